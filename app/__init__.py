@@ -1,0 +1,1 @@
+"""fitserve turns a table into a served model."""

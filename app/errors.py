@@ -1,0 +1,110 @@
+"""What goes wrong, and what a user should know, in words that they can act on."""
+
+import difflib
+import errno
+import logging
+from collections.abc import Iterable
+from http import HTTPStatus
+from typing import Any
+
+from typing_extensions import TypedDict
+
+
+class FitserveError(Exception):
+    status = 500
+
+    def __init__(self, code: str, detail: str) -> None:
+        super().__init__(code, detail)
+        self.code, self.detail = code, detail
+
+    def __str__(self) -> str:
+        return self.detail
+
+    def problem(self) -> dict[str, Any]:
+        return problem(self.status, self.code, self.detail)
+
+
+class Unauthorized(FitserveError):
+    status = 401
+
+
+class Forbidden(FitserveError):
+    status = 403
+
+
+class NotFound(FitserveError):
+    status = 404
+
+
+class Conflict(FitserveError):
+    status = 409
+
+
+class TooLarge(FitserveError):
+    status = 413
+
+
+class Invalid(FitserveError):
+    status = 422
+
+
+class Unavailable(FitserveError):
+    status = 503
+
+
+class OutOfSpace(FitserveError):
+    status = 507
+
+
+def as_fitserve_error(error: BaseException) -> FitserveError:
+    """What to tell a user of any failure. An unexpected one is logged, and its text withheld."""
+    if isinstance(error, FitserveError):
+        return error
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return OutOfSpace("disk_full", "The server's disk is full. Free some space and try again.")
+    logging.getLogger(__name__).error("Unexpected failure", exc_info=error)
+    detail = f"fitserve failed unexpectedly ({type(error).__name__}). The server's log has more."
+    return FitserveError("internal_error", detail)
+
+
+def problem(status: int, code: str, detail: str) -> dict[str, Any]:
+    """An RFC 9457 problem."""
+    # A lone surrogate quoted from a request can't be written as UTF-8.
+    detail = detail.encode(errors="backslashreplace").decode()
+    return {"status": status, "title": HTTPStatus(status).phrase, "code": code, "detail": detail}
+
+
+class Finding(TypedDict):
+    """Something that the user should know about their data or fit."""
+
+    code: str
+    message: str
+    columns: list[str]
+
+
+def finding(code: str, message: str, columns: Iterable[str] = ()) -> Finding:
+    return {"code": code, "message": message, "columns": list(columns)}
+
+
+def quoted(value: object) -> str:
+    text = repr(value)
+    return text if len(text) <= 80 else text[:76] + "…" + text[-1]
+
+
+def listed(values: Iterable[object], most: int = 12) -> str:
+    items = list(values)
+    shown = ", ".join(map(quoted, items[:most]))
+    return shown if len(items) <= most else f"{shown} and {len(items) - most} more"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def suggestion(name: str, valid: Iterable[str]) -> str:
+    """A sentence that offers the nearest valid name, or all of them if none is near."""
+    by_folded = {choice.casefold(): choice for choice in valid}
+    near = difflib.get_close_matches(name[:100].casefold(), by_folded, n=1)
+    if near:
+        return f"Did you mean {quoted(by_folded[near[0]])}?"
+    return f"Choose from {listed(by_folded.values(), 30)}."

@@ -1,0 +1,1 @@
+"""The saved format, what a value means, and the forward pass. Needs numpy and joblib only."""

@@ -1,0 +1,64 @@
+"""The array shapes that pass between the packages."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
+Truth = NDArray[Any]
+"""Numbers to predict, or class indexes."""
+Label = bool | int | float | str
+
+
+class Coded(NamedTuple):
+    """A column of words: `levels[codes[i]]` is row i, and "" is a blank."""
+
+    codes: Ints
+    levels: list[str]
+
+
+class Inputs(NamedTuple):
+    """Rows as read: the numbers and dates side by side (NaN is missing), then each category."""
+
+    numbers: Floats
+    categories: list[Coded]
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """An encoded table of `width` columns, whose 0/1 columns are never written out.
+
+    `dense` is the first columns. Each entry of `codes` names one later column that is 1 in that
+    row, or is -1 for none.
+    """
+
+    dense: Floats
+    codes: Ints
+    width: int
+
+    def __len__(self) -> int:
+        return len(self.dense)
+
+    def __getitem__(self, rows: slice | Ints) -> "Matrix":
+        return Matrix(self.dense[rows], self.codes[rows], self.width)
+
+    def __matmul__(self, weights: Floats) -> Floats:
+        product: Floats = self.dense @ weights[: self.dense.shape[1]]
+        if self.codes.shape[1]:
+            padded = np.concatenate([weights, np.zeros_like(weights[:1])])
+            if self.codes.size * weights[0].size < 4096:
+                product += padded[self.codes].sum(axis=1)
+            else:
+                for codes in self.codes.T:
+                    product += padded.take(codes, axis=0)
+        return product
+
+    def expanded(self, dtype: type[np.floating[Any]] = np.float64) -> Floats:
+        full = np.zeros((len(self), self.width + 1), dtype)
+        full[:, : self.dense.shape[1]] = self.dense
+        np.put_along_axis(full, self.codes, 1, axis=1)
+        return full[:, :-1]

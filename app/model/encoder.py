@@ -1,0 +1,150 @@
+"""A fitted encoder: rows as read, to the matrix that the weights expect.
+
+The matrix's columns are the numbers and dates (scaled), then blocks of 0/1 columns: one block for
+each was-missing flag, each date's month and weekday, and each category.
+"""
+
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from app.model.arrays import Coded, Floats, Inputs, Ints, Mask, Matrix
+from app.model.dates import MONTHS, WEEKDAYS, calendar_parts
+from app.model.values import Spelling, level_key
+
+FeatureType = Literal["number", "category", "date"]
+LARGEST_NUMBER = 1e100
+"""Sums of squares overflow not far above this."""
+NO_COLUMN = -1
+_SEEN, _UNSEEN, _BLANK = range(3)
+
+
+@dataclass(frozen=True)
+class Feature:
+    name: str
+    type: FeatureType
+    spelling: Spelling
+    typical: float | str
+    """The training median, or the commonest level."""
+    fill: float = 0.0
+    shift: float = 0.0
+    scale: float = 1.0
+    flag_missing: bool = False
+    months: list[int] = field(default_factory=list)
+    weekdays: list[int] = field(default_factory=list)
+    levels: list[str] = field(default_factory=list)
+    """Levels with a column of their own."""
+    baseline: str | None = None
+    pooled: list[str] = field(default_factory=list)
+    """Rare levels, which share one column with unseen ones."""
+
+    @cached_property
+    def terms(self) -> list[str]:
+        """The names of this feature's 0/1 columns."""
+        values = [level or "(blank)" for level in self.levels] + ["(other)"] * bool(self.pooled)
+        return [
+            *[f"{self.name}=(missing)"] * self.flag_missing,
+            *(f"{self.name}.month={MONTHS[month]}" for month in self.months),
+            *(f"{self.name}.weekday={WEEKDAYS[day]}" for day in self.weekdays),
+            *(f"{self.name}={value}" for value in values),
+        ]
+
+
+class Notes(NamedTuple):
+    """Cells that were not used as given, as [row, feature] masks over `names`."""
+
+    names: list[str]
+    imputed: Mask
+    unseen: Mask
+
+
+class _Levels:
+    """Finds the matrix column of each spelling of a category."""
+
+    def __init__(self, feature: Feature, start: int) -> None:
+        self.na_keys = feature.spelling.na_keys
+        self.other = start + len(feature.levels) if feature.pooled else NO_COLUMN
+        self.by_text = dict.fromkeys(feature.pooled, self.other)
+        self.by_text |= {level: start + i for i, level in enumerate(feature.levels)}
+        if feature.baseline is not None:
+            self.by_text[feature.baseline] = NO_COLUMN
+        self.by_key = {level_key(level): column for level, column in self.by_text.items()}
+        self.blank = self.by_text.get("", self.by_text[str(feature.typical)])
+
+    def find(self, text: str) -> tuple[int, int]:
+        if text and text in self.by_text:
+            return self.by_text[text], _SEEN
+        key = level_key(text)
+        if not key or key in self.na_keys:
+            return self.blank, _BLANK
+        return (self.by_key[key], _SEEN) if key in self.by_key else (self.other, _UNSEEN)
+
+    def encode(self, column: Coded) -> Ints:
+        """[row, (matrix column, state)]"""
+        found = np.array([self.find(text) for text in column.levels], np.int32)
+        return found.reshape(-1, 2).take(column.codes, axis=0)
+
+
+class Encoder:
+    def __init__(self, features: list[Feature]) -> None:
+        self.features = features
+        self.numbers = [feature for feature in features if feature.type != "category"]
+        self.categories = [feature for feature in features if feature.type == "category"]
+        self.fill, self.shift, self.scale = (
+            np.array([getattr(feature, part) for feature in self.numbers], np.float64)
+            for part in ("fill", "shift", "scale")
+        )
+        self.terms = [feature.name for feature in self.numbers]
+        self.owners = list(self.terms)
+        """The feature that each matrix column comes from."""
+        self._start = {}
+        for feature in self.numbers + self.categories:
+            self._start[feature.name] = len(self.terms)
+            self.terms += feature.terms
+            self.owners += [feature.name] * len(feature.terms)
+        self.width = len(self.terms)
+        self._names = [feature.name for feature in self.numbers + self.categories]
+        self._levels = [_Levels(f, self._start[f.name]) for f in self.categories]
+        self._flagged = [(i, f) for i, f in enumerate(self.numbers) if f.flag_missing]
+        self._dated = [(i, f) for i, f in enumerate(self.numbers) if f.type == "date"]
+
+    def transform(self, inputs: Inputs) -> tuple[Matrix, Notes]:
+        """Encode `inputs`. Its numbers are overwritten, since a copy would double the memory."""
+        dense = inputs.numbers
+        rows, count = dense.shape
+        imputed = np.zeros((rows, len(self._names)), bool, order="F")
+        unseen = np.zeros(imputed.shape, bool, order="F")
+        missing = np.isnan(dense, out=imputed[:, :count])
+        if missing.any():
+            np.copyto(dense, self.fill, where=missing)
+        blocks = [np.where(missing[:, i], self._start[f.name], NO_COLUMN) for i, f in self._flagged]
+        for i, feature in self._dated:
+            blocks += self._calendar_blocks(feature, dense[:, i])
+        for i, (levels, column) in enumerate(zip(self._levels, inputs.categories, strict=True)):
+            columns, state = levels.encode(column).T
+            blocks.append(columns)
+            imputed[:, count + i], unseen[:, count + i] = state == _BLANK, state == _UNSEEN
+        dense -= self.shift
+        dense /= self.scale
+        codes = np.array(blocks, np.int32).reshape(len(blocks), rows).T
+        return Matrix(dense, codes, self.width), Notes(self._names, imputed, unseen)
+
+    def _calendar_blocks(self, feature: Feature, days: Floats) -> list[Ints]:
+        start, blocks = self._start[feature.name] + feature.flag_missing, []
+        for kept, part in zip(
+            (feature.months, feature.weekdays), calendar_parts(days), strict=True
+        ):
+            columns = np.full(12, NO_COLUMN)
+            columns[kept] = np.arange(start, start + len(kept))
+            blocks.append(columns[part])
+            start += len(kept)
+        return blocks
+
+    def to_data(self) -> list[dict[str, Any]]:
+        return [asdict(feature) for feature in self.features]
+
+    @classmethod
+    def from_data(cls, data: list[dict[str, Any]]) -> "Encoder":
+        return cls([Feature(**{**f, "spelling": Spelling(**f["spelling"])}) for f in data])

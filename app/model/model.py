@@ -1,0 +1,55 @@
+"""A model and its saved form: a dict of numpy arrays and plain values."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from app.errors import Conflict
+from app.model.arrays import Floats, Ints, Label
+from app.model.encoder import Encoder
+from app.model.network import Layer, Network
+
+FORMAT = 1
+ABSTAIN = -1
+
+
+@dataclass(frozen=True)
+class Model:
+    target: str
+    encoder: Encoder
+    network: Network
+    classes: list[Label] | None = None
+    positive: int | None = None
+    """The positive class's place in `classes`, where there are two."""
+    threshold: float | None = None
+
+    def to_data(self) -> dict[str, Any]:
+        data = {part.name: getattr(self, part.name) for part in fields(self)}
+        network = data.pop("network")
+        return data | {
+            "format": FORMAT,
+            "encoder": self.encoder.to_data(),
+            "layers": [layer._asdict() for layer in network.layers],
+            "link": network.link,
+        }
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> "Model":
+        data = dict(data)
+        if (found := data.pop("format")) != FORMAT:
+            detail = f"This model has format {found}, from a newer release. Upgrade fitserve."
+            raise Conflict("newer_format", detail)
+        network = Network([Layer(**layer) for layer in data.pop("layers")], data.pop("link"))
+        return cls(encoder=Encoder.from_data(data.pop("encoder")), network=network, **data)
+
+
+def decide(probabilities: Floats, positive: int | None, threshold: float | None) -> Ints:
+    """Each row's class as an index, or ABSTAIN where the likeliest of several falls short."""
+    if positive is not None and threshold is not None:
+        reached = probabilities[:, positive] >= threshold
+        return (reached if positive else ~reached).astype(np.intp)
+    chosen: Ints = probabilities.argmax(axis=1)
+    if threshold is not None:
+        chosen[probabilities.max(axis=1) < threshold] = ABSTAIN
+    return chosen
