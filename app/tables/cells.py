@@ -1,0 +1,70 @@
+"""Reads a whole column of cells under one spelling."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from app.model.arrays import Coded, Floats, Ints
+from app.model.values import Spelling, number_text
+
+
+class Reading(NamedTuple):
+    values: Floats
+    """NaN where missing or unreadable."""
+    unreadable: Ints
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    if cells.dtype.is_float():
+        return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    return cells.cast(pl.String)
+
+
+def probe(cells: pl.Series) -> pl.Series:
+    """A few hundred cells from all over the column."""
+    present = cells.drop_nulls() if cells.has_nulls() else cells
+    return present.gather_every(len(present) // 400 + 1)
+
+
+def distinct_texts(cells: pl.Series) -> Coded:
+    """The cells' distinct spellings, as they stand."""
+    texts = as_text(cells).fill_null("")
+    levels = texts.unique(maintain_order=True)
+    return Coded(texts.cast(pl.Enum(levels)).to_physical().to_numpy(), levels.to_list())
+
+
+def distinct_numbers(values: Floats) -> Coded:
+    levels, codes = np.unique(values, return_inverse=True)
+    return Coded(codes, ["" if np.isnan(level) else number_text(level) for level in levels])
+
+
+def _read_each(cells: pl.Series, read: Callable[[str], float | None]) -> Reading:
+    codes, texts = distinct_texts(cells)
+    results = [read(text) for text in texts]
+    failed = np.array([result is None for result in results], bool)
+    return Reading(np.array(results, np.float64)[codes], np.flatnonzero(failed[codes]))
+
+
+def read_dates(cells: pl.Series, spelling: Spelling) -> Reading:
+    return _read_each(cells, spelling.date)
+
+
+def read_numbers(cells: pl.Series, spelling: Spelling) -> Reading:
+    """Polars casts the plain numbers, and `Spelling.number` reads what is left."""
+    plain = cells
+    if cells.dtype == pl.String:
+        if spelling.decimal == ",":
+            plain = cells.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True)
+        if plain[:100].str.contains("^ | $").any():
+            plain = plain.str.strip_chars(" ")
+    values = plain.cast(pl.Float64, strict=False).to_numpy()
+    unreadable = rest = np.flatnonzero(~np.isfinite(values))
+    if len(rest):
+        values = values.copy()
+        values[rest], failed = _read_each(cells.gather(rest), spelling.number)
+        unreadable = rest[failed]
+    if spelling.na_numbers:
+        values = np.where(np.isin(values, spelling.na_numbers), np.nan, values)
+    return Reading(values, unreadable)

@@ -1,0 +1,134 @@
+"""CSV and its relatives.
+
+Polars parses the file block by block while it is regular. From the first block that isn't (a ragged
+or multi-line row, a stray quote, old Mac line ends), the csv module reads the rest, which is slower
+but knows each row's line.
+"""
+
+import io
+from collections.abc import Iterator
+from itertools import islice
+from typing import IO
+
+import numpy as np
+import polars as pl
+
+from app.errors import Invalid, counted
+from app.settings import MB, Limits
+from app.tables.dialect import ALIGNED, SPACES, find_delimiter, read_records, sample_records
+from app.tables.layout import Record, find_layout, usual_width
+from app.tables.options import ReadOptions
+from app.tables.rows import only_data
+from app.tables.source import BATCH_CELLS, Batch, Source, check_width, no_rows
+
+_BLOCK_BYTES = 8 * MB
+_LONGEST_LINE = 32 * MB
+_TOP_LINES = 300
+
+
+def read_delimited(file: IO[bytes], options: ReadOptions, limits: Limits) -> Source:
+    """`file` is UTF-8."""
+    start = file.tell()
+    top = _top_lines(file)
+    skip, delimiter = 0, options.delimiter
+    if top and len(hint := top[0].rstrip("\r\n")) == 5 and hint.lower().startswith("sep="):
+        skip, delimiter = 1, delimiter or hint[-1]
+    if not any(line.strip() for line in top[skip:]):
+        raise no_rows()
+    delimiter = delimiter or find_delimiter(top[skip:], limits)
+    records = sample_records(top[skip:], delimiter, skip + 1, limits)
+    check_width(max(len(record.cells) for record in records), limits)
+    layout = find_layout(records, options)
+    file.seek(start + sum(len(line.encode()) for line in top[: layout.first_line - 1]))
+    width = len(layout.names)
+    stored_width = max(width, usual_width(records))
+    batches = _batches(file, delimiter, layout.first_line, width, stored_width, limits)
+    detected = {"format": "text", "delimiter": delimiter[0], "header": layout.header is not None}
+    findings = layout.findings
+    return Source(layout.names, only_data(batches, layout.header, findings), detected, findings)
+
+
+def _lines(file: IO[bytes]) -> Iterator[str]:
+    text = io.TextIOWrapper(file, encoding="utf-8", newline="")
+    try:
+        while line := text.readline(_LONGEST_LINE):
+            if len(line) == _LONGEST_LINE:
+                detail = f"A line is longer than {_LONGEST_LINE // MB} MB. Is this file a table?"
+                raise Invalid("line_too_long", detail)
+            yield line
+    finally:
+        if not file.closed:
+            text.detach()
+
+
+def _top_lines(file: IO[bytes]) -> list[str]:
+    top, size = [], 0
+    for line in islice(_lines(file), _TOP_LINES):
+        top.append(line)
+        size += len(line)
+        if size > MB and len(top) > 10:
+            break
+    return top
+
+
+def _batches(
+    file: IO[bytes], delimiter: str, line: int, width: int, stored_width: int, limits: Limits
+) -> Iterator[Batch]:
+    while delimiter not in (SPACES, ALIGNED):
+        start = file.tell()
+        block = file.read(_BLOCK_BYTES) + file.readline(_LONGEST_LINE)
+        if not block:
+            return
+        cells = _parse_regular(block, delimiter, width, stored_width)
+        if cells is None:
+            file.seek(start)
+            break
+        yield Batch(cells, np.arange(line, line + len(cells)))
+        line += len(cells)
+    records = read_records(_lines(file), delimiter, line, limits)
+    schema = {str(i): pl.String for i in range(width)}
+    while chunk := list(islice(records, BATCH_CELLS // 4 // width + 1)):
+        rows = [r.cells if len(r.cells) == width else _to_width(r, width) for r in chunk]
+        lines = np.array([record.line for record in chunk])
+        yield Batch(pl.DataFrame(rows, schema, orient="row"), lines)
+
+
+def _parse_regular(block: bytes, delimiter: str, width: int, stored: int) -> pl.DataFrame | None:
+    """The block's cells if each of its lines is one whole row, else None."""
+    mark, has_quotes = delimiter.encode(), b'"' in block
+    if b"\r" in block and block.count(b"\r") != block.count(b"\r\n"):
+        return None
+    if len(block) >= _BLOCK_BYTES + _LONGEST_LINE or (has_quotes and mark + b' "' in block):
+        return None
+    schema = {str(i): pl.String for i in range(stored)}
+    try:
+        cells = pl.read_csv(block, has_header=False, separator=delimiter, schema=schema)
+    except pl.exceptions.PolarsError:
+        return None
+    if has_quotes or cells[:, -1].has_nulls():
+        if len(cells) != block.count(b"\n") + (not block.endswith(b"\n")):
+            return None
+        # Polars pads a short row with nulls, so the delimiters have to be counted.
+        expected = len(cells) * (stored - 1)
+        if (found := block.count(mark)) != expected and has_quotes:
+            inside = cells.select(pl.all().str.count_matches(delimiter, literal=True).sum())
+            expected += sum(inside.row(0))
+        if found != expected:
+            return None
+    if any(extra.null_count() < len(extra) for extra in cells.get_columns()[width:]):
+        return None
+    return cells[:, :width]
+
+
+def _to_width(record: Record, width: int) -> list[str]:
+    cells = record.cells
+    if not "".join(cells).strip():
+        return [""] * width
+    if len(cells) > width and not "".join(cells[width:]).strip():
+        return cells[:width]
+    raise Invalid(
+        "ragged_row",
+        f"Line {record.line} has {counted(len(cells), 'cell')}, but the table has "
+        f"{counted(width, 'column')}. Mend or remove that line, and put quotes around any cell "
+        "that holds the delimiter.",
+    )

@@ -1,0 +1,191 @@
+"""Finds a table's header and first data row among the top rows of a file."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from app.errors import Finding, Invalid, counted, finding, listed
+from app.model.dates import read_date
+from app.model.values import MISSING_WORDS, folded, read_number, shown
+from app.tables.options import ReadOptions
+from app.tables.source import no_rows
+
+_MOST_ROWS_ABOVE = 30
+_ROWS_FOR_TYPES = 25
+
+
+class Record(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+@dataclass
+class Layout:
+    names: list[str]
+    header: list[str] | None
+    first_line: int
+    """Where the data starts."""
+    findings: list[Finding]
+
+
+def is_value(cell: str) -> bool:
+    """Whether a cell holds a number or date in any spelling."""
+    return any(read_number(cell, mark) is not None for mark in ".,") or any(
+        read_date(folded(cell), order) is not None for order in ("dmy", "mdy")
+    )
+
+
+def _filled(cells: list[str]) -> list[str]:
+    return [cell for cell in cells if shown(cell)]
+
+
+def _used_width(cells: list[str]) -> int:
+    return max((i + 1 for i, cell in enumerate(cells) if shown(cell)), default=0)
+
+
+def usual_width(records: list[Record]) -> int:
+    """The commonest number of cells in a row. On a tie the later rows decide, as titles lead."""
+    return Counter(len(record.cells) for record in reversed(records)).most_common(1)[0][0]
+
+
+class _Body:
+    """What the columns hold, by which a row above them is judged."""
+
+    def __init__(self, records: list[Record], na_values: list[str]) -> None:
+        self.missing = MISSING_WORDS | set(map(folded, na_values))
+        width = usual_width(records)
+        self.rows = [record.cells for record in records if len(record.cells) == width]
+        self.width = max(map(_used_width, self.rows))
+        below = (self.rows[1:] or self.rows)[-_ROWS_FOR_TYPES:]
+        self.valued = set()
+        for i in range(self.width):
+            present = [row[i] for row in below if folded(row[i]) not in self.missing]
+            if present and 2 * sum(map(is_value, present)) >= len(present):
+                self.valued.add(i)
+
+    def values(self, cells: list[str]) -> list[str]:
+        return [cell for i, cell in enumerate(cells) if i in self.valued and is_value(cell)]
+
+    def words(self, cells: list[str]) -> list[str]:
+        """The words that stand where the rows below have numbers or dates."""
+        over = [cell for i, cell in enumerate(cells) if i in self.valued]
+        return [cell for cell in over if folded(cell) not in self.missing and not is_value(cell)]
+
+    def novelty(self, cells: list[str]) -> list[bool]:
+        """For each text column that repeats its levels, whether this row's is a new one."""
+        others = [row for row in self.rows if row != cells] if self._once(cells) else self.rows[1:]
+        columns = (
+            (folded(cell), {folded(row[i]) for row in others})
+            for i, cell in enumerate(cells[: self.width])
+            if i not in self.valued and shown(cell)
+        )
+        return [
+            cell not in levels
+            for cell, levels in columns
+            if cell in levels or 4 * len(levels) <= len(others)
+        ]
+
+    def _once(self, cells: list[str]) -> bool:
+        # A header may recur where exports were pasted together, but its names are all distinct.
+        return len(set(cells)) == len(cells) and self.rows.count(cells) <= 1 + len(self.rows) // 10
+
+    def is_title(self, cells: list[str]) -> bool:
+        filled = len(_filled(cells))
+        if len(cells) < self.width:
+            return filled <= 2 or 2 * filled <= self.width
+        return 2 * filled <= self.width and self.width > 2
+
+    def is_header(self, cells: list[str]) -> bool:
+        if self.words(cells):
+            return True
+        numbers = [shown(cell) for cell in self.values(cells)]
+        if _counts_up(numbers):
+            return True
+        novel = self.novelty(cells)
+        return all(novel) and (bool(novel) or not numbers)
+
+    def is_units(self, cells: list[str]) -> bool:
+        if not "".join(cells).strip("-–—=_ "):  # no units to give, or a rule under the header
+            return True
+        words = self.words(cells)
+        if not words or self.values(cells) or not all(self.novelty(cells)):
+            return False
+        return len(words) > 1 or len(_filled(cells)) < self.width or words[0].strip()[0] in "(["
+
+
+def _counts_up(cells: list[str]) -> bool:
+    """Whether these are the names 0, 1, 2, 3, … or a run of years."""
+    if len(cells) < 2 or not re.fullmatch(r"0|(19|20)\d\d", cells[0]):
+        return False
+    start = int(cells[0])
+    return cells == [str(start + i) for i in range(len(cells))] and (start > 0 or len(cells) > 3)
+
+
+def find_layout(records: list[Record], options: ReadOptions) -> Layout:
+    records = [record for record in records if _filled(record.cells)]
+    if not records:
+        raise no_rows()
+    body = _Body(records, options.na_values)
+    at = None if options.header is False else _find_header(records, body, options.header)
+    findings = []
+    if at is None:
+        header, width = None, body.width
+        start = next(i for i, record in enumerate(records) if len(record.cells) >= width)
+        skipped = records[:start]
+    else:
+        header, start, skipped = records[at].cells, at + 1, records[:at]
+        width = max(_used_width(header), min(body.width, len(header)))
+        if start + 1 < len(records) and body.is_units(records[start].cells):
+            message = f"Line {records[start].line} was skipped, as it holds units and no values."
+            findings.append(finding("units_row", message))
+            start += 1
+    if start == len(records):
+        raise no_rows()
+    if skipped:
+        message = f"Skipped {counted(len(skipped), 'line')} above the table, which starts on line "
+        findings.append(finding("title_rows", f"{message}{records[len(skipped)].line}."))
+    if options.column_names and len(options.column_names) != width:
+        detail = f"column_names has {len(options.column_names)} names for {width} columns."
+        raise Invalid("invalid_field", f"{detail} Give one for each.")
+    given = options.column_names or header
+    names = unique_names(given[:width], findings) if given else _numbered(width, options, findings)
+    return Layout(names, header, records[start].line, findings)
+
+
+def _find_header(records: list[Record], body: _Body, required: bool | None) -> int | None:
+    top = [record.cells for record in records[:_MOST_ROWS_ABOVE]]
+    at = next((i for i, cells in enumerate(top) if not body.is_title(cells)), 0)
+    if at and not body.is_header(top[at]) and len(top[at - 1]) >= body.width:
+        at -= 1  # a header with most of its names blank, or a first row with most values missing
+    if at + 2 < len(top) and body.words(top[at]) and body.is_units(top[at + 1]):
+        # Group names, or a padded title, stand above the row that names every column.
+        at += len(set(_filled(top[at + 1]))) > len(set(_filled(top[at])))
+    return at if required or body.is_header(top[at]) else None
+
+
+def _numbered(width: int, options: ReadOptions, findings: list[Finding]) -> list[str]:
+    if options.header is None:
+        message = f"The first row looks like data, so the columns are column_1 to column_{width}."
+        findings.append(finding("no_header", f"{message} Send header=true if it holds names."))
+    return [f"column_{i}" for i in range(1, width + 1)]
+
+
+def unique_names(given: list[str], findings: list[Finding]) -> list[str]:
+    """Name the blank and repeated columns, never with a name that the file already uses."""
+    given = [shown(name) for name in given]
+    taken, names, renamed = set(map(folded, given)), {}, []
+    for position, name in enumerate(given, 1):
+        if not name or name in names:
+            stem = name = name or f"column_{position}"
+            copy = 1
+            while folded(name) in taken:
+                copy += 1
+                name = f"{stem}_{copy}"
+            taken.add(folded(name))
+            renamed.append(name)
+        names[name] = position
+    if renamed:
+        message = f"Columns with a blank or repeated name are now called {listed(renamed)}."
+        findings.append(finding("renamed_columns", message, renamed))
+    return list(names)

@@ -1,0 +1,55 @@
+"""How to read a file, where the user knows better than detection."""
+
+import codecs
+from typing import Literal
+
+from pydantic import field_validator
+
+from app.inputs import Options
+
+ColumnType = Literal["number", "category", "date", "text"]
+_DELIMITER_NAMES = {
+    "tab": "\t",
+    "\\t": "\t",
+    "space": " ",
+    "comma": ",",
+    "semicolon": ";",
+    "pipe": "|",
+}
+
+
+class ReadOptions(Options):
+    header: bool | None = None
+    """Whether the file has a row of column names. Without one they are `column_1`, `column_2`, …"""
+    column_names: list[str] | None = None
+    """One name for each column, in place of the file's own."""
+    column_types: dict[str, ColumnType] = {}
+    """Column name to `number`, `category`, `date` or `text`, such as `{"rank": "category"}`."""
+    na_values: list[str] = []
+    """More values that mean missing, in any column, such as `-200` or `unknown`."""
+    delimiter: str | None = None
+    """One character, or `tab`, or `space` for any run of spaces and tabs."""
+
+    @field_validator("delimiter")
+    @classmethod
+    def _one_character(cls, given: str) -> str:
+        delimiter = _DELIMITER_NAMES.get(given.lower(), given)
+        if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n\x00':
+            raise ValueError("give one ASCII character, 'tab' or 'space'")
+        return delimiter
+
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark."""
+    date_order: Literal["dmy", "mdy"] | None = None
+    """Whether 01/02/2024 has the day (`dmy`) or the month (`mdy`) first."""
+    encoding: str | None = None
+    """The text encoding, such as `utf-8` or `cp1252`."""
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, given: str) -> str:
+        try:
+            "a".encode(given)
+        except LookupError:
+            raise ValueError("it is no text encoding; try 'utf-8' or 'cp1252'") from None
+        return codecs.lookup(given).name

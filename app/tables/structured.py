@@ -1,0 +1,47 @@
+"""Formats that name their own columns."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from app.errors import Finding, Invalid
+from app.settings import Limits
+from app.tables.layout import unique_names
+from app.tables.options import ReadOptions
+from app.tables.source import BATCH_CELLS, Batch, Source, check_width, no_rows
+
+
+def read_parquet(path: Path, options: ReadOptions, limits: Limits) -> Source:
+    scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+    given = scan.collect_schema().names()
+    check_width(len(given), limits)
+    if not given:
+        raise no_rows()
+    if options.column_names and len(options.column_names) != len(given):
+        detail = f"column_names has {len(options.column_names)} names for {len(given)} columns."
+        raise Invalid("invalid_field", f"{detail} Give one for each.")
+    findings: list[Finding] = []
+    names = unique_names(options.column_names or given, findings)
+    return Source(names, _slices(scan, len(names)), {"format": "parquet"}, findings, unit="row")
+
+
+def _slices(scan: pl.LazyFrame, width: int) -> Iterator[Batch]:
+    size, start = BATCH_CELLS // width + 1, 0
+    while len(frame := scan.slice(start, size).collect()):
+        cells = pl.DataFrame([_plain(column).alias(str(i)) for i, column in enumerate(frame)])
+        yield Batch(cells, np.arange(start + 1, start + 1 + len(frame)))
+        start += len(frame)
+
+
+def _plain(column: pl.Series) -> pl.Series:
+    """The column as numbers or text."""
+    kind = column.dtype
+    if kind.is_integer() or kind == pl.Float64:
+        return column
+    if kind == pl.Duration:
+        return column.dt.total_microseconds() / 1e6
+    if kind.is_nested() or kind == pl.Binary:
+        return pl.Series([v if v is None else str(v) for v in column.to_list()], dtype=pl.String)
+    return column.cast(pl.String)
