@@ -1,0 +1,66 @@
+"""ROC and precision-recall, from one sort of the scores."""
+
+from typing import Any
+
+import numpy as np
+
+from app.model.arrays import Floats, Ints, Mask
+
+
+class Ranking:
+    """How many rows of each kind score at least each distinct score, from the highest down."""
+
+    def __init__(self, positive: Mask, scores: Floats) -> None:
+        order = np.argsort(scores)[::-1]
+        ordered = scores[order]
+        last = np.flatnonzero(np.append(ordered[1:] != ordered[:-1], True))
+        self.thresholds = ordered[last]
+        self.hits = np.cumsum(positive[order])[last]
+        self.false_alarms = last + 1 - self.hits
+        self.positives, self.negatives = int(self.hits[-1]), int(self.false_alarms[-1])
+
+    @property
+    def precision(self) -> Floats:
+        precision: Floats = self.hits / (self.hits + self.false_alarms)
+        return precision
+
+    def auc(self) -> float | None:
+        if not (self.positives and self.negatives):
+            return None
+        area = np.trapezoid(np.append(0, self.hits), np.append(0, self.false_alarms))
+        return float(area) / (self.positives * self.negatives)
+
+    def average_precision(self) -> float | None:
+        if not self.positives:
+            return None
+        return float(np.diff(self.hits, prepend=0) @ self.precision) / self.positives
+
+    def roc(self, max_points: int) -> dict[str, Any] | None:
+        if not (self.positives and self.negatives):
+            return None
+        bends = np.ones(len(self.hits), bool)
+        bends[1:-1] = (np.diff(self.hits, 2) != 0) | (np.diff(self.false_alarms, 2) != 0)
+        kept = thinned(np.flatnonzero(bends), max_points - 1)
+        return {
+            "fpr": [0.0, *(self.false_alarms[kept] / self.negatives).tolist()],
+            "tpr": [0.0, *(self.hits[kept] / self.positives).tolist()],
+            "thresholds": [None, *self.thresholds[kept].tolist()],
+        }
+
+    def precision_recall(self, max_points: int) -> dict[str, Any] | None:
+        """As in scikit-learn, the last point is recall 0 and has no threshold."""
+        if not self.positives:
+            return None
+        kept = thinned(np.arange(len(self.hits)), max_points - 1)[::-1]
+        return {
+            "precision": [*self.precision[kept].tolist(), 1.0],
+            "recall": [*(self.hits[kept] / self.positives).tolist(), 0.0],
+            "thresholds": self.thresholds[kept].tolist(),
+        }
+
+
+def thinned(points: Ints, most: int) -> Ints:
+    """At most `most` evenly spread points, with the last among them."""
+    if len(points) <= most:
+        return points
+    return points[np.linspace(len(points) - 1, 0, most).round().astype(np.intp)[::-1]]

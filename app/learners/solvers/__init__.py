@@ -1,0 +1,1 @@
+"""The numerical work. Imported on first use, so that the API process loads no SciPy."""

@@ -1,0 +1,39 @@
+"""Minimises ‖y - Xθ‖² + alpha‖w‖².
+
+The Gram matrix is quick but squares the condition number, so it serves only where that is small.
+"""
+
+import numpy as np
+from scipy import linalg
+
+from app.learners.base import Fit
+from app.learners.solvers.design import Design, inverse_of
+from app.learners.solvers.rank import gram_factor, qr_factor, qr_is_affordable, stacked_qr
+from app.model.arrays import Floats, Truth
+from app.model.network import Network
+
+
+def fit(design: Design, target: Truth, alpha: float) -> Fit:
+    level = float(target.mean()) if design.intercept else 0.0
+    parameters = _solve(design, target - np.float64(level), alpha * design.penalised)
+    parameters[: design.first] += level
+    return Fit(Network([design.layer(parameters)], "identity"))
+
+
+def _solve(design: Design, target: Floats, ridge: Floats) -> Floats:
+    gram = design.plain_gram + np.diag(ridge)
+    factor, conditioning = gram_factor(gram)
+    if conditioning < 1e-7 and qr_is_affordable(design):
+        factor = qr_factor(design, target)
+        if ridge.any():
+            prior = np.column_stack([np.diag(np.sqrt(ridge)), np.zeros(design.size)])
+            factor = stacked_qr(factor, prior)
+        size = design.size
+        parameters: Floats = linalg.solve_triangular(factor[:size, :size], factor[:size, size])
+        return parameters
+    solve = (lambda v: linalg.cho_solve((factor, False), v)) if conditioning else inverse_of(gram)
+    parameters = solve(design.transposed_dot(target))
+    if conditioning < 1e-3 or len(design) < 10_000:  # one step on the residuals wins digits back
+        residuals = target - design.dot(parameters)
+        parameters += solve(design.transposed_dot(residuals) - ridge * parameters)
+    return parameters

@@ -1,0 +1,90 @@
+"""Finds columns that depend on others exactly, and so leave a fit without one answer."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from scipy import linalg
+
+from app.learners.base import Fit
+from app.learners.solvers.design import Design
+from app.model.arrays import Floats, Ints, Matrix
+
+_AFFORDABLE_QR = 2e11
+
+
+def unit_diagonal(gram: Floats) -> tuple[Floats, Floats]:
+    scale = np.sqrt(gram.diagonal())
+    scale[scale == 0] = 1
+    scaled = gram / scale
+    scaled /= scale[:, None]
+    return scaled, scale
+
+
+def gram_factor(gram: Floats) -> tuple[Floats, float]:
+    """R with RᵀR = gram, and the inverse condition number of the scaled gram (0 if singular)."""
+    scaled, scale = unit_diagonal(gram)
+    norm = linalg.norm(scaled, 1)
+    factor, failed = linalg.lapack.dpotrf(scaled.T, overwrite_a=True)
+    conditioning = 0.0 if failed else linalg.lapack.dpocon(factor, norm)[0]
+    factor *= scale
+    return factor, conditioning
+
+
+def qr_is_affordable(design: Design) -> bool:
+    return len(design) * design.size**2 < _AFFORDABLE_QR
+
+
+def stacked_qr(top: Floats, bottom: Floats) -> Floats:
+    return np.asarray(np.linalg.qr(np.vstack([top, bottom]), mode="r"))
+
+
+def qr_factor(design: Design, target: Floats | None = None) -> Floats:
+    """R of X, or of [X | target], by Householder QR over blocks of rows."""
+    factor: Floats = np.empty((0, design.size + (target is not None)))
+    step = max(4096, 4 * design.size)
+    for start in range(0, len(design), step):
+        block = design[start : start + step].expanded()
+        if target is not None:
+            block = np.column_stack([block, target[start : start + step]])
+        factor = stacked_qr(factor, block)
+    return factor
+
+
+def _dependencies(design: Design) -> tuple[Ints, Ints]:
+    """The columns to drop, and all columns that take part."""
+    if gram_factor(design.plain_gram)[1] > 1e-10:
+        return np.empty(0, np.intp), np.empty(0, np.intp)
+    scaled, scale = unit_diagonal(design.plain_gram)
+    # Pivoting takes the longest column next, so ties go to the intercept, then to earlier columns.
+    preference = np.linspace(1.0001, 1, design.size) + (1 - design.penalised)
+    if qr_is_affordable(design):
+        factor, order = linalg.qr(qr_factor(design) * preference / scale, mode="r", pivoting=True)
+        rank = int((abs(factor.diagonal()) > 1e-11).sum())
+    else:
+        weighted = scaled * preference * preference[:, None]
+        factor, order, rank, _ = linalg.lapack.dpstrf(weighted, tol=1e-11)
+        order = order - 1
+    recipes = linalg.solve_triangular(factor[:rank, :rank], factor[:rank, rank:])
+    involved = np.concatenate([order[:rank][(abs(recipes) > 1e-6).any(axis=1)], order[rank:]])
+    return order[rank:] - design.first, involved[involved >= design.first] - design.first
+
+
+def fit_independent_columns(design: Design, solve: Callable[[Design], Fit]) -> Fit:
+    """Fit without the redundant columns, which get weight 0."""
+    dropped, involved = _dependencies(design)
+    if not len(dropped):
+        return solve(design)
+    matrix = design.matrix
+    kept = np.setdiff1d(np.arange(matrix.width), dropped)
+    renumber = np.full(matrix.width + 1, -1, np.int32)
+    renumber[kept] = np.arange(len(kept))
+    dense = matrix.dense[:, kept[kept < matrix.dense.shape[1]]]
+    fit = solve(Design(Matrix(dense, renumber[matrix.codes], len(kept)), design.intercept))
+    (layer,) = fit.network.layers
+    weights = np.zeros((matrix.width, len(layer.bias)))
+    weights[kept] = layer.weights
+    network = replace(fit.network, layers=[layer._replace(weights=weights)])
+    return replace(
+        fit, network=network, collinear=sorted(involved.tolist()), aliased=sorted(dropped.tolist())
+    )

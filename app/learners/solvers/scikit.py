@@ -1,0 +1,94 @@
+"""scikit-learn's solvers. Only their weights are kept."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import ElasticNet, LogisticRegression, Ridge, TweedieRegressor
+from sklearn.svm import LinearSVC
+
+from app.learners.base import Fit, LinearLearner, Problem
+from app.learners.solvers.design import indicators
+from app.model.arrays import Floats, Matrix, Truth
+from app.model.network import Layer, Link, Network
+
+_LARGEST_EXPANSION = 2e7
+
+
+def _settings(learner: LinearLearner, max_iter: int = 2000, tol: float = 1e-6) -> dict[str, Any]:
+    return {
+        "fit_intercept": learner.fit_intercept,
+        "max_iter": learner.max_iter or max_iter,
+        "tol": learner.tol or tol,
+    }
+
+
+def _features(matrix: Matrix) -> Any:
+    if matrix.width == 0:
+        return np.zeros((len(matrix), 1))  # scikit-learn can't fit an intercept alone
+    if len(matrix) * (matrix.width - matrix.dense.shape[1]) < _LARGEST_EXPANSION:
+        return matrix.expanded()
+    return sparse.hstack([sparse.csr_array(matrix.dense), indicators(matrix)], format="csr")
+
+
+def _run(estimator: Any, matrix: Matrix, target: Truth, weights: Floats | None, link: Link) -> Fit:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        estimator.fit(_features(matrix), target, sample_weight=weights)
+    coefficients = np.atleast_2d(estimator.coef_).T[: matrix.width].copy()
+    bias = np.zeros(coefficients.shape[1]) + estimator.intercept_
+    converged = not any(issubclass(each.category, ConvergenceWarning) for each in caught)
+    return Fit(
+        Network([Layer(coefficients, bias)], link), converged, int(np.max(estimator.n_iter_))
+    )
+
+
+def ridge(
+    matrix: Matrix, problem: Problem, alpha: float, solver: str, learner: LinearLearner
+) -> Fit:
+    if solver in ("sag", "saga"):
+        seed = problem.random_state
+        estimator = Ridge(alpha, solver=solver, random_state=seed, **_settings(learner))
+    else:
+        estimator = TweedieRegressor(alpha=alpha / len(matrix), solver=solver, **_settings(learner))
+    return _run(estimator, matrix, problem.target, None, "identity")
+
+
+def elastic_net(problem: Problem, alpha: float, l1_ratio: float, learner: LinearLearner) -> Fit:
+    matrix = problem.matrix
+    estimator = ElasticNet(
+        alpha,
+        l1_ratio=l1_ratio,
+        precompute=len(matrix) > matrix.width,
+        **_settings(learner, max_iter=200_000, tol=1e-10),
+    )
+    return _run(estimator, matrix, problem.target, None, "identity")
+
+
+def logistic(
+    matrix: Matrix, problem: Problem, l1: float, l2: float, solver: str, learner: LinearLearner
+) -> Fit:
+    estimator = LogisticRegression(
+        C=1 / (l1 + l2) if l1 + l2 else np.inf,
+        l1_ratio=l1 / (l1 + l2) if l1 else 0,
+        solver=solver,
+        random_state=problem.random_state,
+        **_settings(learner),
+    )
+    if solver != "liblinear" or problem.class_count == 2:
+        link: Link = "sigmoid" if problem.class_count == 2 else "softmax"
+        return _run(estimator, matrix, problem.target, problem.row_weights, link)
+    fits = [
+        _run(estimator, matrix, (problem.target == label) * 1, problem.row_weights, "sigmoid")
+        for label in range(problem.class_count)
+    ]
+    return Fit.one_versus_rest(fits)
+
+
+def hinge(matrix: Matrix, signs: Floats, costs: Floats, learner: LinearLearner) -> Fit:
+    # liblinear penalises the intercept; a large constant column makes that negligible.
+    settings = _settings(learner, max_iter=100_000, tol=1e-4)
+    estimator = LinearSVC(loss="hinge", intercept_scaling=100, random_state=0, **settings)
+    return _run(estimator, matrix, signs, costs, "sigmoid")

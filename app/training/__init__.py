@@ -1,0 +1,1 @@
+"""Table and request to model and evaluation. Knows nothing of HTTP or SQL."""

@@ -1,0 +1,63 @@
+"""What the user should know about a finished fit."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from app.errors import Finding, finding, listed
+from app.training.fitting import Fitted
+from app.training.plan import Plan
+
+
+def owners(fitted: Fitted, matrix_columns: Iterable[int]) -> list[str]:
+    return list(dict.fromkeys(fitted.model.encoder.owners[i] for i in matrix_columns))
+
+
+def fit_findings(plan: Plan, fitted: Fitted) -> Iterator[Finding]:
+    encoder, fit, target = fitted.model.encoder, fitted.fit, plan.target
+    if not fit.converged:
+        yield finding(
+            "not_converged",
+            f"The solver stopped short of the optimum, at iteration {fit.iterations}. Raise "
+            "max_iter, or use solver=auto and scaling=standard.",
+        )
+    if fit.collinear:
+        columns = owners(fitted, fit.collinear)
+        yield finding(
+            "collinear",
+            f"Among {listed(columns)}, some are constant or follow exactly from others, so "
+            f"{listed(encoder.terms[i] for i in fit.aliased)} got no weight. Predictions are "
+            "unaffected, but these effects can't be told apart. Exclude one, or add a penalty.",
+            columns,
+        )
+    if constant := _constant_columns(fitted):
+        message = f"The training rows have one value of {listed(constant)}, which teaches nothing."
+        yield finding("constant_column", f"{message} Exclude it to stop sending it.", constant)
+    if pooled := [feature.name for feature in encoder.categories if feature.pooled]:
+        message = f"The rarer levels of {listed(pooled)} share one weight."
+        yield finding("pooled_levels", f"{message} Raise max_levels to keep more.", pooled)
+    if fitted.unseen_classes and target.classes:
+        names = listed(target.classes[i] for i in fitted.unseen_classes)
+        message = f"No training row has {names}, so the model never predicts it. Add rows."
+        yield finding("small_class", message, [target.name])
+    if fitted.problem.row_weights is not None:
+        yield finding(
+            "class_weight",
+            "class_weight shifts the probabilities towards the heavier classes, so they are no "
+            "longer real frequencies. To keep them, drop it and move the threshold instead.",
+            [target.name],
+        )
+
+
+def _constant_columns(fitted: Fitted) -> list[str]:
+    encoder, dense = fitted.model.encoder, fitted.problem.matrix.dense
+    numbers = [
+        feature.name
+        for feature, values in zip(encoder.numbers, dense.T, strict=True)
+        if not (feature.flag_missing or np.ptp(values[:100]) or np.ptp(values))
+    ]
+    return numbers + [
+        feature.name
+        for feature in encoder.categories
+        if len(feature.terms) + (feature.baseline is not None) == 1
+    ]

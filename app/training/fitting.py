@@ -1,0 +1,109 @@
+"""Fits the encoder and the weights to some rows, and scores the model on others."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.errors import Invalid, quoted
+from app.evaluation.metrics import Scored
+from app.features.fitting import Encoding, encode, fit_encoder
+from app.learners.base import Fit, Learner, Problem
+from app.model.arrays import Floats, Ints, Matrix
+from app.model.encoder import Encoder
+from app.model.model import Model
+from app.model.network import Layer, Network
+from app.settings import MB
+from app.training.plan import Plan
+from app.training.target import require_class
+
+_NEVER = -1e6
+"""The score of a class that had no training row."""
+
+
+@dataclass
+class Fitted:
+    model: Model
+    learner: Learner
+    problem: Problem
+    fit: Fit
+    unseen_classes: list[int]
+
+
+def fit_rows(
+    plan: Plan, learner: Learner, rows: Ints, on_progress: Callable[[float], None]
+) -> Fitted:
+    spec, target = plan.spec, plan.target
+    values, seen, row_weights = target.values[rows], np.empty(0, np.intp), None
+    if target.classes is not None:
+        counts = np.bincount(values.astype(np.intp), minlength=len(target.classes))
+        seen = np.flatnonzero(counts)
+        if len(seen) < 2:
+            raise Invalid(
+                "single_class",
+                f"Every training row has the class {quoted(target.classes[seen[0]])}. Add rows of "
+                "another, or change the split (test_size=0 trains on every row).",
+            )
+        row_weights = _row_weights(plan, learner, values.astype(np.intp), counts)
+        values = np.searchsorted(seen, values) if len(seen) < len(counts) else values
+    how = Encoding(
+        spec.scaling, spec.missing, spec.max_levels, learner.has_intercept, not learner.penalised
+    )
+    encoder, inputs = fit_encoder(plan.features, rows, how)
+    _check_size(plan, encoder, len(rows), learner)
+    groups = None if plan.groups is None else plan.groups[rows]
+    matrix = encoder.transform(inputs)[0]
+    problem = Problem(
+        matrix, values, len(seen), row_weights, groups, spec.random_state, on_progress
+    )
+    fit = learner.fit(problem)
+    class_count = len(target.classes or ())
+    network = fit.network if len(seen) == class_count else _widened(fit.network, seen, class_count)
+    model = Model(target.name, encoder, network, target.classes, target.positive, plan.threshold)
+    return Fitted(model, learner, problem, fit, sorted(set(range(class_count)) - set(seen)))
+
+
+def score_rows(plan: Plan, model: Model, rows: Ints, matrix: Matrix | None = None) -> Scored:
+    matrix = encode(model.encoder, plan.features, rows) if matrix is None else matrix
+    outputs = model.network.outputs(matrix)
+    return Scored(plan.target.values[rows], outputs, model.classes, model.positive)
+
+
+def _row_weights(plan: Plan, learner: Learner, labels: Ints, counts: Ints) -> Floats | None:
+    asked = getattr(learner, "class_weight", None)
+    if not asked:
+        return None
+    weights = np.ones(len(counts))
+    if asked == "balanced":
+        weights = len(labels) / (np.count_nonzero(counts) * np.maximum(counts, 1))
+    else:
+        for label, weight in asked.items():
+            weights[require_class(label, plan.target.classes or [], "class_weight")] = weight
+    return weights[labels]
+
+
+def _check_size(plan: Plan, encoder: Encoder, rows: int, learner: Learner) -> None:
+    if encoder.width == 0 and not learner.has_intercept:
+        raise Invalid("no_features", "Every feature is constant, and there is no intercept.")
+    per_row = (
+        len(encoder.numbers) + 2 * len(encoder.categories) + 3 * len(plan.target.classes or ())
+    )
+    needed = 8 * (rows * per_row + 3 * encoder.width**2) / MB
+    if needed > plan.limits.max_matrix_mb:
+        raise Invalid(
+            "matrix_too_large",
+            f"{rows:,} rows of {encoder.width:,} encoded columns need about {needed:,.0f} MB, and "
+            f"the limit is {plan.limits.max_matrix_mb:,g} MB. Lower max_levels, exclude columns, "
+            "or raise FITSERVE_MAX_MATRIX_MB.",
+        )
+
+
+def _widened(network: Network, seen: Ints, class_count: int) -> Network:
+    """Give the classes that training never saw an output, at probability 0."""
+    *earlier, last = network.layers
+    own = seen[1:] if network.link == "sigmoid" else seen
+    weights, bias = np.zeros((len(last.weights), class_count)), np.full(class_count, _NEVER)
+    bias[seen] = 0
+    weights[:, own], bias[own] = last.weights, last.bias
+    link = "softmax" if network.link == "sigmoid" else network.link
+    return Network([*earlier, Layer(weights, bias)], link)

@@ -1,0 +1,152 @@
+"""Settles a request against its table: the rows, columns, target, model type and split."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from app.errors import Finding, Invalid, counted, finding, quoted
+from app.features.selection import select_features
+from app.learners.base import Learner
+from app.learners.registry import make_learner
+from app.model.arrays import Floats, Ints, Label, Mask
+from app.model.names import match_names
+from app.settings import Limits
+from app.tables.column import Column
+from app.tables.table import Table
+from app.training.spec import TrainSpec
+from app.training.splits import Split, split_rows
+from app.training.target import Target, has_target, read_target
+
+
+@dataclass
+class Plan:
+    spec: TrainSpec
+    limits: Limits
+    features: list[Column]
+    target: Target
+    model_type: str
+    split: Split
+    groups: Ints | None
+    times: Floats | None
+    dropped: int
+    findings: list[Finding]
+
+    @property
+    def threshold(self) -> float | None:
+        is_binary = self.target.positive is not None
+        return 0.5 if self.spec.threshold is None and is_binary else self.spec.threshold
+
+    def learner(self, **overrides: Any) -> Learner:
+        given = self.spec.hyperparameters | overrides
+        if self.spec.model_type == "auto" and self.model_type == "linear":
+            given = {"penalty": "l2"} | given
+        learner = make_learner(self.model_type, given)
+        if self.target.classes is None and getattr(learner, "class_weight", None):
+            raise _not_for("class_weight", "classes")
+        return learner
+
+
+def make_plan(table: Table, spec: TrainSpec, limits: Limits, previous: Label | None) -> Plan:
+    column = table.column(spec.target, "target")
+    exclude = [table.column(name, "exclude") for name in spec.exclude]
+    group = _named_group(table, spec)
+    time = table.column(spec.split_by, "split_by") if spec.split_by else None
+    if group and spec.features is None:
+        exclude.append(group)  # held-out rows never have a level that training saw
+    selection = select_features(table, column, spec.features, exclude, spec.max_levels)
+    findings = table.findings + selection.findings
+    if not (spec.group_by or time) and (group := selection.repeating_id):
+        message = (
+            f"{quoted(group.name)} repeats, so rows that share it stay on one side of every split. "
+            "Else the model would be scored on those it has seen. group_by=none turns this off."
+        )
+        findings.append(finding("grouped_rows", message, [group.name]))
+    for used in (column, *selection.features, time):
+        if used and used.problem:
+            raise used.problem
+    rows = _usable_rows(column, selection.features, time, spec, findings)
+    target = read_target(column, rows, spec, previous)
+    _refuse_ignored_fields(spec, target, is_random=not (group or time))
+    groups = group.groups if group else None
+    times = _times(time, groups) if time else None
+    split = split_rows(rows, target, groups, times, spec)
+    return Plan(
+        spec,
+        limits,
+        selection.features,
+        target,
+        _model_type(spec, target),
+        split,
+        groups,
+        times,
+        len(table) - len(rows),
+        findings + split.findings,
+    )
+
+
+def _model_type(spec: TrainSpec, target: Target) -> str:
+    if spec.model_type != "auto":
+        return spec.model_type
+    if target.classes is None:
+        return "linear"
+    return "logistic" if len(target.classes) == 2 else "softmax"
+
+
+def _named_group(table: Table, spec: TrainSpec) -> Column | None:
+    name = spec.group_by
+    if not name or (name.lower() == "none" and not match_names([name], table.columns)):
+        return None
+    return table.column(name, "group_by")
+
+
+def _times(column: Column, groups: Ints | None) -> Floats:
+    """Each row's time. In a group, that is the time of its first row."""
+    if not column.is_numeric:
+        detail = f"split_by needs numbers or dates, and {quoted(column.name)} holds text."
+        raise Invalid("invalid_field", detail)
+    if groups is None:
+        return column.numbers
+    first = np.full(groups.max() + 1, np.inf)
+    np.fmin.at(first, groups, column.numbers)
+    return first[groups]
+
+
+def _usable_rows(
+    target: Column,
+    features: list[Column],
+    time: Column | None,
+    spec: TrainSpec,
+    findings: list[Finding],
+) -> Ints:
+    usable = np.ones(len(target.data), bool)
+
+    def drop(code: str, reason: str, gaps: dict[str, Mask]) -> None:
+        gaps = {name: gap for name, gap in gaps.items() if (gap & usable).any()}
+        if gaps:
+            gone = np.logical_or.reduce(list(gaps.values())) & usable
+            usable[gone] = False
+            message = f"Dropped {counted(int(gone.sum()), 'row')} {reason}."
+            findings.append(finding(code, message, gaps))
+            if not usable.any():
+                raise Invalid("too_few_rows", f"{message} That leaves none to train on.")
+
+    drop("missing_target", f"with no {quoted(target.name)}", {target.name: ~has_target(target)})
+    if time:
+        drop("missing_time", f"with no {quoted(time.name)} to split by", {time.name: time.missing})
+    if spec.missing == "drop":
+        drop("missing_values", "with a missing value", {c.name: c.missing for c in features})
+    return np.flatnonzero(usable)
+
+
+def _refuse_ignored_fields(spec: TrainSpec, target: Target, is_random: bool) -> None:
+    if spec.positive_class is not None and target.positive is None:
+        raise _not_for("positive_class", "two classes")
+    if spec.threshold is not None and target.classes is None:
+        raise _not_for("threshold", "classes")
+    if spec.stratify and (target.classes is None or not is_random):
+        raise _not_for("stratify", "classes, in rows that are neither grouped nor ordered")
+
+
+def _not_for(field: str, only: str) -> Invalid:
+    return Invalid("ignored_field", f"{field} applies only to a target with {only}. Remove it.")
