@@ -1,0 +1,112 @@
+"""Reads JSON and multipart bodies into options, and describes them to OpenAPI."""
+
+import json
+import math
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import IO, Any, NamedTuple, TypeVar, get_args, get_origin
+
+from fastapi import Request
+from starlette.datastructures import UploadFile
+
+from app.errors import Invalid, quoted
+from app.inputs import Options
+from app.serving.rows import NotFinite
+
+T = TypeVar("T", bound=Options)
+
+
+class Upload(NamedTuple):
+    file: IO[bytes]
+    filename: str
+    """Only a label. It never becomes a path."""
+
+
+def parse_json(text: bytes | str, what: str = "The body", in_rows: bool = False) -> Any:
+    """`in_rows` leaves NaN and the like for the row reader, which can name their place."""
+
+    def number(digits: str) -> float | NotFinite:
+        if math.isfinite(value := float(digits)):
+            return value
+        if in_rows:
+            return NotFinite(digits)
+        raise ValueError(f"{digits[:30]} is no finite number")
+
+    try:
+        parsed = json.loads(text, parse_constant=number, parse_float=number)
+        json.dumps(parsed, ensure_ascii=False, default=repr).encode()  # refuses lone surrogates
+    except (ValueError, RecursionError) as error:
+        raise Invalid("invalid_json", f"{what} isn't valid JSON: {error}.") from None
+    return parsed
+
+
+def parse_options(body: bytes, kind: type[T]) -> T:
+    if not isinstance(given := parse_json(body, in_rows="rows" in kind.model_fields), dict):
+        raise Invalid("invalid_json", "The body must be a JSON object.")
+    return kind.parse(given)
+
+
+@asynccontextmanager
+async def read_form(request: Request, kind: type[T]) -> AsyncIterator[tuple[Upload, T]]:
+    """The form's `file`, spooled to disk, and its other fields."""
+    async with request.form() as form:
+        files = [part for part in form.getlist("file") if isinstance(part, UploadFile)]
+        if len(files) != 1:
+            detail = "Send one table as the multipart field 'file', as curl -F file=@data.csv does."
+            raise Invalid("invalid_field", detail)
+        given = {}
+        for name in form.keys() - {"file"}:
+            if texts := [text for text in form.getlist(name) if text != ""]:
+                given[name] = _field(name, texts, kind)
+        label = (files[0].filename or "").replace("\\", "/").rpartition("/")[2]
+        label = "".join(filter(str.isprintable, label))[-200:]
+        yield Upload(files[0].file, label or "table"), kind.parse(given)
+
+
+def _container(kind: type[Options], name: str) -> type | None:
+    """`list` or `dict`, if the field is one."""
+    annotation = field.annotation if (field := kind.model_fields.get(name)) else None
+    origins = {get_origin(each) for each in (annotation, *get_args(annotation))}
+    return next((each for each in (dict, list) if each in origins), None)
+
+
+def _field(name: str, texts: list[Any], kind: type[Options]) -> Any:
+    if not all(isinstance(text, str) for text in texts):
+        raise Invalid("invalid_field", f"Send {quoted(name)} as text, and the table as 'file'.")
+    container = _container(kind, name)
+    if container is list:
+        return [item for text in texts for item in _items(name, text)]
+    if len(set(texts)) > 1:
+        raise Invalid("invalid_field", f"The field {quoted(name)} is given twice. Send it once.")
+    return parse_json(texts[0], f"The field {quoted(name)}") if container else texts[0]
+
+
+def _items(name: str, text: str) -> list[Any]:
+    if text.lstrip().startswith("["):
+        return list(parse_json(text, f"The field {quoted(name)}"))
+    return [item.strip() for item in text.split(",") if item.strip()]
+
+
+def json_body(kind: type[Options]) -> dict[str, Any]:
+    schema = {"$ref": f"#/components/schemas/{kind.__name__}"}
+    return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
+
+
+def form_body(kind: type[Options]) -> dict[str, Any]:
+    """Every optional field starts empty in Swagger UI, which would otherwise send "string"."""
+    described = kind.model_json_schema()
+    required = described.get("required", [])
+    properties = {"file": {"type": "string", "format": "binary", "description": "The table."}}
+    for name in sorted(described["properties"], key=lambda name: name not in required):
+        field = described["properties"][name]
+        choices = [each for each in field.get("anyOf", [field]) if each.get("type") != "null"]
+        schema = choices[0] if len(choices) == 1 and not _container(kind, name) else {}
+        schema = {"type": "string"} | schema | {"description": field.get("description", "")}
+        if container := _container(kind, name):
+            hint = "JSON." if container is dict else "Comma-separated, or a JSON array."
+            schema["description"] += f" {hint}"
+        if "default" not in schema and "enum" not in schema and schema["type"] != "boolean":
+            schema["examples"] = [""]
+        properties[name] = schema
+    form = {"type": "object", "required": ["file", *required], "properties": properties}
+    return {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": form}}}}

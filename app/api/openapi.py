@@ -1,0 +1,57 @@
+"""Adds to the OpenAPI document what the routes' signatures don't show."""
+
+from typing import Any
+
+from pydantic.json_schema import models_json_schema
+
+from app.api.problems import MEDIA_TYPE
+from app.api.replies import Problem
+from app.api.routes.jobs import JobRequest
+from app.api.routes.predict import PredictRequest
+from app.learners.registry import LEARNERS
+
+_SCHEMAS = "#/components/schemas/"
+
+
+def complete(document: dict[str, Any], open_paths: frozenset[str]) -> None:
+    components = document["components"]
+    kinds: list[Any] = [Problem, JobRequest, PredictRequest, *LEARNERS.values()]
+    _, extra = models_json_schema(
+        [(kind, "validation") for kind in kinds], ref_template=_SCHEMAS + "{model}"
+    )
+    schemas = components["schemas"] = extra["$defs"] | components["schemas"]
+    for name in ("HTTPValidationError", "ValidationError"):
+        schemas.pop(name, None)
+    for name, learner in LEARNERS.items():
+        schemas[learner.__name__] |= {"title": f"Hyperparameters of {name}", "x-model-type": name}
+    schemas["JobRequest"]["properties"]["hyperparameters"]["anyOf"] = [
+        {"$ref": _SCHEMAS + learner.__name__} for learner in LEARNERS.values()
+    ]
+    components["securitySchemes"] = {
+        "key": {"type": "http", "scheme": "bearer", "description": "`fitserve key` prints it."}
+    }
+    problem = {
+        "description": "A problem, whose `detail` names the cause and the way out.",
+        "content": {MEDIA_TYPE: {"schema": {"$ref": _SCHEMAS + "Problem"}}},
+    }
+    for path, operations in document["paths"].items():
+        for operation in operations.values():
+            operation["responses"].pop("422", None)
+            operation["responses"] |= {"4XX": problem, "5XX": problem}
+            operation["security"] = [] if path in open_paths else [{"key": []}]
+    document["paths"]["/train"]["post"]["description"] += _hyperparameter_tables(schemas)
+
+
+def _hyperparameter_tables(schemas: dict[str, Any]) -> str:
+    lines = []
+    for name, learner in LEARNERS.items():
+        schema = schemas[learner.__name__]
+        lines += ["", f"<details><summary>Hyperparameters of <b>{name}</b></summary>", ""]
+        lines += [schema["description"], "", "| Name | Default | Meaning |", "|---|---|---|"]
+        for field, about in schema["properties"].items():
+            default = "" if about.get("default") is None else f"`{about['default']}`"
+            choices = ", ".join(f"`{choice}`" for choice in about.get("enum", []))
+            meaning = about.get("description", "").replace("\n", " ")
+            lines.append(f"| `{field}` | {default} | {choices}{'. ' * bool(choices)}{meaning} |")
+        lines += ["", "</details>"]
+    return "\n".join(["", *lines])

@@ -1,0 +1,126 @@
+"""Training: /train and /jobs."""
+
+import re
+import secrets
+from typing import Annotated, Any
+
+from fastapi import Query, Request, Response
+from pydantic import ConfigDict, Field
+from starlette.concurrency import run_in_threadpool
+
+from app.api.bodies import Upload, form_body, json_body, parse_options, read_form
+from app.api.problems import problem_response
+from app.api.replies import Cursor, Job, Limit, Listing
+from app.api.routes import Router
+from app.api.services import Services, Use
+from app.storage.database import Record
+from app.storage.schema import UNFINISHED, Status
+from app.tables.options import ReadOptions
+from app.training.spec import TrainSpec
+
+router = Router(tags=["Training"])
+_LONGEST_WAIT = 300
+_QUEUED: dict[int | str, dict[str, Any]] = {
+    202: {"model": Job, "description": "The job is queued or running."}
+}
+
+
+class _Waiting(TrainSpec):
+    wait: float = Field(0, ge=0, le=_LONGEST_WAIT)
+    """Seconds to wait for the job before replying."""
+
+
+class TrainForm(ReadOptions, _Waiting):
+    pass
+
+
+class JobRequest(_Waiting):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"dataset_id": "…", "target": "churn", "wait": 60}]}
+    )
+    dataset_id: str
+    """From POST /datasets."""
+
+
+@router.post(
+    "/train",
+    response_model=Job,
+    responses=_QUEUED,
+    openapi_extra=form_body(TrainForm),
+)
+async def train(request: Request, response: Response, services: Use) -> Any:
+    """Upload a table and train a model on it. Only `file` and `target` are required."""
+    async with read_form(request, TrainForm) as (upload, form):
+        job = await run_in_threadpool(_queue_upload, services, upload, form)
+    return await _reply(job, form.wait, request, response, services)
+
+
+@router.post(
+    "/jobs",
+    response_model=Job,
+    responses=_QUEUED,
+    openapi_extra=json_body(JobRequest),
+)
+async def train_on_dataset(request: Request, response: Response, services: Use) -> Any:
+    """Train a model on a stored dataset."""
+    asked = parse_options(await request.body(), JobRequest)
+    job = await run_in_threadpool(_queue, services, asked)
+    return await _reply(job, asked.wait, request, response, services)
+
+
+@router.get("/jobs", response_model=Listing[Job])
+def list_jobs(
+    services: Use, status: Status | None = None, limit: Limit = 50, cursor: Cursor = None
+) -> Any:
+    page = services.storage.jobs.page(status, limit, cursor)
+    return {"items": [job_reply(job) for job in page.items], "next": page.next}
+
+
+@router.get("/jobs/{id}", response_model=Job)
+async def get_job(
+    id: str, services: Use, wait: Annotated[float, Query(ge=0, le=_LONGEST_WAIT)] = 0
+) -> Any:
+    """A job's state, after waiting up to `wait` seconds for it to end."""
+    return job_reply(await services.job(id, wait))
+
+
+@router.post("/jobs/{id}/cancel", response_model=Job)
+def cancel_job(id: str, services: Use) -> Any:
+    """Stop a queued or running job."""
+    return job_reply(services.storage.jobs.cancel(id))
+
+
+def job_reply(job: Record) -> dict[str, Any]:
+    return {**job, **(job["result"] or {"model": None, "summary": None, "findings": []})}
+
+
+def _queue_upload(services: Services, upload: Upload, form: TrainForm) -> Record:
+    storage = services.storage
+    with storage.datasets.receiving(*upload, form.part(ReadOptions)) as dataset:
+        name = form.name or _name_after(upload.filename)
+        return storage.jobs.add(name, form.part(TrainSpec), dataset)
+
+
+def _queue(services: Services, asked: JobRequest) -> Record:
+    storage = services.storage
+    name = asked.name or _name_after(storage.datasets.get(asked.dataset_id)["filename"])
+    return storage.jobs.add(name, asked.part(TrainSpec), asked.dataset_id)
+
+
+def _name_after(filename: str) -> str:
+    stem = re.sub(r"[^A-Za-z0-9_-]+", "-", filename.partition(".")[0]).strip("-_")
+    return f"{stem[:50] or 'model'}-{secrets.token_hex(3)}"
+
+
+async def _reply(
+    job: Record, wait: float, request: Request, response: Response, services: Services
+) -> Any:
+    services.runner.wake()
+    if wait:
+        job = await services.job(job["id"], wait)
+    location = {"Location": f"{request.scope['root_path']}/jobs/{job['id']}"}
+    if job["status"] == Status.FAILED:
+        return problem_response(job["error"], location)
+    response.headers.update(location)
+    response.status_code = 202 if job["status"] in UNFINISHED else 200
+    return job_reply(job)

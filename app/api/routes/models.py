@@ -1,0 +1,55 @@
+"""The catalogue of models."""
+
+from typing import Annotated, Any
+
+from fastapi import Path, Response
+
+from app.api.replies import Cursor, Limit, Listing, ModelCard
+from app.api.routes import Router
+from app.api.services import Use
+from app.storage.database import Record
+from app.storage.models import ref_of
+
+router = Router(tags=["Models"])
+REF_HELP = "`churn:3` is that version, and `churn` the newest."
+Ref = Annotated[str, Path(description=REF_HELP)]
+
+
+@router.get("/models", response_model=Listing[ModelCard])
+def list_models(
+    services: Use, name: str | None = None, limit: Limit = 50, cursor: Cursor = None
+) -> Any:
+    """Every version of every model, or of the one that `name` gives."""
+    page = services.storage.models.page(name, limit, cursor)
+    return {"items": [card(record) for record in page.items], "next": page.next}
+
+
+@router.get("/models/{ref}", response_model=ModelCard)
+def get_model(ref: Ref, services: Use) -> Any:
+    return card(services.storage.models.get(ref))
+
+
+@router.delete("/models/{ref}", status_code=204)
+def delete_model(ref: Ref, services: Use) -> None:
+    """Delete one exact version. Its number is never used again."""
+    services.storage.models.delete(ref)
+    services.cache.refresh()
+
+
+@router.get(
+    "/models/{ref}/artifact",
+    response_class=Response,
+    responses={200: {"content": {"application/octet-stream": {}}}},
+)
+def download_model(ref: Ref, services: Use) -> Response:
+    """The joblib file: a dict of numpy arrays and plain values."""
+    record = services.storage.models.get(ref)
+    saved_as = f'attachment; filename="{record["name"]}-{record["version"]}.joblib"'
+    content = services.storage.models.artifact(record)
+    return Response(content, 200, {"Content-Disposition": saved_as}, "application/octet-stream")
+
+
+def card(record: Record) -> dict[str, Any]:
+    ref = ref_of(record)
+    example = {"model": ref, "rows": [record["card"]["example_row"]]}
+    return {**record, **record["card"], "ref": ref, "example": example}

@@ -1,0 +1,1 @@
+"""Runs training somewhere and records the outcome."""

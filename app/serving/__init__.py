@@ -1,0 +1,1 @@
+"""Model reference to cached model to answers."""

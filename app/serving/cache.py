@@ -1,0 +1,112 @@
+"""Refs to loaded models. A hit costs a dict lookup; a thread keeps the refs up to date."""
+
+import logging
+import threading
+from dataclasses import dataclass
+from itertools import count
+
+from app.errors import FitserveError, Unavailable
+from app.model.model import Model
+from app.serving.predictor import Predictor
+from app.storage.database import Record
+from app.storage.files import unpickled
+from app.storage.models import Models, ref_of
+
+log = logging.getLogger(__name__)
+_POLL_SECONDS = 0.5
+_MOST_REFS = 1000
+
+
+@dataclass
+class _Entry:
+    predictor: Predictor
+    size: int
+    last_use: int
+
+
+class ModelCache:
+    def __init__(self, models: Models, capacity: float) -> None:
+        self._models, self._capacity = models, capacity
+        self._entries: dict[str, _Entry] = {}
+        self._clock = count()
+        self._changes = models.changes()
+        self._lock = threading.Lock()  # held to change the entries, never to read them
+        self._closed = threading.Event()
+        self._watcher = threading.Thread(target=self._watch, name="model cache", daemon=True)
+        self._watcher.start()
+
+    def peek(self, ref: str) -> Predictor | None:
+        """Never blocks."""
+        if entry := self._entries.get(ref):
+            entry.last_use = next(self._clock)
+            return entry.predictor
+        return None
+
+    def get(self, ref: str) -> Predictor:
+        if predictor := self.peek(ref):
+            return predictor
+        changes = self._changes
+        record = self._models.get(ref)
+        with self._lock:
+            entry = self._entry(record)
+            if changes == self._changes:  # else a refresh has passed, and `record` may be stale
+                self._keep(self._entries | {ref: entry})
+            return entry.predictor
+
+    def of(self, record: Record) -> Predictor:
+        return self.get(ref_of(record))
+
+    def refresh(self) -> None:
+        """Follow the catalogue's changes. A new model is loaded before the old one is dropped."""
+        changes = self._models.changes()
+        with self._lock:
+            if changes == self._changes:
+                return
+            fresh = {}
+            for ref, old in self._entries.items():
+                try:
+                    fresh[ref] = self._entry(self._models.get(ref))
+                    fresh[ref].last_use = max(fresh[ref].last_use, old.last_use)
+                except Unavailable:
+                    raise
+                except FitserveError:
+                    pass  # gone or damaged: the next request is told which
+            self._keep(fresh)
+            self._changes = changes
+
+    def close(self) -> None:
+        self._closed.set()
+        self._watcher.join()
+
+    def _entry(self, record: Record) -> _Entry:
+        ref = ref_of(record)
+        for entry in self._entries.values():
+            if entry.predictor.ref == ref:
+                return entry
+        content = self._models.artifact(record)
+        model = Model.from_data(unpickled(content))
+        levels = sum(
+            len(feature.levels) + len(feature.pooled) for feature in model.encoder.features
+        )
+        size = len(content) + 1000 * len(model.encoder.features) + 400 * levels
+        return _Entry(Predictor(ref, model), size, next(self._clock))
+
+    def _keep(self, entries: dict[str, _Entry]) -> None:
+        """Keep the most recently used that fit, and at least one."""
+        kept: dict[str, _Entry] = {}
+        sizes: dict[str, int] = {}
+        for ref in sorted(entries, key=lambda ref: -entries[ref].last_use)[:_MOST_REFS]:
+            sizes[entries[ref].predictor.ref] = entries[ref].size
+            if kept and sum(sizes.values()) > self._capacity:
+                break
+            kept[ref] = entries[ref]
+        self._entries = kept
+
+    def _watch(self) -> None:
+        while not self._closed.wait(_POLL_SECONDS):
+            try:
+                self.refresh()
+            except Unavailable:
+                pass  # loaded models keep answering
+            except Exception:
+                log.exception("The model cache could not be refreshed")

@@ -1,0 +1,151 @@
+"""JSON rows to the encoder's inputs. Each value is read as its column was in training."""
+
+import math
+from collections.abc import Sequence
+from itertools import chain, compress, cycle
+from operator import itemgetter
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from app.errors import Invalid, counted, listed, quoted
+from app.model.arrays import Coded, Floats, Inputs
+from app.model.encoder import LARGEST_NUMBER, Encoder, Feature
+from app.model.names import match_names
+
+_NUMBERS = list[float | None]
+
+
+class NotFinite:
+    """NaN, Infinity or 1e999 in a request, kept until its row and column can be named."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+class RowReader:
+    def __init__(self, encoder: Encoder) -> None:
+        self._encoder = encoder
+        self.names = [feature.name for feature in encoder.features]
+        self._is_number = [feature.type != "category" for feature in encoder.features]
+        self._categories = [(i, f) for i, f in enumerate(encoder.features) if f.type == "category"]
+        self._all_plain = all(feature.type == "number" for feature in encoder.numbers)
+        self._na_numbers = [(i, f.spelling.na_numbers) for i, f in enumerate(encoder.numbers)]
+        self._na_numbers = [(i, numbers) for i, numbers in self._na_numbers if numbers]
+        self._pick = itemgetter(*self.names)
+
+    def read(self, rows: Sequence[Any]) -> Inputs:
+        cells, width = self._cells(rows), len(self.names)
+        categories = [_levels(cells[i::width], feature) for i, feature in self._categories]
+        if categories:
+            cells = list(compress(cells, cycle(self._is_number)))
+        return Inputs(self.checked(self._numbers(cells, len(rows))), categories)
+
+    def checked(self, numbers: Floats) -> Floats:
+        if (too_large := abs(numbers) > LARGEST_NUMBER).any():
+            row, i = np.argwhere(too_large)[0]
+            wanted = f"a number within ±{LARGEST_NUMBER:g}"
+            raise _bad_value(row, self._encoder.numbers[i], float(numbers[row, i]), wanted)
+        for i, na_numbers in self._na_numbers:
+            numbers[np.isin(numbers[:, i], na_numbers), i] = np.nan
+        return numbers
+
+    def _cells(self, rows: Sequence[Any]) -> list[Any]:
+        """Every feature's value, row after row."""
+        try:
+            picked = map(self._pick, rows)
+            return list(chain.from_iterable(picked) if len(self.names) > 1 else picked)
+        except (KeyError, TypeError):
+            spellings: dict[tuple[str, ...], list[str]] = {}
+            ordered = (self._ordered(i, row, spellings) for i, row in enumerate(rows))
+            return list(chain.from_iterable(ordered))
+
+    def _ordered(self, i: int, row: Any, spellings: dict[tuple[str, ...], list[str]]) -> list[Any]:
+        if isinstance(row, dict):
+            if (keys := tuple(row)) not in spellings:
+                spellings[keys] = spelled_as(self.names, keys, f"Row {i}")
+            return [row[key] for key in spellings[keys]]
+        if not isinstance(row, list):
+            detail = f"Row {i} is {quoted(row)}, but a row is an object or an array of values."
+            raise Invalid("invalid_row", detail)
+        if len(row) != len(self.names):
+            raise Invalid(
+                "invalid_row",
+                f"Row {i} has {counted(len(row), 'value')}, but the model takes {len(self.names)}, "
+                f"in this order: {listed(self.names)}.",
+            )
+        return row
+
+    def _numbers(self, cells: list[Any], count: int) -> Floats:
+        features = self._encoder.numbers
+        if self._all_plain and (numbers := _plain_numbers(cells)) is not None:
+            return numbers.reshape(count, len(features))
+        numbers = np.empty((count, len(features)))
+        for i, feature in enumerate(features):
+            numbers[:, i] = _number_column(cells[i :: len(features)], feature)
+        return numbers
+
+
+def spelled_as(names: list[str], present: Sequence[str], where: str) -> list[str]:
+    """Each feature's name as `present` spells it."""
+    found = match_names(names, present)
+    if absent := [name for name in names if name not in found]:
+        detail = f"{where} lacks {listed(absent)}, which the model needs."
+        raise Invalid("missing_feature", f"{detail} Send it as null or blank if it is unknown.")
+    return [found[name] for name in names]
+
+
+def _plain_numbers(cells: list[Any]) -> Floats | None:
+    try:
+        return np.array(msgspec.convert(cells, _NUMBERS), np.float64)
+    except msgspec.ValidationError:
+        return None
+
+
+def _number_column(cells: list[Any], feature: Feature) -> Floats:
+    if feature.type == "number" and (numbers := _plain_numbers(cells)) is not None:
+        return numbers
+    spelling = feature.spelling
+    read = spelling.date if feature.type == "date" else spelling.number
+    values = []
+    for row, cell in enumerate(cells):
+        if feature.type == "number" and type(cell) is float:
+            value: float | None = cell
+        else:
+            text = _text(cell)
+            value = None if text is None else read(text)
+        if value is None:
+            wanted = "a date such as 2024-01-31" if feature.type == "date" else "a finite number"
+            raise _bad_value(row, feature, cell, wanted)
+        values.append(value)
+    return np.array(values, np.float64)
+
+
+def _levels(cells: list[Any], feature: Feature) -> Coded:
+    texts = [cell if type(cell) is str else _text(cell) for cell in cells]
+    places: dict[Any, int] = {}
+    codes = [places.setdefault(text, len(places)) for text in texts]
+    if None in places:
+        row = texts.index(None)
+        raise _bad_value(row, feature, cells[row], "text, a finite number or a boolean")
+    return Coded(np.array(codes, np.intp), list(places))
+
+
+def _text(cell: Any) -> str | None:
+    if cell is None:
+        return ""
+    if isinstance(cell, float) and not math.isfinite(cell):
+        return None
+    return str(cell) if isinstance(cell, str | int | float) else None
+
+
+def _bad_value(row: int, feature: Feature, cell: Any, wanted: str) -> Invalid:
+    return Invalid(
+        "invalid_value",
+        f"Row {row}, column {quoted(feature.name)}, has {quoted(cell)}. "
+        f"Send {wanted}, or null for a missing value.",
+    )

@@ -1,0 +1,147 @@
+"""Connections and transactions, alike on SQLite and Postgres.
+
+Writers take turns, across all processes. Writes are few and short, and so no check and the change
+that depends on it can be separated by another writer.
+"""
+
+import logging
+import re
+import secrets as random_secrets
+import threading
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+import sqlalchemy as sa
+
+from app.errors import Invalid, NotFound, Unavailable, quoted
+from app.storage.schema import counters, secrets
+
+log = logging.getLogger(__name__)
+_PACKAGE = Path(__file__).parents[1]
+_WRITER_LOCK = 0x666974
+_POSTGRES_OPTIONS = {
+    "connect_timeout": 3,
+    "tcp_user_timeout": 10_000,
+    "keepalives_idle": 5,
+    "keepalives_interval": 2,
+}
+Record = sa.RowMapping
+
+
+class Page(NamedTuple):
+    items: list[Record]
+    next: str | None
+
+
+def new_id() -> str:
+    return uuid.uuid4().hex
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        address = sa.make_url(re.sub(r"^postgres(ql)?://", "postgresql+psycopg://", url))
+        self.is_sqlite = address.get_backend_name() == "sqlite"
+        if self.is_sqlite:
+            file = Path(address.database or "")
+            file.parent.mkdir(parents=True, exist_ok=True)
+            if not file.exists():  # closing an open database's file would drop its locks
+                file.touch(0o600)
+        self.engine = sa.create_engine(
+            address,
+            connect_args={"timeout": 60} if self.is_sqlite else _POSTGRES_OPTIONS,
+            pool_pre_ping=not self.is_sqlite,
+            hide_parameters=True,
+            json_serializer=lambda value: msgspec.json.encode(value).decode(),
+        )
+        self.now: sa.ColumnElement[float] = sa.literal_column(
+            "((julianday('now') - 2440587.5) * 86400)"
+            if self.is_sqlite
+            else "extract(epoch from clock_timestamp())",
+            sa.Double,
+        )
+        self._turn = threading.Lock()
+
+    @contextmanager
+    def read(self) -> Iterator[sa.Connection]:
+        try:
+            with self.engine.connect() as connection:
+                yield connection
+        except (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError) as error:
+            reason = str(getattr(error, "orig", error)).strip().splitlines()[0]
+            log.warning("The database failed: %s", reason)
+            detail = "The database isn't answering. Try again shortly; the log has the reason."
+            raise Unavailable("database_unavailable", detail) from None
+
+    @contextmanager
+    def write(self) -> Iterator[sa.Connection]:
+        with self.read() as connection, self._turn, connection.begin():
+            connection.exec_driver_sql(
+                "BEGIN IMMEDIATE"
+                if self.is_sqlite
+                # The timeout keeps a frozen process from holding up all the others.
+                else "SET LOCAL idle_in_transaction_session_timeout = '10s'; "
+                f"SELECT pg_advisory_xact_lock({_WRITER_LOCK})"
+            )
+            yield connection
+
+    def migrate(self) -> None:
+        from alembic import command
+        from alembic.config import Config
+
+        installed = _PACKAGE / "migrations"
+        folder = installed if installed.exists() else _PACKAGE.parent / "migrations"
+        config = Config()
+        config.set_main_option("script_location", str(folder).replace("%", "%%"))
+        with self.write() as connection:
+            config.attributes["connection"] = connection
+            command.upgrade(config, "head")
+        if self.is_sqlite:
+            with self.read() as connection:
+                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+
+    def generated_key(self) -> str:
+        """The API key for servers that were given none, made on first use."""
+        with self.write() as connection:
+            key = connection.scalar(sa.select(secrets.c.value).where(secrets.c.name == "api_key"))
+            if key is None:
+                key = f"fs_{random_secrets.token_urlsafe(32)}"
+                connection.execute(secrets.insert().values(name="api_key", value=key))
+            return str(key)
+
+    def page(self, query: sa.Select[Any], limit: int, cursor: str | None) -> Page:
+        """Newest first."""
+        number = query.selected_columns.number
+        if cursor:
+            if not re.fullmatch(r"[0-9]{1,9}", cursor):
+                detail = f"{quoted(cursor)} is no cursor. Send a reply's `next` as it is."
+                raise Invalid("invalid_field", detail)
+            query = query.where(number < int(cursor))
+        with self.read() as connection:
+            items = list(
+                connection.execute(query.order_by(number.desc()).limit(limit + 1)).mappings()
+            )
+        return Page(items[:limit], str(items[limit - 1]["number"]) if len(items) > limit else None)
+
+
+def by_id(connection: sa.Connection, table: sa.Table, id: str) -> Record:
+    query = table.select().where(table.c.id == id)
+    if id.isalnum() and (record := connection.execute(query).mappings().first()):
+        return record
+    kind = table.name.removesuffix("s")
+    detail = f"There is no {kind} {quoted(id)}. GET /{table.name} lists them."
+    raise NotFound(f"unknown_{kind}", detail)
+
+
+def counter(connection: sa.Connection, name: str) -> int:
+    return connection.scalar(sa.select(counters.c.value).where(counters.c.name == name)) or 0
+
+
+def count_up(connection: sa.Connection, name: str) -> int:
+    value = counter(connection, name) + 1
+    change = counters.insert() if value == 1 else counters.update().where(counters.c.name == name)
+    connection.execute(change.values(name=name, value=value))
+    return value

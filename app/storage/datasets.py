@@ -1,0 +1,83 @@
+"""Uploaded files, kept as they came, with the options to read them by."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import IO, Any
+
+import sqlalchemy as sa
+
+from app.errors import Conflict, Unavailable
+from app.storage.database import Database, Page, Record, by_id, new_id
+from app.storage.files import Store
+from app.storage.schema import UNFINISHED, datasets, jobs, models
+
+
+@dataclass
+class Datasets:
+    database: Database
+    store: Store
+
+    @contextmanager
+    def receiving(
+        self, file: IO[bytes], filename: str, options: dict[str, Any]
+    ) -> Iterator[dict[str, Any]]:
+        """Store a file and give the row to insert for it. If that fails, the file goes."""
+        id = new_id()
+        self.store.write("datasets", id, file)
+        row = {"id": id, "filename": filename, "bytes": file.tell(), "options": options}
+        try:
+            yield row | {"created_at": self.database.now}
+        except Unavailable:
+            raise  # the row may have been committed even so
+        except BaseException:
+            self.store.delete("datasets", id)
+            raise
+
+    def add(self, row: dict[str, Any], description: dict[str, Any]) -> Record:
+        with self.database.write() as connection:
+            connection.execute(datasets.insert().values(**row, temporary=False))
+            set_description(connection, row["id"], description)
+            return by_id(connection, datasets, row["id"])
+
+    def get(self, id: str) -> Record:
+        with self.database.read() as connection:
+            return by_id(connection, datasets, id)
+
+    def page(self, limit: int, cursor: str | None) -> Page:
+        short = (column for column in datasets.c if column.name != "description")
+        return self.database.page(sa.select(*short), limit, cursor)
+
+    def delete(self, id: str) -> None:
+        with self.database.write() as connection:
+            by_id(connection, datasets, id)
+            if job := _unfinished_job(connection, id):
+                detail = f"Job {job} still needs this dataset. Wait for it, or cancel it."
+                raise Conflict("dataset_in_use", detail)
+            connection.execute(datasets.delete().where(datasets.c.id == id))
+        self.store.delete("datasets", id)
+
+    def release(self, id: str | None) -> None:
+        """Delete a dataset that /train made, if no model or job needs it."""
+        with self.database.write() as connection:
+            gone = connection.execute(datasets.delete().where(datasets.c.id == id, UNUSED)).rowcount
+        if id and gone:
+            self.store.delete("datasets", id)
+
+
+UNUSED = sa.and_(
+    datasets.c.temporary,
+    ~sa.exists().where(models.c.dataset_id == datasets.c.id),
+    ~sa.exists().where(jobs.c.dataset_id == datasets.c.id, jobs.c.status.in_(UNFINISHED)),
+)
+
+
+def set_description(connection: sa.Connection, id: str, description: dict[str, Any]) -> None:
+    change = datasets.update().where(datasets.c.id == id, datasets.c.rows.is_(None))
+    connection.execute(change.values(description=description, rows=description["rows"]))
+
+
+def _unfinished_job(connection: sa.Connection, id: str) -> str | None:
+    query = sa.select(jobs.c.id).where(jobs.c.dataset_id == id, jobs.c.status.in_(UNFINISHED))
+    job: str | None = connection.scalar(query)
+    return job

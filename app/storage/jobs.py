@@ -1,0 +1,138 @@
+"""The job rows: a queue that outlives any process.
+
+queued -> running -> succeeded | failed | cancelled, and running -> queued when an attempt is lost.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from app.errors import Conflict, problem
+from app.storage.database import Database, Page, Record, by_id, new_id
+from app.storage.datasets import Datasets, set_description
+from app.storage.models import SavedModel, add_version
+from app.storage.schema import UNFINISHED, Status, datasets, jobs
+
+MOST_ATTEMPTS = 3
+
+
+@dataclass
+class Jobs:
+    database: Database
+    datasets: Datasets
+    lease_seconds: float
+
+    def add(self, name: str, spec: dict[str, Any], dataset: str | dict[str, Any]) -> Record:
+        """Queue a job on a stored dataset, or on the row of a new one."""
+        id = new_id()
+        with self.database.write() as connection:
+            if isinstance(dataset, dict):
+                connection.execute(datasets.insert().values(**dataset, temporary=True))
+            dataset_id = dataset["id"] if isinstance(dataset, dict) else dataset
+            by_id(connection, datasets, dataset_id)
+            row = {"id": id, "name": name, "spec": spec, "dataset_id": dataset_id}
+            start = {"status": Status.QUEUED, "progress": 0, "attempts": 0}
+            connection.execute(jobs.insert().values(**row, **start, created_at=self.database.now))
+            return by_id(connection, jobs, id)
+
+    def get(self, id: str) -> Record:
+        with self.database.read() as connection:
+            return by_id(connection, jobs, id)
+
+    def page(self, status: Status | None, limit: int, cursor: str | None) -> Page:
+        query = jobs.select().where(jobs.c.status == status) if status else jobs.select()
+        return self.database.page(query, limit, cursor)
+
+    def cancel(self, id: str) -> Record:
+        with self.database.write() as connection:
+            status = by_id(connection, jobs, id)["status"]
+            if status in UNFINISHED:
+                connection.execute(self._ending(Status.CANCELLED).where(jobs.c.id == id))
+            elif status != Status.CANCELLED:
+                raise Conflict("job_finished", f"Job {id} has already {status}.")
+            job = by_id(connection, jobs, id)
+        self.datasets.release(job["dataset_id"])
+        return job
+
+    def claim(self) -> Record | None:
+        """Start an attempt at the oldest queued job."""
+        oldest = sa.select(sa.func.min(jobs.c.number)).where(jobs.c.status == Status.QUEUED)
+        with self.database.read() as connection:
+            if connection.scalar(oldest) is None:  # spares an idle server the writers' lock
+                return None
+        now = self.database.now
+        change = jobs.update().where(jobs.c.number == oldest.scalar_subquery())
+        change = change.values(
+            status=Status.RUNNING,
+            token=new_id(),
+            attempts=jobs.c.attempts + 1,
+            lease_until=now + self.lease_seconds,
+            started_at=now,
+        )
+        with self.database.write() as connection:
+            return connection.execute(change.returning(jobs)).mappings().first()
+
+    def heartbeat(self, job: Record, stage: str | None, progress: float) -> bool:
+        """Extend the lease. False means that the job was cancelled or taken over."""
+        change = jobs.update().values(
+            stage=stage, progress=progress, lease_until=self.database.now + self.lease_seconds
+        )
+        with self.database.write() as connection:
+            return bool(connection.execute(change.where(_held(job))).rowcount)
+
+    def succeed(self, job: Record, saved: SavedModel, description: dict[str, Any]) -> None:
+        with self.database.write() as connection:
+            ending = self._ending(Status.SUCCEEDED, progress=1).where(_held(job))
+            if not connection.execute(ending).rowcount:
+                return
+            origin = {"job_id": job["id"], "dataset_id": job["dataset_id"]}
+            ref = add_version(
+                connection, job["name"], saved, **origin, created_at=self.database.now
+            )
+            result = {"model": ref} | {key: saved.card[key] for key in ("summary", "findings")}
+            connection.execute(jobs.update().where(jobs.c.id == job["id"]).values(result=result))
+            set_description(connection, job["dataset_id"], description)
+
+    def fail(self, job: Record, error: dict[str, Any], *conditions: Any) -> None:
+        with self.database.write() as connection:
+            ending = self._ending(Status.FAILED, error=error)
+            connection.execute(ending.where(_held(job), *conditions))
+        self.datasets.release(job["dataset_id"])
+
+    def retry(self, job: Record, reason: str, *conditions: Any) -> None:
+        """Queue a job whose attempt was lost, or fail it if that was the last."""
+        if job["attempts"] < MOST_ATTEMPTS:
+            self._requeue(job, job["attempts"], *conditions)
+        else:
+            detail = f"The job was tried {MOST_ATTEMPTS} times. The last time, {reason}."
+            self.fail(job, problem(500, "worker_lost", detail), *conditions)
+
+    def hand_back(self, job: Record) -> None:
+        """Queue a job again without counting the attempt against it."""
+        self._requeue(job, job["attempts"] - 1)
+
+    def recover_abandoned(self) -> None:
+        expired = jobs.c.lease_until < self.database.now
+        with self.database.read() as connection:
+            query = jobs.select().where(jobs.c.status == Status.RUNNING, expired)
+            abandoned = connection.execute(query).mappings().all()
+        for job in abandoned:
+            self.retry(job, "the server that ran it stopped answering", expired)
+
+    def _requeue(self, job: Record, attempts: int, *conditions: Any) -> None:
+        change = jobs.update().values(
+            status=Status.QUEUED, attempts=attempts, token=None, stage=None, progress=0
+        )
+        with self.database.write() as connection:
+            connection.execute(change.where(_held(job), *conditions))
+
+    def _ending(self, status: Status, **values: Any) -> sa.Update:
+        ended = {"status": status, "stage": None, "finished_at": self.database.now}
+        return jobs.update().values(**ended, **values)
+
+
+def _held(job: Record) -> sa.ColumnElement[bool]:
+    return sa.and_(
+        jobs.c.id == job["id"], jobs.c.status == Status.RUNNING, jobs.c.token == job["token"]
+    )

@@ -1,0 +1,96 @@
+"""The catalogue of model versions."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from app.errors import Invalid, NotFound, quoted
+from app.storage.database import Database, Page, Record, count_up, counter
+from app.storage.datasets import Datasets
+from app.storage.files import Store
+from app.storage.schema import models
+
+_CHANGES = "catalogue"
+_REF = re.compile(r"([\w.-]{1,64})(?::(\d{1,9}))?", re.ASCII)
+
+
+class SavedModel(NamedTuple):
+    """A model whose files are in the store, ready for its row."""
+
+    token: str
+    model_sha256: str
+    report_sha256: str
+    card: dict[str, Any]
+
+
+def ref_of(record: Record) -> str:
+    return f"{record['name']}:{record['version']}"
+
+
+@dataclass
+class Models:
+    database: Database
+    store: Store
+    datasets: Datasets
+
+    def get(self, ref: str) -> Record:
+        with self.database.read() as connection:
+            return _resolve(connection, ref)
+
+    def page(self, name: str | None, limit: int, cursor: str | None) -> Page:
+        query = models.select()
+        if name:
+            query = query.where(models.c.name == name if _REF.fullmatch(name) else sa.false())
+        return self.database.page(query, limit, cursor)
+
+    def changes(self) -> int:
+        """A number that grows whenever some ref may have changed its meaning."""
+        with self.database.read() as connection:
+            return counter(connection, _CHANGES)
+
+    def artifact(self, record: Record) -> bytes:
+        return self.store.verified("models", record["token"], record["model_sha256"])
+
+    def report(self, record: Record) -> dict[str, Any]:
+        return self.store.load("reports", record["token"], record["report_sha256"])
+
+    def delete(self, ref: str) -> None:
+        with self.database.write() as connection:
+            record = _resolve(connection, ref)
+            if not ref.partition(":")[2].isdigit():
+                detail = f"Name the exact version to delete, such as {quoted(ref_of(record))}."
+                raise Invalid("version_required", detail)
+            connection.execute(models.delete().where(models.c.number == record["number"]))
+            count_up(connection, _CHANGES)
+        self.discard_files(record["token"])
+        self.datasets.release(record["dataset_id"])
+
+    def discard_files(self, token: str) -> None:
+        """Delete an attempt's files, unless a model's row names them."""
+        with self.database.read() as connection:
+            named = connection.scalar(sa.select(models.c.number).where(models.c.token == token))
+        self.store.delete("progress", token)
+        if named is None:
+            self.store.delete("models", token)
+            self.store.delete("reports", token)
+
+
+def add_version(connection: sa.Connection, name: str, saved: SavedModel, **row: Any) -> str:
+    version = count_up(connection, f"model:{name}")
+    connection.execute(models.insert().values(name=name, version=version, **saved._asdict(), **row))
+    count_up(connection, _CHANGES)
+    return f"{name}:{version}"
+
+
+def _resolve(connection: sa.Connection, ref: str) -> Record:
+    if match := _REF.fullmatch(ref):
+        name, version = match.groups()
+        query = models.select().where(models.c.name == name)
+        if version:
+            query = query.where(models.c.version == int(version))
+        newest = query.order_by(models.c.version.desc()).limit(1)
+        if record := connection.execute(newest).mappings().first():
+            return record
+    raise NotFound("unknown_model", f"There is no model {quoted(ref)}. GET /models lists them.")

@@ -1,0 +1,98 @@
+"""The SQL tables. Times are seconds since 1970 on the database's clock."""
+
+from enum import StrEnum
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Integer,
+    MetaData,
+    String,
+    Table,
+    UniqueConstraint,
+)
+
+
+class Status(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+UNFINISHED = (Status.QUEUED, Status.RUNNING)
+metadata = MetaData(
+    naming_convention={"ix": "ix_%(column_0_label)s", "uq": "uq_%(table_name)s_%(column_0_name)s"}
+)
+
+datasets = Table(
+    "datasets",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("id", String, nullable=False, unique=True),
+    Column("filename", String, nullable=False),
+    Column("bytes", BigInteger, nullable=False),
+    Column("options", JSON, nullable=False),
+    # Made by /train, so it goes when nothing needs it any more.
+    Column("temporary", Boolean, nullable=False),
+    Column("rows", BigInteger),
+    Column("description", JSON),
+    Column("created_at", Double, nullable=False),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("id", String, nullable=False, unique=True),
+    Column("status", String, nullable=False, index=True),
+    Column("name", String, nullable=False),
+    Column("spec", JSON, nullable=False),
+    Column("dataset_id", String, nullable=False, index=True),
+    Column("stage", String),
+    Column("progress", Double, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    # Names the current attempt and its files. Only its holder can change a running job.
+    Column("token", String),
+    Column("lease_until", Double),
+    Column("result", JSON),
+    Column("error", JSON),
+    Column("created_at", Double, nullable=False),
+    Column("started_at", Double),
+    Column("finished_at", Double),
+)
+
+models = Table(
+    "models",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("name", String, nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("job_id", String),
+    Column("dataset_id", String, index=True),
+    Column("token", String, nullable=False, unique=True),
+    Column("model_sha256", String, nullable=False),
+    Column("report_sha256", String, nullable=False),
+    Column("card", JSON, nullable=False),
+    Column("created_at", Double, nullable=False),
+    UniqueConstraint("name", "version"),
+)
+
+# Counters that outlive the rows they number: each name's last version, and the catalogue's changes.
+counters = Table(
+    "counters",
+    metadata,
+    Column("name", String, primary_key=True),
+    Column("value", BigInteger, nullable=False),
+)
+
+secrets = Table(
+    "secrets",
+    metadata,
+    Column("name", String, primary_key=True),
+    Column("value", String, nullable=False),
+)
