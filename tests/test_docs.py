@@ -1,0 +1,49 @@
+"""The docs' commands work, and the docs cover every setting."""
+
+import re
+import subprocess
+
+import pytest
+
+from app.learners.registry import LEARNERS
+from app.settings import Settings
+from tests.support import FITSERVE, ROOT, Server, program
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+def test_the_commands_run(tmp_path):
+    """Every `bash` block, in order, against a server like that of `make run`."""
+    program("curl")
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    prelude = f"""set -euo pipefail
+        curl() {{ command curl --fail-with-body "$@"; }}
+        fitserve() {{ {FITSERVE} "$@"; }}
+    """
+    with Server(tmp_path, "--no-auth") as server:
+        for script in (block for page in PAGES for block in blocks(page, "bash")):
+            command = ["bash", "-c", prelude + script.replace("http://127.0.0.1:8000", server.url)]
+            env = server.env | {"FITSERVE_URL": server.url}
+            result = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+            assert result.returncode == 0, script + result.stdout[-999:] + result.stderr
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_every_setting_and_hyperparameter_is_documented():
+    settings, models = (
+        (ROOT / f"docs/{name}.md").read_text() for name in ("configuration", "models")
+    )
+    assert [
+        name for name in Settings.model_fields if f"`FITSERVE_{name.upper()}`" not in settings
+    ] == []
+    names = {name for learner in LEARNERS.values() for name in learner.model_fields}
+    assert [name for name in names if f"`{name}`" not in models] == []

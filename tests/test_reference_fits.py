@@ -1,0 +1,101 @@
+"""Published answers, over HTTP."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.support import codes, frame, shared
+
+NIST_DIGITS = {"Filip": 6, "Wampler5": 5} | dict.fromkeys(
+    ["Norris", "Pontius", "NoInt1", "NoInt2", "Longley", *(f"Wampler{i}" for i in range(1, 5))], 7
+)
+
+
+def metrics(server, table, target, **fields):
+    return server.json("/metrics", model=server.train(table, target, **fields)["model"])
+
+
+def correct(result):
+    return int(np.trace(result["confusion_matrix"])), result["rows"]["test"]
+
+
+def test_wisconsin(server):
+    table = shared("classic/breast-cancer-wisconsin.data")
+    fields = {"exclude": "column_1", "missing": "drop", "test_size": 0.25, "random_state": 22}
+    result = metrics(server, table, "column_11", stratify=False, **fields)
+    assert correct(result) == (167, 171)
+    assert result["auc"] == pytest.approx(0.998198, abs=5e-7)
+    assert result["report"]["macro avg"]["recall"] == pytest.approx(0.974324, abs=5e-7)
+    assert (result["classes"], result["rows"]["dropped"]) == ([2, 4], 16)
+
+
+def test_svm_with_noise(server):
+    path = shared("classic/breast-cancer-wisconsin.data")
+    rows = pd.read_csv(path, header=None, na_values="?").dropna().to_numpy()
+    table = frame(np.c_[rows[:, 1:10], np.random.RandomState(0).randn(683, 1800)], rows[:, 10])
+    fields = {"model_type": "svm", "scaling": "none", "test_size": 0.3, "stratify": False}
+    assert metrics(server, table, "y", **fields)["auc"] == pytest.approx(0.994051, abs=5e-7)
+
+
+@pytest.mark.parametrize("scaling", ["standard", "none"])
+def test_wisconsin_diagnostic(server, scaling):
+    table = pd.read_csv(shared("classic/wdbc.csv"))
+    fields = {"test_size": 0.1, "random_state": 10, "stratify": False, "scaling": scaling}
+    assert correct(metrics(server, table, table.columns[-1], **fields)) == (56, 57)
+
+
+@pytest.mark.parametrize(
+    ("features", "r2"), [("", 0.740643), ("LSTAT", 0.544146), ("RM", 0.483525)]
+)
+def test_boston(server, features, r2):
+    fields = {"model_type": "linear", "test_size": 0, "features": features}
+    result = metrics(server, shared("classic/boston.csv"), "MEDV", **fields)
+    assert (result["r2"], result["evaluated_on"]) == (pytest.approx(r2, abs=5e-7), "train")
+
+
+def test_study_hours(server):
+    table = pd.DataFrame({"x": range(1, 10), "y": [11, 22, 33, 44, 53, 66, 77, 87, 95]})
+    ref = server.train(table, model_type="linear", test_size=0, scaling="none")["model"]
+    terms = {t["term"]: t["estimate"] for t in server.json(f"/models/{ref}/coefficients")["terms"]}
+    assert terms == pytest.approx({"intercept": 0.805556, "x": 10.683333}, abs=5e-7)
+
+
+def test_iris(server):
+    fields = {"model_type": "softmax", "test_size": 0.3, "random_state": 3, "stratify": False}
+    assert correct(metrics(server, shared("classic/iris.csv"), "species", **fields)) == (44, 45)
+
+
+def test_horse_colic(server):
+    fields = {"missing": "zero", "scaling": "minmax", "test_size": 0.15, "random_state": 42}
+    fields |= {"exclude": "column_3,column_25,column_26,column_27,column_28", "stratify": False}
+    result = metrics(server, shared("classic/horse-colic.data"), "column_24", **fields)
+    assert correct(result) == (37, 45)
+
+
+@pytest.mark.parametrize("name", NIST_DIGITS)
+def test_nist(server, name):
+    certified = json.loads(shared("nist/certified.json").read_text())[name]
+    given = json.dumps({"fit_intercept": certified["fit_intercept"]})
+    table = shared(f"nist/{name}.csv")
+    ref = server.train(table, model_type="linear", test_size=0, hyperparameters=given)["model"]
+    terms = server.json(f"/models/{ref}/coefficients")["terms"]
+    found = [term["estimate"] for term in terms]
+    np.testing.assert_allclose(found, certified["coefficients"], rtol=10.0 ** -NIST_DIGITS[name])
+
+
+@pytest.mark.parametrize(
+    ("file", "target", "id_column"),
+    [("titanic_train", "Survived", "PassengerId"), ("Telco-Customer-Churn", "Churn", "customerID")],
+)
+def test_real_tables_train_as_they_are(server, file, target, id_column):
+    path = shared(f"real/{file}.csv")
+    job = server.train(path, target)
+    assert job["summary"]["auc"] > 0.80
+    assert codes(job["findings"])["id_column"] == [id_column]
+    typed = json.loads(pd.read_csv(path).to_json(orient="records"))
+    raw = pd.read_csv(path, dtype=str, keep_default_na=False).to_dict("records")
+    answer = server.predict(job["model"], typed)
+    assert answer == server.predict(job["model"], raw)
+    assert np.mean(np.array(answer["predictions"]) == pd.read_csv(path)[target]) > 0.78

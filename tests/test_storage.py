@@ -1,0 +1,100 @@
+"""The rows and files, on SQLite and on Postgres."""
+
+import io
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from app.errors import NotFound
+from app.settings import Settings
+from app.storage.files import Store
+from app.storage.models import SavedModel
+from app.storage.schema import metadata
+from app.storage.storage import Storage
+
+CARD = {"summary": {"auc": float("nan")}, "findings": [], "target": "a\x00é"}
+
+
+@pytest.fixture
+def storage(tmp_path, database_url):
+    storage = Storage(Settings(store=str(tmp_path), database_url=database_url))
+    yield storage
+    storage.close()
+
+
+def queue(storage, name="m"):
+    with storage.datasets.receiving(io.BytesIO(b"a,b"), "t.csv", {}) as dataset:
+        return storage.jobs.add(name, {"target": "b"}, dataset)
+
+
+def finish(storage, job):
+    token = job["token"]
+    digests = [storage.store.save(folder, token, {"of": token}) for folder in ("models", "reports")]
+    storage.jobs.succeed(job, SavedModel(token, *digests, CARD), {"rows": 1})
+    storage.models.discard_files(token)
+
+
+def test_the_migrations_build_the_schema(storage):
+    storage.database.migrate()
+    with storage.database.read() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+
+def test_each_job_is_claimed_once_and_versions_never_collide(storage):
+    def work(_):
+        queue(storage)
+        finish(storage, job := storage.jobs.claim())
+        return job["id"]
+
+    with ThreadPoolExecutor(10) as pool:
+        assert len(set(pool.map(work, range(40)))) == 40
+    assert [m["version"] for m in storage.models.page("m", 99, None).items] == [*range(40, 0, -1)]
+    assert storage.models.get("m")["card"] == CARD | {"summary": {"auc": None}}
+
+
+def test_a_stale_attempt_cannot_publish(storage, tmp_path):
+    id = queue(storage)["id"]
+    storage.jobs.lease_seconds = -1
+    stale = storage.jobs.claim()
+    storage.jobs.recover_abandoned()
+    storage.jobs.lease_seconds = 60
+    current = storage.jobs.claim()
+    storage.jobs.recover_abandoned()
+    assert not storage.jobs.heartbeat(stale, "fitting", 0.5)
+    finish(storage, stale)
+    storage.jobs.fail(stale, {})
+    assert storage.jobs.get(id)["status"] == "running"
+    finish(storage, current)
+    assert storage.models.report(storage.models.get("m:1")) == {"of": current["token"]}
+    assert len(list((tmp_path / "models").iterdir())) == 1
+
+
+def test_a_job_is_abandoned_at_most_three_times(storage):
+    id = queue(storage)["id"]
+    storage.jobs.lease_seconds = -1
+    while storage.jobs.claim():
+        storage.jobs.recover_abandoned()
+    job = storage.jobs.get(id)
+    assert (job["status"], job["attempts"], job["error"]["code"]) == ("failed", 3, "worker_lost")
+
+
+def test_a_cancelled_job_publishes_nothing(storage, tmp_path):
+    queue(storage)
+    job = storage.jobs.claim()
+    storage.jobs.cancel(job["id"])
+    finish(storage, job)
+    with pytest.raises(NotFound):
+        storage.models.get("m")
+    assert list(tmp_path.glob("*/*")) == []
+
+
+def test_a_failed_write_leaves_no_file(tmp_path):
+    class Broken(io.BytesIO):
+        def read(self, size):
+            return super().read(1) or open(tmp_path / "absent")
+
+    with pytest.raises(FileNotFoundError):
+        Store(str(tmp_path)).write("models", "x", Broken(b"half"))
+    assert list(tmp_path.glob("*/*")) == []
