@@ -1,0 +1,67 @@
+"""What the benchmarks share: rows of results, alternating rounds, and servers on one core."""
+
+import os
+import statistics
+import subprocess
+import sys
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from tests.support import ROOT, answers, until
+
+WORK = ROOT / "benchmarks" / ".work"
+PEERS = ROOT / "benchmarks" / "peers"
+BIN = Path(sys.executable).parent
+ROUNDS = 3
+
+
+@dataclass
+class Row:
+    work: str
+    peer: str
+    ours: float
+    theirs: float
+    unit: str
+    target: float | None = None
+    """The least ratio that we aim for. Above 1, fitserve is ahead."""
+
+    @property
+    def ratio(self):
+        return self.ours / self.theirs if self.unit.endswith("/s") else self.theirs / self.ours
+
+    def markdown(self):
+        def figure(value):
+            return f"{value:,.0f} {self.unit}" if value >= 100 else f"{value:.3g} {self.unit}"
+
+        missed = self.target and self.ratio < self.target
+        target = f"{self.target:.3g}×{', **missed**' if missed else ''}" if self.target else ""
+        cells = self.work, figure(self.ours), self.peer, figure(self.theirs), f"{self.ratio:.2f}×"
+        return f"| {' | '.join(cells)} | {target} |"
+
+
+def alternate(sides, rounds=ROUNDS):
+    """Each side's median, with the sides taking turns so that a noisy minute hits them all."""
+    results = {name: [] for name in sides}
+    for _ in range(rounds):
+        for name, measure in sides.items():
+            results[name].append(measure())
+    return {name: statistics.median(values) for name, values in results.items()}
+
+
+@contextmanager
+def running(command, ready_url, core=None, cwd=None, **env):
+    pinned = [] if core is None else ["taskset", "-c", str(core)]
+    with (WORK / "servers.log").open("a") as log:
+        process = subprocess.Popen(
+            [*pinned, *map(str, command)], env=os.environ | env, cwd=cwd, stdout=log, stderr=log
+        )
+    try:
+        until(lambda: process.poll() is not None or answers(ready_url), 120)
+        assert process.poll() is None, f"{command} ended; see {log.name}"
+        yield psutil.Process(process.pid)
+    finally:
+        process.terminate()
+        process.wait(60)
