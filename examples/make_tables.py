@@ -5,6 +5,11 @@ from pathlib import Path
 from sklearn import datasets
 
 HERE = Path(__file__).parent
+STEPS = [-50, -40, -30, -20, -10, -5, 0, 5, 10, 20, 30, 40, 50]
+TEXTBOOK = {
+    "study_hours.csv": (range(1, 10), [11, 22, 33, 44, 53, 66, 77, 87, 95]),
+    "step.csv": (STEPS, [int(x >= 10) for x in STEPS]),
+}
 
 
 def write(name, bunch, target):
@@ -15,3 +20,6 @@ def write(name, bunch, target):
 
 if __name__ == "__main__":
     write("breast_cancer.csv", datasets.load_breast_cancer(as_frame=True), "diagnosis")
+    write("iris.csv", datasets.load_iris(as_frame=True), "species")
+    for name, (x, y) in TEXTBOOK.items():
+        (HERE / name).write_text("x,y\n" + "".join(f"{a},{b}\n" for a, b in zip(x, y, strict=True)))

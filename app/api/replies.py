@@ -114,6 +114,12 @@ class ModelFeature(Reply):
     """A category's levels, but for pooled ones."""
 
 
+class ModelLayer(Reply):
+    units: int
+    activation: str
+    parameters: int
+
+
 class ModelCard(Evaluated):
     ref: str = Field(examples=["churn:1"])
     name: str
@@ -131,6 +137,9 @@ class ModelCard(Evaluated):
     """The other fields that it was trained with."""
     converged: bool
     iterations: int | None
+    """The solver's; under a gradient solver, the epoch whose weights were kept."""
+    layers: list[ModelLayer]
+    parameters: int
     summary: Summary
     findings: list[Finding]
     example: dict[str, Any]

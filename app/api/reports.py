@@ -54,3 +54,17 @@ class Term(Reply):
 class Coefficients(Reply):
     model: str
     terms: list[Term]
+
+
+class History(Reply):
+    """Lists by epoch. The losses include the penalty."""
+
+    model: str
+    epoch: list[int]
+    loss: list[float]
+    accuracy: list[float] | None = None
+    val_loss: list[float | None] | None = None
+    """On the held-out rows, which never steer the fit."""
+    val_accuracy: list[float] | None = None
+    stopping_loss: list[float | None] | None = None
+    """On the training rows that early stopping set aside."""

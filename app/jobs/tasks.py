@@ -27,6 +27,7 @@ TRAINING_MODULES = [
     "app.jobs.tasks",
     "app.training.train",
     "app.learners.solvers.likelihood",
+    "app.learners.solvers.minibatch",
     "app.learners.solvers.scikit",
 ]
 _PROGRESS_SECONDS = 0.25

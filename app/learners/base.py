@@ -1,19 +1,19 @@
 """What every model type takes and gives."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import PositiveFloat, PositiveInt, model_validator
 
-from app.errors import Invalid, listed, quoted
+from app.errors import Invalid, quoted
 from app.inputs import Options
 from app.model.arrays import Floats, Ints, Matrix, Truth
 from app.model.network import Layer, Network
 
 Task = Literal["classification", "regression"]
-Penalty = Literal["none", "l2", "l1", "elasticnet"]
+Epoch = dict[str, float]
 ClassWeight = Literal["balanced"] | dict[str, PositiveFloat] | None
 
 
@@ -27,6 +27,15 @@ class Problem:
     groups: Ints | None = None
     random_state: int = 0
     on_progress: Callable[[float], None] = lambda share: None
+    on_epoch: Callable[[Epoch], None] = lambda epoch: None
+    held_out: Callable[[], tuple[Matrix, Truth] | None] = lambda: None
+    """For the learning curve only. Nothing may be learned from it."""
+    positive: int | None = None
+    may_scale_target: bool = False
+
+    @property
+    def outputs(self) -> int:
+        return self.class_count if self.class_count > 2 else 1
 
 
 @dataclass
@@ -38,6 +47,7 @@ class Fit:
     """Matrix columns that depend on one another exactly."""
     aliased: list[int] = field(default_factory=list)
     """Those of them that were given no weight."""
+    history: list[Epoch] = field(default_factory=list)
 
     @staticmethod
     def one_versus_rest(fits: list["Fit"]) -> "Fit":
@@ -52,6 +62,7 @@ class Learner(Options):
     """A model type's hyperparameters, and its way to fit."""
 
     tasks: ClassVar[tuple[Task, ...]]
+    is_linear: ClassVar[bool] = True
 
     @property
     def penalised(self) -> bool:
@@ -63,6 +74,14 @@ class Learner(Options):
 
     def fit(self, problem: Problem) -> Fit:
         raise NotImplementedError
+
+    def settled(self, rows: int, random_state: int) -> Self:
+        """With the defaults that depend on the data filled in."""
+        return self
+
+    def memory(self, rows: int, width: int, outputs: int) -> int:
+        """About how many bytes a fit needs beside its matrix."""
+        return 24 * width**2
 
     def ignored(self) -> dict[str, str]:
         """The hyperparameters that have no effect beside the others, each with the reason."""
@@ -91,27 +110,3 @@ class LinearLearner(Learner):
     @property
     def has_intercept(self) -> bool:
         return self.fit_intercept
-
-
-class PenalisedLearner(LinearLearner):
-    penalty: Penalty
-    l1_ratio: float = Field(0.5, ge=0, le=1)
-    """The share of `l1` in the `elasticnet` penalty."""
-
-    @property
-    def penalised(self) -> bool:
-        return self.penalty != "none"
-
-    @property
-    def l1_share(self) -> float:
-        return {"l1": 1.0, "elasticnet": self.l1_ratio}.get(self.penalty, 0.0)
-
-    def ignored(self) -> dict[str, str]:
-        return (
-            {} if self.penalty == "elasticnet" else {"l1_ratio": "unless penalty is 'elasticnet'"}
-        )
-
-    def require_solver(self, solver: str, able: Iterable[str]) -> None:
-        if solver not in (able := ["auto", *able]):
-            detail = f"The solver {quoted(solver)} can't fit the penalty {quoted(self.penalty)}."
-            raise Invalid("invalid_hyperparameter", f"{detail} Choose from {listed(able)}.")

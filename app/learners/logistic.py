@@ -1,15 +1,18 @@
 """Logistic and softmax regression."""
 
 from dataclasses import replace
-from typing import Literal, Self
+from typing import Literal, get_args
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field
 
-from app.learners.base import ClassWeight, Fit, PenalisedLearner, Penalty, Problem
+from app.learners.base import ClassWeight, Fit, Problem
+from app.learners.descent import GradientSolver
+from app.learners.generalised import Generalised, Penalty
 from app.model.network import Layer, Network
 
-_SMOOTH = ("lbfgs", "newton-cg", "newton-cholesky", "sag", "saga")
+_Smooth = Literal["lbfgs", "newton-cg", "newton-cholesky", "sag", "saga"]
+_SMOOTH = get_args(_Smooth)
 _SOLVERS = {
     "none": _SMOOTH,
     "l2": (*_SMOOTH, "liblinear"),
@@ -18,32 +21,31 @@ _SOLVERS = {
 }
 
 
-class Logistic(PenalisedLearner):
+class Logistic(Generalised):
     """Logistic regression; multinomial on three or more classes."""
 
     tasks = ("classification",)
+    strength_name = "C"
 
     penalty: Penalty = "l2"
-    """The intercept is never penalised, except by `liblinear`."""
+    """`none` by default under a gradient solver. Only `liblinear` penalises the intercept."""
     C: float = Field(1.0, ge=1e-100)
     """The inverse of the penalty's strength, as in scikit-learn."""
-    solver: Literal["auto", "lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"] = (
-        "auto"
-    )
-    """`auto` reaches the optimum however the columns are scaled. The others are scikit-learn's."""
+    solver: Literal["auto", _Smooth, "liblinear", GradientSolver] = "auto"
+    """`auto` reaches the optimum however the columns are scaled. The last three use batches."""
     class_weight: ClassWeight = None
     """`balanced`, or label to weight. It shifts the probabilities."""
 
-    @model_validator(mode="after")
-    def _solver_fits_penalty(self) -> Self:
-        self.require_solver(self.solver, _SOLVERS[self.penalty])
-        return self
+    def exact_solvers(self) -> tuple[str, ...]:
+        return _SOLVERS[self.penalty]
 
-    def ignored(self) -> dict[str, str]:
-        return super().ignored() | ({} if self.penalised else {"C": "when penalty is 'none'"})
+    def _outputs(self, problem: Problem) -> int:
+        return problem.outputs
 
     def fit(self, problem: Problem) -> Fit:
         strength = 1 / self.C if self.penalised else 0.0
+        if self.descends:
+            return self.descend(problem, self._outputs(problem), strength / 2)
         return self._fit(problem, strength * self.l1_share, strength * (1 - self.l1_share))
 
     def _fit(self, problem: Problem, l1: float, l2: float) -> Fit:
@@ -63,8 +65,11 @@ class Logistic(PenalisedLearner):
 class Softmax(Logistic):
     """Softmax regression, with one output for each class, even when there are two."""
 
-    solver: Literal["auto", "lbfgs", "newton-cg", "newton-cholesky", "sag", "saga"] = "auto"
-    """`auto` reaches the optimum however the columns are scaled. The others are scikit-learn's."""
+    solver: Literal["auto", _Smooth, GradientSolver] = "auto"
+    """`auto` reaches the optimum however the columns are scaled. The last three use batches."""
+
+    def _outputs(self, problem: Problem) -> int:
+        return problem.class_count
 
     def _fit(self, problem: Problem, l1: float, l2: float) -> Fit:
         if problem.class_count > 2:

@@ -6,6 +6,7 @@ from app.errors import Invalid, listed, quoted, suggestion
 from app.learners.base import Learner
 from app.learners.linear import Linear
 from app.learners.logistic import Logistic, Softmax
+from app.learners.mlp import Mlp
 from app.learners.svm import Svm
 
 LEARNERS: dict[str, type[Learner]] = {
@@ -13,6 +14,7 @@ LEARNERS: dict[str, type[Learner]] = {
     "logistic": Logistic,
     "softmax": Softmax,
     "svm": Svm,
+    "mlp": Mlp,
 }
 
 

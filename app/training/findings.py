@@ -15,7 +15,10 @@ def owners(fitted: Fitted, matrix_columns: Iterable[int]) -> list[str]:
 
 def fit_findings(plan: Plan, fitted: Fitted) -> Iterator[Finding]:
     encoder, fit, target = fitted.model.encoder, fitted.fit, plan.target
-    if not fit.converged:
+    if not fit.converged and fit.history:
+        message = f"The loss was still falling after epoch {len(fit.history)}."
+        yield finding("not_converged", f"{message} Raise epochs or learning_rate.")
+    elif not fit.converged:
         yield finding(
             "not_converged",
             f"The solver stopped short of the optimum, at iteration {fit.iterations}. Raise "

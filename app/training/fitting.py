@@ -1,7 +1,7 @@
 """Fits the encoder and the weights to some rows, and scores the model on others."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -9,12 +9,13 @@ from app.errors import Invalid, quoted
 from app.evaluation.metrics import Scored
 from app.features.fitting import Encoding, encode, fit_encoder
 from app.learners.base import Fit, Learner, Problem
-from app.model.arrays import Floats, Ints, Matrix
+from app.model.arrays import Floats, Ints, Matrix, Truth
 from app.model.encoder import Encoder
 from app.model.model import Model
 from app.model.network import Layer, Network
 from app.settings import MB
 from app.training.plan import Plan
+from app.training.progress import Progress
 from app.training.target import require_class
 
 _NEVER = -1e6
@@ -30,13 +31,14 @@ class Fitted:
     unseen_classes: list[int]
 
 
-def fit_rows(
-    plan: Plan, learner: Learner, rows: Ints, on_progress: Callable[[float], None]
-) -> Fitted:
+def fit_rows(plan: Plan, learner: Learner, rows: Ints, progress: Progress | None = None) -> Fitted:
+    """Only the final fit has a `progress`, and with it a learning curve on the held-out rows."""
     spec, target = plan.spec, plan.target
+    learner = learner.settled(len(rows), spec.random_state)
     values, seen, row_weights = target.values[rows], np.empty(0, np.intp), None
+    class_count = len(target.classes or ())
     if target.classes is not None:
-        counts = np.bincount(values.astype(np.intp), minlength=len(target.classes))
+        counts = np.bincount(values, minlength=class_count)
         seen = np.flatnonzero(counts)
         if len(seen) < 2:
             raise Invalid(
@@ -44,23 +46,43 @@ def fit_rows(
                 f"Every training row has the class {quoted(target.classes[seen[0]])}. Add rows of "
                 "another, or change the split (test_size=0 trains on every row).",
             )
-        row_weights = _row_weights(plan, learner, values.astype(np.intp), counts)
-        values = np.searchsorted(seen, values) if len(seen) < len(counts) else values
+        row_weights = _row_weights(plan, learner, values, counts)
+        values = np.searchsorted(seen, values) if len(seen) < class_count else values
     how = Encoding(
         spec.scaling, spec.missing, spec.max_levels, learner.has_intercept, not learner.penalised
     )
     encoder, inputs = fit_encoder(plan.features, rows, how)
     _check_size(plan, encoder, len(rows), learner)
-    groups = None if plan.groups is None else plan.groups[rows]
-    matrix = encoder.transform(inputs)[0]
     problem = Problem(
-        matrix, values, len(seen), row_weights, groups, spec.random_state, on_progress
+        encoder.transform(inputs)[0],
+        values,
+        len(seen),
+        row_weights,
+        None if plan.groups is None else plan.groups[rows],
+        spec.random_state,
+        positive=target.positive,
+        may_scale_target=spec.scaling != "none",
     )
+    if progress:
+        problem = replace(
+            problem,
+            on_progress=progress.enter("fitting", max(progress.share, 0.3), 0.9),
+            on_epoch=progress.epochs.append,
+            held_out=partial(_held_out, plan, encoder, seen),
+        )
     fit = learner.fit(problem)
-    class_count = len(target.classes or ())
     network = fit.network if len(seen) == class_count else _widened(fit.network, seen, class_count)
     model = Model(target.name, encoder, network, target.classes, target.positive, plan.threshold)
     return Fitted(model, learner, problem, fit, sorted(set(range(class_count)) - set(seen)))
+
+
+def _held_out(plan: Plan, encoder: Encoder, seen: Ints) -> tuple[Matrix, Truth] | None:
+    rows = plan.split.test
+    truth = plan.target.values[rows]
+    if len(seen):
+        known = np.isin(truth, seen)
+        rows, truth = rows[known], np.searchsorted(seen, truth[known])
+    return (encode(encoder, plan.features, rows), truth) if len(rows) else None
 
 
 def score_rows(plan: Plan, model: Model, rows: Ints, matrix: Matrix | None = None) -> Scored:
@@ -85,16 +107,16 @@ def _row_weights(plan: Plan, learner: Learner, labels: Ints, counts: Ints) -> Fl
 def _check_size(plan: Plan, encoder: Encoder, rows: int, learner: Learner) -> None:
     if encoder.width == 0 and not learner.has_intercept:
         raise Invalid("no_features", "Every feature is constant, and there is no intercept.")
-    per_row = (
-        len(encoder.numbers) + 2 * len(encoder.categories) + 3 * len(plan.target.classes or ())
-    )
-    needed = 8 * (rows * per_row + 3 * encoder.width**2) / MB
+    outputs = len(plan.target.classes or [0])
+    per_row = len(encoder.numbers) + 2 * len(encoder.categories) + 3 * outputs
+    needed = (8 * rows * per_row + learner.memory(rows, encoder.width, outputs)) / MB
     if needed > plan.limits.max_matrix_mb:
         raise Invalid(
             "matrix_too_large",
-            f"{rows:,} rows of {encoder.width:,} encoded columns need about {needed:,.0f} MB, and "
-            f"the limit is {plan.limits.max_matrix_mb:,g} MB. Lower max_levels, exclude columns, "
-            "or raise FITSERVE_MAX_MATRIX_MB.",
+            f"Fitting {rows:,} rows of {encoder.width:,} encoded columns needs about "
+            f"{needed:,.0f} MB of memory, and the limit is {plan.limits.max_matrix_mb:,g} MB. "
+            f"Lower {'' if learner.is_linear else 'hidden_layers, batch_size or '}max_levels, "
+            "exclude columns, or raise FITSERVE_MAX_MATRIX_MB.",
         )
 
 

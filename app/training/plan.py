@@ -8,6 +8,7 @@ import numpy as np
 from app.errors import Finding, Invalid, counted, finding, quoted
 from app.features.selection import select_features
 from app.learners.base import Learner
+from app.learners.linear import Linear
 from app.learners.registry import make_learner
 from app.model.arrays import Floats, Ints, Label, Mask
 from app.model.names import match_names
@@ -39,7 +40,8 @@ class Plan:
 
     def learner(self, **overrides: Any) -> Learner:
         given = self.spec.hyperparameters | overrides
-        if self.spec.model_type == "auto" and self.model_type == "linear":
+        is_auto_ridge = self.spec.model_type == "auto" and self.model_type == "linear"
+        if is_auto_ridge and not Linear.asks_for_descent(given):
             given = {"penalty": "l2"} | given
         learner = make_learner(self.model_type, given)
         if self.target.classes is None and getattr(learner, "class_weight", None):

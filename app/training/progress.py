@@ -1,13 +1,15 @@
 """How far a job has come. Training writes here, and another thread may read at any time."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 
 @dataclass
 class Progress:
     stage: str = "reading"
     share: float = 0.0
+    epochs: list[dict[str, Any]] = field(default_factory=list)
 
     def enter(self, stage: str, start: float, end: float) -> Callable[[float], None]:
         """Begin a stage. Call the result with the share of it that is done."""

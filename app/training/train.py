@@ -24,7 +24,7 @@ class Trained:
 
 def train(plan: Plan, progress: Progress) -> Trained:
     split, target = plan.split, plan.target
-    fitted = fit_rows(plan, plan.learner(), split.train, progress.enter("fitting", 0.3, 0.9))
+    fitted = fit_rows(plan, plan.learner(), split.train, progress)
     progress.enter("evaluating", 0.9, 1)
     if len(split.test):
         scored = score_rows(plan, fitted.model, split.test)
@@ -46,10 +46,12 @@ def train(plan: Plan, progress: Progress) -> Trained:
         "context": context,
         "truth": scored.truth,
         "outputs": scored.outputs,
-        "coefficients": coefficient_table(
-            fitted.model, fitted.learner.has_intercept, fitted.unseen_classes
-        ),
+        "history": fitted.fit.history,
     }
+    if fitted.learner.is_linear:
+        report["coefficients"] = coefficient_table(
+            fitted.model, fitted.learner.has_intercept, fitted.unseen_classes
+        )
     return Trained(fitted.model, card, report)
 
 
@@ -66,8 +68,24 @@ def _describe(plan: Plan, fitted: Fitted) -> dict[str, Any]:
         "options": plan.spec.model_dump(exclude={"hyperparameters", "name"}),
         "converged": fitted.fit.converged,
         "iterations": fitted.fit.iterations,
+        "layers": (layers := _describe_layers(fitted)),
+        "parameters": sum(layer["parameters"] for layer in layers),
         "example_row": {feature.name: _typical(feature) for feature in features},
     }
+
+
+def _describe_layers(fitted: Fitted) -> list[dict[str, Any]]:
+    network, learner = fitted.model.network, fitted.learner
+    layers = network.layers[:1] if learner.is_linear else network.layers
+    link = {"identity": "linear", "one_versus_rest": "sigmoid"}.get(network.link, network.link)
+    return [
+        {
+            "units": len(layer.bias),
+            "activation": link if layer is layers[-1] else layer.activation,
+            "parameters": layer.weights.size + len(layer.bias) * learner.has_intercept,
+        }
+        for layer in layers
+    ]
 
 
 def _describe_feature(feature: Feature) -> dict[str, Any]:

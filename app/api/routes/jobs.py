@@ -5,10 +5,12 @@ import secrets
 from typing import Annotated, Any
 
 from fastapi import Query, Request, Response
+from fastapi.responses import StreamingResponse
 from pydantic import ConfigDict, Field
 from starlette.concurrency import run_in_threadpool
 
 from app.api.bodies import Upload, form_body, json_body, parse_options, read_form
+from app.api.events import job_events
 from app.api.problems import problem_response
 from app.api.replies import Cursor, Job, Limit, Listing
 from app.api.routes import Router
@@ -82,6 +84,22 @@ async def get_job(
 ) -> Any:
     """A job's state, after waiting up to `wait` seconds for it to end."""
     return job_reply(await services.job(id, wait))
+
+
+@router.get(
+    "/jobs/{id}/events",
+    response_class=StreamingResponse,
+    responses={200: {"content": {"text/event-stream": {}}}},
+)
+async def follow_job(id: str, services: Use) -> StreamingResponse:
+    """Server-sent events: `progress`, `epoch` for each one so far and to come, and `end`."""
+
+    def describe(job: Record) -> Any:
+        return Job(**job_reply(job)).model_dump(mode="json", exclude_unset=True)
+
+    events = job_events(services, await services.job(id), describe)
+    headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+    return StreamingResponse(events, headers=headers, media_type="text/event-stream")
 
 
 @router.post("/jobs/{id}/cancel", response_model=Job)

@@ -4,10 +4,11 @@ from typing import Annotated, Any
 
 from fastapi import Query
 
-from app.api.reports import Coefficients, Metrics
+from app.api.reports import Coefficients, History, Metrics
 from app.api.routes import Router
 from app.api.routes.models import REF_HELP, Ref
-from app.api.services import Use
+from app.api.services import Services, Use
+from app.errors import NotFound
 from app.evaluation.metrics import Scored
 from app.storage.models import ref_of
 
@@ -44,5 +45,20 @@ def get_model_metrics(
 
 @router.get("/models/{ref}/coefficients", response_model=Coefficients)
 def get_coefficients(ref: Ref, services: Use) -> Any:
+    """A linear model's weights, in the columns' own units."""
+    ref, table = report_part(services, ref, "coefficients", "it is not a linear model")
+    return {"model": ref, **table}
+
+
+@router.get("/models/{ref}/history", response_model=History)
+def get_history(ref: Ref, services: Use) -> Any:
+    """The learning curve of a model from a gradient solver."""
+    ref, epochs = report_part(services, ref, "history", "it wasn't trained by a gradient solver")
+    return {"model": ref} | {name: [epoch[name] for epoch in epochs] for name in epochs[0]}
+
+
+def report_part(services: Services, ref: str, part: str, why_absent: str) -> tuple[str, Any]:
     record = services.storage.models.get(ref)
-    return {"model": ref_of(record), **services.storage.models.report(record)["coefficients"]}
+    if not (found := services.storage.models.report(record).get(part)):
+        raise NotFound("not_applicable", f"{ref_of(record)} has no {part}, because {why_absent}.")
+    return ref_of(record), found

@@ -26,7 +26,7 @@ class Solution(NamedTuple):
 def fit(
     design: Design, problem: Problem, l1: float, l2: float, max_iter: int | None, tol: float | None
 ) -> Fit:
-    outputs = problem.class_count if problem.class_count > 2 else 1
+    outputs = problem.outputs
     objective = CrossEntropy(design, problem.target, outputs, problem.row_weights, l2)
     if l1:
         solution = _minimise_with_l1(objective, l1, max_iter or 20_000, tol)

@@ -7,6 +7,7 @@ import numpy as np
 from app.learners.base import Fit, Problem
 from app.learners.solvers.cross_entropy import CrossEntropy
 from app.learners.solvers.design import Design
+from app.learners.solvers.folds import assign_folds
 from app.learners.solvers.likelihood import minimise
 from app.model.arrays import Floats, Ints, Mask, Matrix
 from app.model.network import Layer
@@ -19,7 +20,7 @@ _ENOUGH_OF_EACH_CLASS = 2000
 def fit_calibrated(problem: Problem, solve: Solver) -> Fit:
     classes = range(problem.class_count) if problem.class_count > 2 else [1]
     weights = np.ones(len(problem.matrix)) if problem.row_weights is None else problem.row_weights
-    folds, fits, sigmoids = _folds(problem), [], []
+    folds, fits, sigmoids = assign_folds(problem, _FOLDS), [], []
     for done, label in enumerate(classes, 1):
         signs = np.where(problem.target == label, 1.0, -1.0)
         fits.append(solve(problem.matrix, signs, weights))
@@ -31,16 +32,6 @@ def fit_calibrated(problem: Problem, solve: Solver) -> Fit:
     fit = Fit.one_versus_rest(fits)
     fit.network.layers.append(Layer(np.diag(slopes), offsets.copy()))
     return fit
-
-
-def _folds(problem: Problem) -> Ints:
-    random, count = np.random.default_rng(problem.random_state), len(problem.matrix)
-    if problem.groups is not None:
-        distinct, groups = np.unique(problem.groups, return_inverse=True)
-        return random.permutation(len(distinct))[groups] % _FOLDS
-    folds = np.empty(count, np.intp)
-    folds[np.lexsort((random.random(count), problem.target))] = np.arange(count) % _FOLDS
-    return folds
 
 
 def _out_of_fold(

@@ -1,0 +1,195 @@
+"""The one trainer behind every gradient solver."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from app.errors import Invalid
+from app.learners.base import Epoch, Fit, Problem
+from app.learners.descent import Descent
+from app.learners.solvers.backprop import Trainee
+from app.learners.solvers.folds import assign_folds
+from app.learners.solvers.optimizers import OPTIMIZERS, Optimizer
+from app.model.arrays import Floats, Ints, Matrix, Truth
+from app.model.network import Activation, Link, Network
+
+_CHUNK_CELLS = 2**18
+_LARGEST_EXPANSION = 2**26
+_thread_pools = cache(ThreadpoolController)
+
+
+@dataclass
+class _Rows:
+    """Rows in the trainee's form. A wide table is written out a chunk at a time."""
+
+    trainee: Trainee
+    matrix: Matrix
+    truth: Truth
+    weights: Floats | None
+    constant: bool
+
+    def __post_init__(self) -> None:
+        is_small = len(self.matrix) * self.matrix.width <= _LARGEST_EXPANSION
+        self._whole = self._expanded(self.matrix) if is_small else None
+
+    def _expanded(self, matrix: Matrix) -> Floats:
+        full = replace(matrix, width=matrix.width + 1).expanded(self.trainee.parameters.dtype.type)
+        full[:, -1] = self.constant
+        return np.ascontiguousarray(full)
+
+    def chunks(self, order: Ints, batch_size: int = 1) -> Iterator[tuple[Floats, Ints]]:
+        size = batch_size * (_CHUNK_CELLS // (max(self.trainee.sizes) * batch_size) + 1)
+        for start in range(0, len(order), size):
+            rows = order[start : start + size]
+            whole = self._whole
+            yield self._expanded(self.matrix[rows]) if whole is None else whole.take(rows, 0), rows
+
+    def score(self, most: float = math.inf) -> tuple[float, float]:
+        """The loss, with the penalty, and the accuracy, on at most about `most` rows."""
+        order = np.arange(0, len(self.truth), int(len(self.truth) / most) + 1)
+        scores = [self.trainee.forward(inputs) for inputs, _ in self.chunks(order)]
+        return self._summary(scores, order, self.trainee.penalty())
+
+    def train(self, order: Ints, batch_size: int, optimizer: Optimizer) -> tuple[float, float]:
+        """One epoch. As in Keras, its loss and accuracy are running means over the batches."""
+        trainee, by_chunk, penalties = self.trainee, [], 0.0
+        for inputs, rows in self.chunks(order, batch_size):
+            goals, by_batch = trainee.goals(self.truth[rows]), []
+            weights = None if self.weights is None else self.weights[rows]
+            for start in range(0, len(rows), batch_size):
+                part = slice(start, start + batch_size)
+                batch = inputs[part]
+                by_batch.append(scores := trainee.forward(batch))
+                weighed = None if weights is None else weights[part]
+                penalties += trainee.backward(batch, scores, goals[:, part], weighed) * len(batch)
+                optimizer.step(trainee.gradient)
+            by_chunk.append(np.concatenate(by_batch, axis=1))
+            optimizer.forget_tiny()
+        return self._summary(by_chunk, order, penalties / len(order))
+
+    def _summary(self, parts: list[Floats], rows: Ints, penalty: float) -> tuple[float, float]:
+        scores, truth = np.concatenate(parts, axis=1), self.truth[rows]
+        losses = self.trainee.losses(scores, truth)
+        total = losses.sum() if self.weights is None else losses @ self.weights[rows]
+        return float(total) / len(rows) + penalty, self.trainee.hits(scores, truth) / len(rows)
+
+
+def fit(
+    problem: Problem,
+    options: Descent,
+    sizes: list[int],
+    activation: Activation,
+    l2: float,
+    initial: list[float] | None = None,
+) -> Fit:
+    """`options` are settled. `initial` is one output's weights and then its bias."""
+    link: Link = (
+        "identity" if not problem.class_count else "softmax" if sizes[-1] > 1 else "sigmoid"
+    )
+    dtype = np.float64 if len(sizes) == 1 else np.float32
+    trainee = Trainee([problem.matrix.width, *sizes], activation, link, l2, dtype)
+    random = np.random.default_rng(options.seed)
+    trainee.initialise(random)
+    shift, scale = 0.0, 1.0
+    if link == "identity" and problem.may_scale_target:
+        shift = float(problem.target.mean()) * options.has_intercept
+        scale = float(np.sqrt(np.mean((problem.target - shift) ** 2))) or 1.0
+    if initial is not None:
+        trainee.parameters[:] = [*initial[:-1], (initial[-1] - shift) * options.has_intercept]
+        trainee.parameters /= -scale if problem.positive == 0 else scale
+    # One thread is quicker on batches this small, and gives the same sums on any machine size.
+    with np.errstate(all="ignore"), _thread_pools().limit(limits=1):
+        fit = _Run(problem, options, trainee, shift, scale).all_epochs(random)
+    *hidden, last = fit.network.layers
+    last = last._replace(weights=last.weights * scale, bias=last.bias * scale + shift)
+    return replace(fit, network=Network([*hidden, last], link))
+
+
+class _Run:
+    def __init__(
+        self, problem: Problem, options: Descent, trainee: Trainee, shift: float, scale: float
+    ) -> None:
+        self.problem, self.options, self.trainee, self.unit = problem, options, trainee, scale**2
+
+        def rows(matrix: Matrix, truth: Truth, weights: Floats | None) -> _Rows:
+            truth = truth if problem.class_count else (truth - shift) / scale
+            return _Rows(trainee, matrix, truth, weights, options.has_intercept)
+
+        def part(chosen: Ints | slice) -> _Rows:
+            weights = None if problem.row_weights is None else problem.row_weights[chosen]
+            return rows(problem.matrix[chosen], problem.target[chosen], weights)
+
+        spared = _spared_rows(problem) if options.early_stopping else None
+        self.training = part(slice(None) if spared is None else np.flatnonzero(~spared))
+        self.watched = None if spared is None else part(np.flatnonzero(spared))
+        self.held_out = rows(*held_out, None) if (held_out := problem.held_out()) else None
+
+    def all_epochs(self, random: np.random.Generator) -> Fit:
+        options, trainee, history = self.options, self.trainee, []
+        assert options.epochs and options.batch_size and options.learning_rate
+        optimizer = OPTIMIZERS[options.solver](
+            trainee.parameters, options.learning_rate, options.momentum
+        )
+        count = len(self.training.truth)
+        guess = math.log(self.problem.class_count) if self.problem.class_count else 0
+        first_loss = max(self.training.score(2000)[0], guess or float(self.training.truth.var()))
+        best, best_epoch, best_loss = trainee.parameters, 0, math.inf
+        for number in range(1, options.epochs + 1):
+            loss, accuracy = self.training.train(
+                random.permutation(count), options.batch_size, optimizer
+            )
+            self._check(loss, 1000 * first_loss, number)
+            history.append(epoch := self._epoch(number, loss, accuracy))
+            self.problem.on_progress(number / options.epochs)
+            self.problem.on_epoch(epoch)
+            if not self.watched or epoch["stopping_loss"] < best_loss:
+                best_epoch = number
+                if self.watched:
+                    best, best_loss = trainee.parameters.copy(), epoch["stopping_loss"]
+            elif number - best_epoch >= int(options.early_stopping or 0):
+                break
+        trainee.parameters[:] = best
+        self._check(self.training.score(2000)[0], 10 * first_loss, number)
+        converged = best_epoch < number or _has_levelled(history, first_loss * self.unit)
+        return Fit(trainee.network(), converged, best_epoch, history=history)
+
+    def _epoch(self, number: int, loss: float, accuracy: float) -> Epoch:
+        epoch: Epoch = {"epoch": number}
+        held_out = {"val_": self.held_out.score()} if self.held_out else {}
+        for prefix, figures in ({"": (loss, accuracy)} | held_out).items():
+            epoch[f"{prefix}loss"] = figures[0] * self.unit
+            if self.problem.class_count:
+                epoch[f"{prefix}accuracy"] = figures[1]
+        if self.watched:
+            epoch["stopping_loss"] = self.watched.score()[0] * self.unit
+        return epoch
+
+    def _check(self, loss: float, most: float, epoch: int) -> None:
+        if not (math.isfinite(loss) and loss <= most):
+            raise Invalid(
+                "diverged",
+                f"The loss diverged by epoch {epoch}. Lower learning_rate from "
+                f"{self.options.learning_rate:g}, and keep scaling on for large values.",
+            )
+
+
+def _spared_rows(problem: Problem) -> np.ndarray:
+    spared: np.ndarray = assign_folds(problem, 10) == 0
+    if problem.class_count:  # a class's only rows are needed for learning
+        spared &= (
+            np.bincount(problem.target[~spared], minlength=problem.class_count)[problem.target] > 0
+        )
+    if spared.all() or not spared.any():
+        detail = "There are too few rows or groups to spare any. Set early_stopping to false."
+        raise Invalid("too_few_rows", detail)
+    return spared
+
+
+def _has_levelled(history: list[Epoch], first_loss: float) -> bool:
+    """Whether the last tenth of the epochs gained under 1% of the loss before training."""
+    losses = [first_loss, *(epoch["loss"] for epoch in history)]
+    return losses[-1 - math.ceil(len(history) / 10)] - losses[-1] < 0.01 * min(losses[:2])
