@@ -1,6 +1,7 @@
 """What the benchmarks share: rows of results, alternating rounds, and servers on one core."""
 
 import os
+import pickle
 import statistics
 import subprocess
 import sys
@@ -16,6 +17,7 @@ WORK = ROOT / "benchmarks" / ".work"
 PEERS = ROOT / "benchmarks" / "peers"
 BIN = Path(sys.executable).parent
 ROUNDS = 3
+WORK.mkdir(exist_ok=True)
 
 
 @dataclass
@@ -65,3 +67,22 @@ def running(command, ready_url, core=None, cwd=None, **env):
     finally:
         process.terminate()
         process.wait(60)
+
+
+def peer(name):
+    """The `bin` of a peer's own environment, installed from peers/NAME.txt."""
+    folder, wanted = WORK / name, (PEERS / f"{name}.txt").read_text()
+    stamp = folder / "installed.txt"
+    if not stamp.exists() or stamp.read_text() != wanted:
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        subprocess.run([folder / "bin/pip", "install", "-qr", PEERS / f"{name}.txt"], check=True)
+        stamp.write_text(wanted)
+    return folder / "bin"
+
+
+def ask_peer(name, script, question):
+    """Run a script of peers/ in that environment. It replaces a pickled question by its answer."""
+    python, file = peer(name) / "python", WORK / "exchange.pickle"
+    file.write_bytes(pickle.dumps(question))
+    subprocess.run([python, PEERS / script, file], check=True)
+    return pickle.loads(file.read_bytes())

@@ -2,12 +2,13 @@
 
 import re
 import subprocess
+import sys
 
 import pytest
 
 from app.learners.registry import LEARNERS
 from app.settings import Settings
-from tests.support import FITSERVE, ROOT, Server, program
+from tests.support import FITSERVE, ROOT, Server, program, shared
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -16,18 +17,23 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
-def test_the_commands_run(tmp_path):
+@pytest.mark.parametrize("published_data", [False, True])
+def test_the_commands_run(tmp_path, published_data):
     """Every `bash` block, in order, against a server like that of `make run`."""
+    scripts = [block for page in PAGES for block in blocks(page, "bash")]
+    scripts = [script for script in scripts if ("$DATA" in script) == published_data]
+    data = str(shared("classic")) if published_data else ""
     program("curl")
     (tmp_path / "examples").symlink_to(ROOT / "examples")
+    (tmp_path / ".venv").symlink_to(sys.prefix)
     prelude = f"""set -euo pipefail
         curl() {{ command curl --fail-with-body "$@"; }}
         fitserve() {{ {FITSERVE} "$@"; }}
     """
     with Server(tmp_path, "--no-auth") as server:
-        for script in (block for page in PAGES for block in blocks(page, "bash")):
+        for script in scripts:
             command = ["bash", "-c", prelude + script.replace("http://127.0.0.1:8000", server.url)]
-            env = server.env | {"FITSERVE_URL": server.url}
+            env = server.env | {"FITSERVE_URL": server.url, "DATA": data}
             result = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
             assert result.returncode == 0, script + result.stdout[-999:] + result.stderr
 
