@@ -12,7 +12,7 @@ from fastapi_offline import FastAPIOffline
 from app.api import openapi, problems
 from app.api.access import Keys
 from app.api.gate import OPEN_PATHS, Gate
-from app.api.routes import datasets, health, jobs, models, predict, quality
+from app.api.routes import datasets, files, health, jobs, models, predict, quality
 from app.api.services import Services
 from app.settings import Settings
 
@@ -41,7 +41,7 @@ def create_app(settings: Settings) -> Gate:
         generate_unique_id_function=lambda route: route.name,
         exception_handlers={Exception: _leave_to_the_gate},
     )
-    for module in (jobs, predict, quality, models, datasets, health):
+    for module in (jobs, predict, files, quality, models, datasets, health):
         app.include_router(module.router)
     problems.install(app)
     generate = app.openapi

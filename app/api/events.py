@@ -1,6 +1,7 @@
 """A job's progress as server-sent events."""
 
 import time
+from collections import Counter
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from typing import Any
@@ -11,9 +12,9 @@ from starlette.concurrency import run_in_threadpool
 from app.api.services import Services
 from app.errors import NotFound
 from app.jobs.tasks import read_progress
-from app.learners.base import Epoch
 from app.storage.database import Record
 from app.storage.schema import UNFINISHED
+from app.training.progress import Progress
 
 _POLL_SECONDS = 0.25
 _HEARTBEAT_SECONDS = 5
@@ -22,17 +23,18 @@ _HEARTBEAT_SECONDS = 5
 async def job_events(
     services: Services, job: Record, describe: Callable[[Record], Any]
 ) -> AsyncIterator[bytes]:
-    last_state, token, sent, spoke_at = None, None, 0, time.monotonic()
+    last_state, token, spoke_at = None, None, time.monotonic()
+    sent: Counter[str] = Counter()
     while True:
         events = []
         state = {key: job[key] for key in ("status", "stage", "progress", "attempts")}
         if state != last_state:
             events.append(_event("progress", last_state := state))
-        if job["token"] != token:  # a new attempt draws its curve from the start
-            token, sent = job["token"], 0
-        epochs = (await run_in_threadpool(_epochs, services, job))[sent:]
-        events += [_event("epoch", epoch) for epoch in epochs]
-        sent += len(epochs)
+        if job["token"] != token:  # a new attempt reports from the start
+            token, sent = job["token"], Counter()
+        for name, steps in (await run_in_threadpool(_steps, services, job)).items():
+            events += [_event(name, step) for step in steps[sent[name] :]]
+            sent[name] = max(sent[name], len(steps))
         if job["status"] not in UNFINISHED:
             yield b"".join([*events, _event("end", describe(job))])
             return
@@ -42,14 +44,15 @@ async def job_events(
         job = await services.job(job["id"], _POLL_SECONDS)
 
 
-def _epochs(services: Services, job: Record) -> list[Epoch]:
+def _steps(services: Services, job: Record) -> dict[str, list[Any]]:
     storage = services.storage
     if job["result"]:
         with suppress(NotFound):
-            return list(
-                storage.models.report(storage.models.get(job["result"]["model"]))["history"]
-            )
-    return read_progress(storage.store, job["token"]).epochs if job["token"] else []
+            record = storage.models.get(job["result"]["model"])
+            trials = record["card"].get("search", {}).get("trials", [])
+            return {"trial": trials, "epoch": storage.models.report(record)["history"]}
+    progress = read_progress(storage.store, job["token"]) if job["token"] else Progress()
+    return {"trial": progress.trials, "epoch": progress.epochs}
 
 
 def _event(name: str, data: Any) -> bytes:

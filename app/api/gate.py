@@ -13,7 +13,7 @@ from app.errors import TooLarge
 from app.settings import MB, Settings
 
 OPEN_PATHS = frozenset(("/health", "/ready", "/docs", "/openapi.json"))
-_UPLOAD_PATHS = frozenset(("/train", "/datasets"))
+_UPLOAD_PATHS = ("/train", "/datasets", "/evaluate")
 
 
 class Gate:
@@ -46,7 +46,7 @@ class Gate:
             check_local(scope, headers)
         elif not (path in OPEN_PATHS or path.startswith("/static/")):
             scope["state"]["keys"].check(headers)
-        setting = "max_upload_mb" if path in _UPLOAD_PATHS else "max_body_mb"
+        setting = "max_upload_mb" if path.endswith(_UPLOAD_PATHS) else "max_body_mb"
         megabytes = getattr(self.settings, setting)
         if b"transfer-encoding" in headers:
             receive = _limited(receive, megabytes, setting)

@@ -7,6 +7,7 @@ from pydantic.json_schema import models_json_schema
 from app.api.problems import MEDIA_TYPE
 from app.api.replies import Problem
 from app.api.routes.jobs import JobRequest
+from app.api.routes.models import VersionRequest
 from app.api.routes.predict import PredictRequest
 from app.learners.registry import LEARNERS
 
@@ -15,7 +16,7 @@ _SCHEMAS = "#/components/schemas/"
 
 def complete(document: dict[str, Any], open_paths: frozenset[str]) -> None:
     components = document["components"]
-    kinds: list[Any] = [Problem, JobRequest, PredictRequest, *LEARNERS.values()]
+    kinds: list[Any] = [Problem, JobRequest, PredictRequest, VersionRequest, *LEARNERS.values()]
     _, extra = models_json_schema(
         [(kind, "validation") for kind in kinds], ref_template=_SCHEMAS + "{model}"
     )

@@ -102,7 +102,7 @@ class RowCounts(Reply):
 
 class Evaluated(Reply):
     task: Task
-    evaluated_on: Literal["test", "train"]
+    evaluated_on: Literal["test", "train", "file"]
     split: Literal["random", "stratified", "grouped", "latest", "none"]
     rows: RowCounts
 
@@ -120,6 +120,27 @@ class ModelLayer(Reply):
     parameters: int
 
 
+class FoldScores(Reply):
+    mean: float | None
+    std: float | None
+    folds: list[float | None]
+
+
+class Trial(Reply):
+    number: int
+    hyperparameters: dict[str, Any]
+    scores: dict[str, FoldScores]
+    converged: bool
+    error: str | None
+
+
+class Search(Reply):
+    scoring: str
+    best: int
+    """The winning trial's number."""
+    trials: list[Trial]
+
+
 class ModelCard(Evaluated):
     ref: str = Field(examples=["churn:1"])
     name: str
@@ -135,6 +156,8 @@ class ModelCard(Evaluated):
     """With the defaults filled in."""
     options: dict[str, Any]
     """The other fields that it was trained with."""
+    group_by: str | None
+    search: Search | None = None
     converged: bool
     iterations: int | None
     """The solver's; under a gradient solver, the epoch whose weights were kept."""

@@ -14,6 +14,7 @@ class Ranking:
         order = np.argsort(scores)[::-1]
         ordered = scores[order]
         last = np.flatnonzero(np.append(ordered[1:] != ordered[:-1], True))
+        self._positive, self._order = positive, order
         self.thresholds = ordered[last]
         self.hits = np.cumsum(positive[order])[last]
         self.false_alarms = last + 1 - self.hits
@@ -29,6 +30,18 @@ class Ranking:
             return None
         area = np.trapezoid(np.append(0, self.hits), np.append(0, self.false_alarms))
         return float(area) / (self.positives * self.negatives)
+
+    def influence(self) -> Floats:
+        """Each row's pull on the AUC: DeLong's placement, less the AUC, over its kind's count."""
+        auc = self.auc() or 0.0
+        new_hits, new_alarms = np.diff(self.hits, prepend=0), np.diff(self.false_alarms, prepend=0)
+        if_positive = (
+            1 - (self.false_alarms - new_alarms / 2) / self.negatives - auc
+        ) / self.positives
+        if_negative = ((self.hits - new_hits / 2) / self.positives - auc) / self.negatives
+        place = np.empty(len(self._order), np.intp)
+        place[self._order] = np.repeat(np.arange(len(self.hits)), new_hits + new_alarms)
+        return np.where(self._positive, if_positive[place], if_negative[place])
 
     def average_precision(self) -> float | None:
         if not self.positives:

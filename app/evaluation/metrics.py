@@ -1,14 +1,23 @@
 """Metrics from true values and a model's outputs. They equal scikit-learn's, on numpy alone."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from app.evaluation.curves import Ranking
+from app.evaluation.uncertainty import accuracy_interval, auc_interval, calibration
 from app.model.arrays import Floats, Ints, Label, Truth
-from app.model.model import ABSTAIN, decide
+from app.model.labels import label_text
+from app.model.model import ABSTAIN, Model, decide
+
+ScoreName = Literal["auc", "accuracy", "average_precision", "log_loss", "r2", "mse", "rmse", "mae"]
+CLASS_SCORES = ("accuracy", "auc", "average_precision", "log_loss")
+REGRESSION_SCORES = ("r2", "mse", "rmse", "mae")
+_STORED = ("truth", "outputs", "prior", "groups")
+LOWER_IS_BETTER = ("log_loss", "mse", "rmse", "mae")
 
 
 @dataclass(frozen=True)
@@ -16,10 +25,20 @@ class Scored:
     """Rows with their true values and the model's outputs."""
 
     truth: Truth
-    """Numbers, or indexes into `classes`."""
     outputs: Floats
     classes: list[Label] | None
     positive: int | None
+    prior: Floats = field(default_factory=lambda: np.empty(0))
+    """The outputs of a model without columns: the training rows' class shares, or their mean."""
+    groups: Ints | None = None
+
+    def to_data(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _STORED}
+
+    @classmethod
+    def from_data(cls, report: dict[str, Any], model: Model) -> "Scored":
+        stored = {name: report[name] for name in _STORED}
+        return cls(classes=model.classes, positive=model.positive, **stored)
 
     @cached_property
     def rankings(self) -> dict[int, Ranking]:
@@ -27,24 +46,47 @@ class Scored:
         labels = range(self.outputs.shape[1]) if self.positive is None else [self.positive]
         return {label: Ranking(self.truth == label, self.outputs[:, label]) for label in labels}
 
+    @cached_property
+    def auc_interval(self) -> list[float] | None:
+        return auc_interval(self.rankings.values(), self.truth, self.groups)
+
+    def score(self, name: str, threshold: float | None) -> float | None:
+        if name == "accuracy":
+            return float(np.mean(decide(self.outputs, self.positive, threshold) == self.truth))
+        if name == "log_loss":
+            epsilon = np.finfo(np.float64).eps
+            own = self.outputs[np.arange(len(self.truth)), self.truth]
+            return float(-np.log(own.clip(epsilon, 1 - epsilon)).mean())
+        if name in CLASS_SCORES:
+            return mean_of_defined([getattr(each, name)() for each in self.rankings.values()])
+        errors = self.truth - self.outputs[:, 0]
+        if name == "mae":
+            return float(np.abs(errors).mean())
+        mse = float(errors @ errors) / len(errors)
+        if name == "r2":
+            return 1 - mse / float(self.truth.var()) if np.ptp(self.truth) else None
+        return mse if name == "mse" else math.sqrt(mse)
+
     def scores(self, threshold: float | None) -> dict[str, float | None]:
         """The metrics that are one number each."""
-        if self.classes is None:
-            return _regression_scores(self.truth, self.outputs[:, 0])
-        epsilon = np.finfo(np.float64).eps
-        own = self.outputs[np.arange(len(self.truth)), self.truth].clip(epsilon, 1 - epsilon)
-        rankings = self.rankings.values()
-        return {
-            "accuracy": float(
-                np.mean(decide(self.outputs, self.positive, threshold) == self.truth)
-            ),
-            "auc": _mean([ranking.auc() for ranking in rankings]),
-            "average_precision": _mean([ranking.average_precision() for ranking in rankings]),
-            "log_loss": float(-np.log(own).mean()),
-        }
+        names = REGRESSION_SCORES if self.classes is None else CLASS_SCORES
+        return {name: self.score(name, threshold) for name in names}
+
+    def summary(self, threshold: float | None) -> dict[str, Any]:
+        if self.classes is None or self.positive is None:
+            return self.scores(threshold)
+        return {**self.scores(threshold), "positive_class": self.classes[self.positive]}
+
+    def baseline(self) -> dict[str, Any]:
+        """The scores of always guessing the training rows' commonest class or mean."""
+        outputs = np.broadcast_to(self.prior, self.outputs.shape)
+        guess = self.classes[self.prior.argmax()] if self.classes else float(self.prior[0])
+        return {"prediction": guess, **replace(self, outputs=outputs).scores(None)}
 
     def metrics(self, threshold: float | None, max_points: int) -> dict[str, Any]:
         metrics: dict[str, Any] = self.scores(threshold)
+        if len(self.prior):
+            metrics["baseline"] = self.baseline()
         if self.classes is None:
             return metrics
         count, decided = len(self.classes), decide(self.outputs, self.positive, threshold)
@@ -56,6 +98,9 @@ class Scored:
             "classes": self.classes,
             "positive_class": None if self.positive is None else self.classes[self.positive],
             "threshold": threshold,
+            "auc_ci": self.auc_interval,
+            "accuracy_ci": accuracy_interval(decided == self.truth, self.groups),
+            "calibration": calibration(self.truth, self.outputs, self.positive),
             "confusion_matrix": matrix.tolist(),
             "report": _report(matrix, support, self.classes),
         }
@@ -68,25 +113,9 @@ class Scored:
         return metrics | {"per_class": per_class, "abstained": int((~answered).sum())}
 
 
-def label_text(label: Label) -> str:
-    """A label where it has to be text, such as a JSON key."""
-    return str(label).lower() if isinstance(label, bool) else str(label)
-
-
-def _mean(values: list[float | None]) -> float | None:
+def mean_of_defined(values: list[float | None]) -> float | None:
     defined = [value for value in values if value is not None]
     return sum(defined) / len(defined) if defined else None
-
-
-def _regression_scores(truth: Truth, predictions: Floats) -> dict[str, float | None]:
-    errors = truth - predictions
-    mse = float(np.mean(errors**2))
-    return {
-        "r2": 1 - mse / float(truth.var()) if np.ptp(truth) else None,
-        "mse": mse,
-        "rmse": mse**0.5,
-        "mae": float(np.mean(np.abs(errors))),
-    }
 
 
 def _curves(ranking: Ranking, max_points: int) -> dict[str, Any]:

@@ -39,6 +39,16 @@ class Problem:
 
 
 @dataclass
+class Covariance:
+    root: Floats | None
+    """[intercept and matrix columns, output, m]; times its transpose, the covariance."""
+    freedom: int | None = None
+    sigma: float = 0.0
+    separating: list[int] = field(default_factory=list)
+    """Matrix columns along which the likelihood rises for ever."""
+
+
+@dataclass
 class Fit:
     network: Network
     converged: bool = True
@@ -48,6 +58,8 @@ class Fit:
     aliased: list[int] = field(default_factory=list)
     """Those of them that were given no weight."""
     history: list[Epoch] = field(default_factory=list)
+    covariance: Callable[[], Covariance] | None = None
+    """Of an exact, unpenalised fit. It costs a pass over the rows, so it waits to be asked."""
 
     @staticmethod
     def one_versus_rest(fits: list["Fit"]) -> "Fit":
@@ -63,6 +75,7 @@ class Learner(Options):
 
     tasks: ClassVar[tuple[Task, ...]]
     is_linear: ClassVar[bool] = True
+    is_logit: ClassVar[bool] = False
 
     @property
     def penalised(self) -> bool:

@@ -1,5 +1,6 @@
 """Least squares, ridge, lasso and elastic net."""
 
+from functools import partial
 from typing import Literal
 
 from pydantic import Field
@@ -32,7 +33,7 @@ class Linear(Generalised):
         return ignored
 
     def fit(self, problem: Problem) -> Fit:
-        from app.learners.solvers import least_squares, scikit
+        from app.learners.solvers import covariance, least_squares, scikit
         from app.learners.solvers.design import Design
         from app.learners.solvers.rank import fit_independent_columns
 
@@ -50,4 +51,6 @@ class Linear(Generalised):
             return least_squares.fit(design, problem.target, alpha)
 
         design = Design(problem.matrix, self.fit_intercept)
-        return solve(design) if alpha else fit_independent_columns(design, solve)
+        if alpha:
+            return solve(design)
+        return fit_independent_columns(design, solve, partial(covariance.of_least_squares, problem))

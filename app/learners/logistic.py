@@ -1,6 +1,7 @@
 """Logistic and softmax regression."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Literal, get_args
 
 import numpy as np
@@ -26,6 +27,7 @@ class Logistic(Generalised):
 
     tasks = ("classification",)
     strength_name = "C"
+    is_logit = True
 
     penalty: Penalty = "l2"
     """`none` by default under a gradient solver. Only `liblinear` penalises the intercept."""
@@ -49,7 +51,7 @@ class Logistic(Generalised):
         return self._fit(problem, strength * self.l1_share, strength * (1 - self.l1_share))
 
     def _fit(self, problem: Problem, l1: float, l2: float) -> Fit:
-        from app.learners.solvers import likelihood, scikit
+        from app.learners.solvers import covariance, likelihood, scikit
         from app.learners.solvers.design import Design
         from app.learners.solvers.rank import fit_independent_columns
 
@@ -59,7 +61,9 @@ class Logistic(Generalised):
             return scikit.logistic(design.matrix, problem, l1, l2, self.solver, self)
 
         design = Design(problem.matrix, self.fit_intercept)
-        return solve(design) if self.penalised else fit_independent_columns(design, solve)
+        if self.penalised:
+            return solve(design)
+        return fit_independent_columns(design, solve, partial(covariance.of_likelihood, problem))
 
 
 class Softmax(Logistic):

@@ -57,6 +57,12 @@ class Matrix:
                     product += padded.take(codes, axis=0)
         return product
 
+    def column_means(self) -> Floats:
+        counts = np.bincount(self.codes.ravel("K") + 1, minlength=self.width + 1)[1:]
+        means = counts / len(self)
+        means[: self.dense.shape[1]] = self.dense.mean(axis=0)
+        return means
+
     def expanded(self, dtype: type[np.floating[Any]] = np.float64) -> Floats:
         full = np.zeros((len(self), self.width + 1), dtype)
         full[:, : self.dense.shape[1]] = self.dense

@@ -60,6 +60,16 @@ class Notes(NamedTuple):
     unseen: Mask
 
 
+@dataclass
+class Part:
+    """Where a feature lies in the matrix."""
+
+    columns: list[int] = field(default_factory=list)
+    dense: int | None = None
+    blocks: list[int] = field(default_factory=list)
+    """Its columns of `Matrix.codes`."""
+
+
 class _Levels:
     """Finds the matrix column of each spelling of a category."""
 
@@ -109,6 +119,30 @@ class Encoder:
         self._levels = [_Levels(f, self._start[f.name]) for f in self.categories]
         self._flagged = [(i, f) for i, f in enumerate(self.numbers) if f.flag_missing]
         self._dated = [(i, f) for i, f in enumerate(self.numbers) if f.type == "date"]
+
+    @cached_property
+    def parts(self) -> dict[str, Part]:
+        parts = {feature.name: Part() for feature in self.features}
+        for column, owner in enumerate(self.owners):
+            parts[owner].columns.append(column)
+        for column, feature in enumerate(self.numbers):
+            parts[feature.name].dense = column
+        coded = [f for _, f in self._flagged] + [f for _, f in self._dated for _ in range(2)]
+        for block, feature in enumerate(coded + self.categories):
+            parts[feature.name].blocks.append(block)
+        return parts
+
+    def owners_of(self, columns: list[int]) -> list[str]:
+        return list(dict.fromkeys(self.owners[column] for column in columns))
+
+    def share(self, matrix: Matrix, name: str, weights: Floats) -> Floats:
+        """One feature's part of `matrix @ weights`."""
+        part, share = self.parts[name], np.zeros((len(matrix), weights.shape[1]))
+        if part.dense is not None:
+            share += matrix.dense[:, [part.dense]] * weights[part.dense]
+        for codes in matrix.codes[:, part.blocks].T if part.columns else ():
+            share += weights[codes] * (codes != NO_COLUMN)[:, None]
+        return share
 
     def transform(self, inputs: Inputs) -> tuple[Matrix, Notes]:
         """Encode `inputs`. Its numbers are overwritten, since a copy would double the memory."""

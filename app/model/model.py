@@ -1,6 +1,6 @@
 """A model and its saved form: a dict of numpy arrays and plain values."""
 
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from app.errors import Conflict
 from app.model.arrays import Floats, Ints, Label
 from app.model.encoder import Encoder
 from app.model.network import Layer, Network
+from app.model.values import Spelling
 
 FORMAT = 1
 ABSTAIN = -1
@@ -23,6 +24,12 @@ class Model:
     positive: int | None = None
     """The positive class's place in `classes`, where there are two."""
     threshold: float | None = None
+    spelling: Spelling = field(default_factory=Spelling)
+    """The target column's."""
+    means: Floats | None = None
+    """A linear model's average training row, which explanations start from."""
+    spread: dict[str, Any] | None = None
+    """What prediction intervals need, where they are valid."""
 
     def to_data(self) -> dict[str, Any]:
         data = {part.name: getattr(self, part.name) for part in fields(self)}
@@ -30,6 +37,7 @@ class Model:
         return data | {
             "format": FORMAT,
             "encoder": self.encoder.to_data(),
+            "spelling": asdict(self.spelling),
             "layers": [layer._asdict() for layer in network.layers],
             "link": network.link,
         }
@@ -41,7 +49,8 @@ class Model:
             detail = f"This model has format {found}, from a newer release. Upgrade fitserve."
             raise Conflict("newer_format", detail)
         network = Network([Layer(**layer) for layer in data.pop("layers")], data.pop("link"))
-        return cls(encoder=Encoder.from_data(data.pop("encoder")), network=network, **data)
+        encoder, spelling = Encoder.from_data(data.pop("encoder")), Spelling(**data.pop("spelling"))
+        return cls(encoder=encoder, network=network, spelling=spelling, **data)
 
 
 def decide(probabilities: Floats, positive: int | None, threshold: float | None) -> Ints:

@@ -58,8 +58,11 @@ class Network:
         if len(matrix) > step:  # keeps a wide hidden layer's values from filling memory
             starts = range(0, len(matrix), step)
             return np.concatenate([self.scores(matrix[i : i + step]) for i in starts])
+        return self.from_first_sums(matrix @ self.layers[0].weights + self.layers[0].bias)
+
+    def from_first_sums(self, sums: Floats) -> Floats:
         first, *later = self.layers
-        values = ACTIVATIONS[first.activation](matrix @ first.weights + first.bias)
+        values = ACTIVATIONS[first.activation](sums)
         for layer in later:
             values = ACTIVATIONS[layer.activation](values @ layer.weights + layer.bias)
         return values

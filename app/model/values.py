@@ -91,10 +91,11 @@ class Spelling:
         numbers = (self._either_number(text) for text in self.na_values)
         return [number for number in numbers if number is not None]
 
+    def is_listed(self, text: str) -> bool:
+        return bool(self.na_values) and level_key(text) in self.na_keys
+
     def is_missing(self, text: str) -> bool:
-        return folded(text) in MISSING_WORDS or (
-            bool(self.na_values) and level_key(text) in self.na_keys
-        )
+        return folded(text) in MISSING_WORDS or self.is_listed(text)
 
     def number(self, text: str) -> float | None:
         """NaN if missing; None if it is no number."""

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from app.errors import Invalid
-from app.model.arrays import Inputs
+from app.model.arrays import Floats, Inputs, Matrix
 from app.model.encoder import Notes
+from app.model.explain import contributions, intervals
 from app.model.model import Model, decide
 from app.serving.rows import RowReader
 
@@ -23,22 +24,49 @@ class Predictor:
             raise Invalid("ignored_field", detail)
         return self.model.threshold if asked is None else asked
 
-    def answer(self, inputs: Inputs, threshold: float | None = None) -> dict[str, Any]:
+    def answer(
+        self,
+        inputs: Inputs,
+        threshold: float | None = None,
+        explain: bool = False,
+        interval: float | None = None,
+    ) -> dict[str, Any]:
         model, threshold = self.model, self.threshold(threshold)
         matrix, notes = model.encoder.transform(inputs)
         outputs = model.network.outputs(matrix)
-        if model.classes is None:
-            predictions = outputs[:, 0].tolist()
-            return {"model": self.ref, "predictions": predictions, "warnings": warnings(notes)}
-        return {
-            "model": self.ref,
-            "classes": model.classes,
-            "positive_class": None if model.positive is None else model.classes[model.positive],
-            "threshold": threshold,
-            "predictions": self._labels[decide(outputs, model.positive, threshold)].tolist(),
-            "probabilities": outputs.tolist(),
-            "warnings": warnings(notes),
-        }
+        answer: dict[str, Any] = {"model": self.ref}
+        if model.classes is not None:
+            positive = None if model.positive is None else model.classes[model.positive]
+            answer |= {"classes": model.classes, "positive_class": positive, "threshold": threshold}
+            answer["predictions"] = self._labels[
+                decide(outputs, model.positive, threshold)
+            ].tolist()
+            answer["probabilities"] = outputs.tolist()
+        else:
+            answer["predictions"] = outputs[:, 0].tolist()
+        answer["warnings"] = warnings(notes)
+        if explain:
+            answer |= self._explanation(matrix, outputs)
+        if interval is not None:
+            answer["intervals"] = self._intervals(matrix, outputs, interval).tolist()
+        return answer
+
+    def _explanation(self, matrix: Matrix, outputs: Floats) -> dict[str, Any]:
+        if self.model.means is None:
+            detail = f"explain needs a linear model, and {self.ref} is a network."
+            raise Invalid("not_applicable", f"{detail} Its diagnostics rank the columns instead.")
+        shares, baseline = contributions(self.model, matrix, outputs)
+        by_name = [dict(zip(self.reader.names, row, strict=True)) for row in shares.tolist()]
+        return {"contributions": by_name, "baseline": baseline.tolist()}
+
+    def _intervals(self, matrix: Matrix, outputs: Floats, level: float) -> Floats:
+        if self.model.spread is None:
+            raise Invalid(
+                "not_applicable",
+                f"{self.ref} has no prediction intervals. They need model_type=linear with no "
+                "penalty, valid standard errors, and under 1,000 encoded columns.",
+            )
+        return intervals(self.model, matrix, outputs, level)
 
 
 def warnings(notes: Notes) -> list[dict[str, Any]]:

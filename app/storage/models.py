@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from app.errors import Invalid, NotFound, quoted
-from app.storage.database import Database, Page, Record, count_up, counter
+from app.storage.database import Database, Page, Record, count_up, counter, new_id
 from app.storage.datasets import Datasets
 from app.storage.files import Store
 from app.storage.schema import models
@@ -55,6 +55,21 @@ class Models:
 
     def report(self, record: Record) -> dict[str, Any]:
         return self.store.load("reports", record["token"], record["report_sha256"])
+
+    def add_copy(self, record: Record, model: dict[str, Any], card: dict[str, Any]) -> Record:
+        """The next version of `record`'s name, with the same report."""
+        token = new_id()
+        digests = (
+            self.store.save("models", token, model),
+            self.store.save("reports", token, self.report(record)),
+        )
+        origin = {key: record[key] for key in ("job_id", "dataset_id")}
+        with self.database.write() as connection:
+            saved = SavedModel(token, *digests, card)
+            ref = add_version(
+                connection, record["name"], saved, **origin, created_at=self.database.now
+            )
+            return _resolve(connection, ref)
 
     def delete(self, ref: str) -> None:
         with self.database.write() as connection:

@@ -88,6 +88,9 @@ def _settle_open_numbers(
     """A column of only 1.234 or 1,234 follows the others where they all have decimal commas."""
     proven = {each.mark for each in typed.values()} & {".", ","}
     with_commas = replace(typer, options=typer.options.model_copy(update={"decimal": ","}))
+    if proven == {","}:  # whole numbers too, since later rows may have fractions
+        for each in typed.values():
+            each.column.spelling = replace(each.column.spelling, decimal=",")
     for name in cells:
         column = typed[name].column
         if proven == {","}:

@@ -1,6 +1,6 @@
 """What the user should know about a finished fit."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -9,11 +9,7 @@ from app.training.fitting import Fitted
 from app.training.plan import Plan
 
 
-def owners(fitted: Fitted, matrix_columns: Iterable[int]) -> list[str]:
-    return list(dict.fromkeys(fitted.model.encoder.owners[i] for i in matrix_columns))
-
-
-def fit_findings(plan: Plan, fitted: Fitted) -> Iterator[Finding]:
+def fit_findings(plan: Plan, fitted: Fitted, separating: list[str]) -> Iterator[Finding]:
     encoder, fit, target = fitted.model.encoder, fitted.fit, plan.target
     if not fit.converged and fit.history:
         message = f"The loss was still falling after epoch {len(fit.history)}."
@@ -24,8 +20,15 @@ def fit_findings(plan: Plan, fitted: Fitted) -> Iterator[Finding]:
             f"The solver stopped short of the optimum, at iteration {fit.iterations}. Raise "
             "max_iter, or use solver=auto and scaling=standard.",
         )
+    if separating:
+        yield finding(
+            "separation",
+            f"Some values of {listed(separating)} settle the class outright, so without a penalty "
+            "the weights grow without end. Use penalty 'l2', or merge rare levels.",
+            separating,
+        )
     if fit.collinear:
-        columns = owners(fitted, fit.collinear)
+        columns = encoder.owners_of(fit.collinear)
         yield finding(
             "collinear",
             f"Among {listed(columns)}, some are constant or follow exactly from others, so "

@@ -28,7 +28,22 @@ class Fitted:
     learner: Learner
     problem: Problem
     fit: Fit
-    unseen_classes: list[int]
+    prior: Floats
+    """The training rows' class shares, or their mean."""
+
+    @property
+    def unseen_classes(self) -> list[int]:
+        return np.flatnonzero(self.prior == 0).tolist() if self.model.classes else []
+
+
+@dataclass
+class Rows:
+    """Some of the table's rows, encoded and scored."""
+
+    indexes: Ints
+    encoder: Encoder
+    matrix: Matrix
+    scored: Scored
 
 
 def fit_rows(plan: Plan, learner: Learner, rows: Ints, progress: Progress | None = None) -> Fitted:
@@ -37,8 +52,10 @@ def fit_rows(plan: Plan, learner: Learner, rows: Ints, progress: Progress | None
     learner = learner.settled(len(rows), spec.random_state)
     values, seen, row_weights = target.values[rows], np.empty(0, np.intp), None
     class_count = len(target.classes or ())
+    prior = values.mean(keepdims=True)
     if target.classes is not None:
         counts = np.bincount(values, minlength=class_count)
+        prior = counts / len(rows)
         seen = np.flatnonzero(counts)
         if len(seen) < 2:
             raise Invalid(
@@ -72,8 +89,16 @@ def fit_rows(plan: Plan, learner: Learner, rows: Ints, progress: Progress | None
         )
     fit = learner.fit(problem)
     network = fit.network if len(seen) == class_count else _widened(fit.network, seen, class_count)
-    model = Model(target.name, encoder, network, target.classes, target.positive, plan.threshold)
-    return Fitted(model, learner, problem, fit, sorted(set(range(class_count)) - set(seen)))
+    model = Model(
+        target.name,
+        encoder,
+        network,
+        target.classes,
+        target.positive,
+        plan.threshold,
+        target.spelling,
+    )
+    return Fitted(model, learner, problem, fit, prior)
 
 
 def _held_out(plan: Plan, encoder: Encoder, seen: Ints) -> tuple[Matrix, Truth] | None:
@@ -85,10 +110,19 @@ def _held_out(plan: Plan, encoder: Encoder, seen: Ints) -> tuple[Matrix, Truth] 
     return (encode(encoder, plan.features, rows), truth) if len(rows) else None
 
 
-def score_rows(plan: Plan, model: Model, rows: Ints, matrix: Matrix | None = None) -> Scored:
+def score_rows(plan: Plan, fitted: Fitted, rows: Ints, matrix: Matrix | None = None) -> Rows:
+    model = fitted.model
     matrix = encode(model.encoder, plan.features, rows) if matrix is None else matrix
-    outputs = model.network.outputs(matrix)
-    return Scored(plan.target.values[rows], outputs, model.classes, model.positive)
+    return Rows(
+        rows, model.encoder, matrix, as_scored(plan, fitted, rows, model.network.outputs(matrix))
+    )
+
+
+def as_scored(plan: Plan, fitted: Fitted, rows: Ints, outputs: Floats) -> Scored:
+    target, groups = plan.target, None if plan.groups is None else plan.groups[rows]
+    return Scored(
+        target.values[rows], outputs, target.classes, target.positive, fitted.prior, groups
+    )
 
 
 def _row_weights(plan: Plan, learner: Learner, labels: Ints, counts: Ints) -> Floats | None:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from app.errors import Finding, Invalid, counted, finding, quoted
+from app.evaluation.metrics import REGRESSION_SCORES
 from app.features.selection import select_features
 from app.learners.base import Learner
 from app.learners.linear import Linear
@@ -28,6 +29,7 @@ class Plan:
     target: Target
     model_type: str
     split: Split
+    group_name: str | None
     groups: Ints | None
     times: Floats | None
     dropped: int
@@ -37,6 +39,10 @@ class Plan:
     def threshold(self) -> float | None:
         is_binary = self.target.positive is not None
         return 0.5 if self.spec.threshold is None and is_binary else self.spec.threshold
+
+    @property
+    def scoring(self) -> str:
+        return self.spec.scoring or ("auc" if self.target.classes else "r2")
 
     def learner(self, **overrides: Any) -> Learner:
         given = self.spec.hyperparameters | overrides
@@ -80,6 +86,7 @@ def make_plan(table: Table, spec: TrainSpec, limits: Limits, previous: Label | N
         target,
         _model_type(spec, target),
         split,
+        group.name if group else None,
         groups,
         times,
         len(table) - len(rows),
@@ -146,6 +153,8 @@ def _refuse_ignored_fields(spec: TrainSpec, target: Target, is_random: bool) -> 
         raise _not_for("positive_class", "two classes")
     if spec.threshold is not None and target.classes is None:
         raise _not_for("threshold", "classes")
+    if spec.scoring and (spec.scoring in REGRESSION_SCORES) != (target.classes is None):
+        raise _not_for(f"scoring={spec.scoring}", "numbers" if target.classes else "classes")
     if spec.stratify and (target.classes is None or not is_random):
         raise _not_for("stratify", "classes, in rows that are neither grouped nor ordered")
 

@@ -10,6 +10,7 @@ class Progress:
     stage: str = "reading"
     share: float = 0.0
     epochs: list[dict[str, Any]] = field(default_factory=list)
+    trials: list[dict[str, Any]] = field(default_factory=list)
 
     def enter(self, stage: str, start: float, end: float) -> Callable[[float], None]:
         """Begin a stage. Call the result with the share of it that is done."""

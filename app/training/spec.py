@@ -1,16 +1,20 @@
 """What a user asks to be trained."""
 
+import math
 import re
+from itertools import product
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from app.errors import Invalid, quoted, suggestion
+from app.errors import Invalid, listed, quoted, suggestion
+from app.evaluation.metrics import ScoreName
 from app.inputs import Options
 from app.learners.base import Task
 from app.learners.registry import LEARNERS, check_names, make_learner
 
 MODEL_TYPES = ["auto", *LEARNERS]
+MOST_TRIALS = 200
 
 
 def _safe_name(name: str) -> str:
@@ -68,11 +72,44 @@ class TrainSpec(Options):
     threshold: Threshold | None = None
     """The model's default threshold: 0.5 for two classes, and none for more."""
 
+    cv: int | None = Field(None, ge=2, le=100)
+    """Cross-validate on the training rows with this many folds."""
+    search: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
+    """A grid such as `{"C": [0.1, 1, 10]}`, of at most 200 trials, with 5 folds by default."""
+    scoring: ScoreName | None = None
+    """What a search goes by: `auc` or `r2` by default."""
+
+    @property
+    def folds(self) -> int:
+        return self.cv or (5 if self.search else 0)
+
+    @property
+    def grid(self) -> list[dict[str, Any]]:
+        """Each trial's hyperparameters, in the order of scikit-learn's `ParameterGrid`."""
+        names = sorted(self.search)
+        return [
+            dict(zip(names, each, strict=True))
+            for each in product(*(self.search[n] for n in names))
+        ]
+
+    @model_validator(mode="after")
+    def _search_is_sound(self) -> Self:
+        if (trials := math.prod(map(len, self.search.values()))) > MOST_TRIALS:
+            detail = f"search has {trials:,} trials, and the limit is {MOST_TRIALS}. Thin the grid."
+            raise Invalid("too_many_trials", detail)
+        if twice := self.search.keys() & self.hyperparameters.keys():
+            detail = f"{listed(sorted(twice))} is in both search and hyperparameters. Keep one."
+            raise Invalid("invalid_field", detail)
+        if self.scoring and not self.search:
+            raise Invalid("ignored_field", "scoring has no effect without search. Remove it.")
+        return self
+
     @model_validator(mode="after")
     def _fits_the_model_type(self) -> Self:
-        check_names(self.hyperparameters)
+        check_names(self.hyperparameters | self.search)
         if self.model_type != "auto":
-            make_learner(self.model_type, self.hyperparameters)
+            for trial in self.grid:
+                make_learner(self.model_type, self.hyperparameters | trial)
             if self.task and self.task not in LEARNERS[self.model_type].tasks:
                 detail = f"The model type {quoted(self.model_type)} doesn't do {self.task}."
                 raise Invalid("invalid_field", f"{detail} Change task or model_type.")

@@ -6,24 +6,24 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.errors import Invalid, listed, quoted
-from app.evaluation.metrics import label_text
 from app.learners.base import Task
 from app.learners.registry import LEARNERS
 from app.model.arrays import Ints, Label, Mask, Truth
 from app.model.encoder import LARGEST_NUMBER
-from app.model.values import level_key
+from app.model.labels import NO_LABEL, find_class
+from app.model.values import Spelling, level_key
 from app.tables.column import Column
 from app.training.spec import TrainSpec
 
 MOST_CLASSES = 1000
 _MOST_AMBIGUOUS = 20
-_NO_LABEL = {"", "?", "na", "n/a", "nan", "null", "<na>", "#n/a", "#value!", "#ref!", "#div/0!"}
 _YES_AND_NO = [("1", "0"), ("1", "-1"), ("true", "false"), ("yes", "no"), ("y", "n"), ("t", "f")]
 
 
 @dataclass(frozen=True)
 class Target:
     name: str
+    spelling: Spelling
     values: Truth
     """For every row of the table: the number, or the index into `classes`."""
     classes: list[Label] | None = None
@@ -44,7 +44,7 @@ def has_target(column: Column) -> Mask:
     if column.is_numeric:
         return ~column.missing
     codes, levels = column.coded
-    absent = np.array([level.casefold() in _NO_LABEL for level in levels])
+    absent = np.array([level.casefold() in NO_LABEL for level in levels])
     others = [level for level, gone in zip(levels, absent, strict=True) if not gone]
     are_codes = all(re.fullmatch("[A-Z]{2,4}", level) for level in others)
     if are_codes and any(len(level) == 2 and level not in ("NO", "OK") for level in others):
@@ -76,7 +76,7 @@ def read_target(column: Column, rows: Ints, spec: TrainSpec, previous: Label | N
     if abs(used).max() > LARGEST_NUMBER:
         detail = f"The target {name} has a value beyond ±{LARGEST_NUMBER:g}. Rescale it."
         raise Invalid("value_too_large", detail)
-    return Target(column.name, column.numbers)
+    return Target(column.name, column.spelling, column.numbers)
 
 
 def _task(column: Column, used: Truth, spec: TrainSpec) -> Task:
@@ -112,7 +112,7 @@ def _classes(column: Column, rows: Ints, spec: TrainSpec, previous: Label | None
     renumber = np.full(len(levels), -1)
     renumber[present] = np.arange(len(present))
     positive = _positive(classes, counts[present], spec, previous) if len(classes) == 2 else None
-    return Target(column.name, renumber[codes], classes, positive)
+    return Target(column.name, column.spelling, renumber[codes], classes, positive)
 
 
 def _typed(levels: list[str]) -> list[Label]:
@@ -124,12 +124,6 @@ def _typed(levels: list[str]) -> list[Label]:
     if all(re.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+)?", key, re.ASCII) for key in keys):
         return [float(key) for key in keys]
     return list(levels)
-
-
-def find_class(label: Label, classes: list[Label]) -> int | None:
-    keys = [level_key(label_text(each)) for each in classes]
-    key = level_key(label_text(label))
-    return keys.index(key) if key in keys else None
 
 
 def require_class(label: Label, classes: list[Label], field: str) -> int:

@@ -92,7 +92,7 @@ async def get_job(
     responses={200: {"content": {"text/event-stream": {}}}},
 )
 async def follow_job(id: str, services: Use) -> StreamingResponse:
-    """Server-sent events: `progress`, `epoch` for each one so far and to come, and `end`."""
+    """Server-sent events: `progress`, each `trial` and `epoch` so far and to come, and `end`."""
 
     def describe(job: Record) -> Any:
         return Job(**job_reply(job)).model_dump(mode="json", exclude_unset=True)

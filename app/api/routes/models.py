@@ -1,18 +1,29 @@
 """The catalogue of models."""
 
+from dataclasses import replace
 from typing import Annotated, Any
 
-from fastapi import Path, Response
+from fastapi import Path, Request, Response
+from pydantic import Field
+from starlette.concurrency import run_in_threadpool
 
+from app.api.bodies import json_body, parse_options
 from app.api.replies import Cursor, Limit, Listing, ModelCard
 from app.api.routes import Router
-from app.api.services import Use
+from app.api.services import Services, Use
+from app.evaluation.metrics import Scored
+from app.inputs import Options
 from app.storage.database import Record
 from app.storage.models import ref_of
+from app.training.spec import Threshold
 
 router = Router(tags=["Models"])
 REF_HELP = "`churn:3` is that version, and `churn` the newest."
 Ref = Annotated[str, Path(description=REF_HELP)]
+
+
+class VersionRequest(Options):
+    threshold: Threshold = Field(examples=[0.3])
 
 
 @router.get("/models", response_model=Listing[ModelCard])
@@ -34,6 +45,31 @@ def delete_model(ref: Ref, services: Use) -> None:
     """Delete one exact version. Its number is never used again."""
     services.storage.models.delete(ref)
     services.cache.refresh()
+
+
+@router.post(
+    "/models/{ref}/versions",
+    status_code=201,
+    response_model=ModelCard,
+    openapi_extra=json_body(VersionRequest),
+)
+async def add_version(ref: Ref, request: Request, services: Use) -> Any:
+    """Save the same weights as a new version with another default threshold."""
+    asked = parse_options(await request.body(), VersionRequest)
+    return card(await run_in_threadpool(_with_threshold, services, ref, asked.threshold))
+
+
+def _with_threshold(services: Services, ref: str, threshold: float) -> Record:
+    models = services.storage.models
+    record = models.get(ref)
+    predictor = services.cache.of(record)
+    model = replace(predictor.model, threshold=predictor.threshold(threshold))
+    summary = Scored.from_data(models.report(record), model).summary(threshold)
+    copy = models.add_copy(
+        record, model.to_data(), record["card"] | {"threshold": threshold, "summary": summary}
+    )
+    services.cache.refresh()
+    return copy
 
 
 @router.get(

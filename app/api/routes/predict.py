@@ -15,6 +15,7 @@ from app.api.routes import Router
 from app.api.services import Services, Use
 from app.inputs import Options
 from app.model.arrays import Label
+from app.model.explain import WIDEST_LEVEL
 from app.serving.predictor import Predictor
 from app.training.spec import Threshold
 
@@ -33,6 +34,10 @@ class PredictRequest(Options):
     """Objects, matched by column name, or arrays in the order of the model's `features`."""
     threshold: Threshold | None = None
     """In place of the model's own."""
+    explain: bool = False
+    """Add each column's exact share of the score. For linear models."""
+    interval: float | None = Field(None, gt=0, le=WIDEST_LEVEL)
+    """Add prediction intervals at this level, such as 0.95. For unpenalised `linear`."""
 
 
 class _Request(msgspec.Struct, forbid_unknown_fields=True, gc=False):
@@ -41,6 +46,8 @@ class _Request(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     model: str
     rows: list[Any]
     threshold: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
+    explain: bool = False
+    interval: Annotated[float, msgspec.Meta(gt=0, le=WIDEST_LEVEL)] | None = None
 
 
 class RowWarning(Reply):
@@ -60,6 +67,12 @@ class Predictions(Reply):
     probabilities: list[list[float]] | None = None
     """For each row, in the order of `classes`."""
     warnings: list[RowWarning]
+    contributions: list[dict[str, float]] | None = None
+    """With `baseline`, they add up to the row's score: the prediction, the positive class's
+    log-odds, or the likeliest class's logit."""
+    baseline: list[float] | None = None
+    """The score of an average training row."""
+    intervals: list[tuple[float, float]] | None = None
 
 
 _decode = msgspec.json.Decoder(_Request).decode
@@ -103,4 +116,5 @@ def _parse(body: bytes) -> _Request:
 
 
 def _answer(predictor: Predictor, asked: _Request) -> bytes:
-    return _encode(predictor.answer(predictor.reader.read(asked.rows), asked.threshold))
+    inputs = predictor.reader.read(asked.rows)
+    return _encode(predictor.answer(inputs, asked.threshold, asked.explain, asked.interval))

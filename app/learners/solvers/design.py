@@ -113,6 +113,10 @@ class Design:
         full = Matrix(self.dense, self.matrix.codes, self.matrix.width).expanded()
         return np.hstack([np.ones((len(self), self.first)), full])
 
+    def parameters(self, layer: Layer) -> Floats:
+        bias = layer.bias + self.centre @ layer.weights[: len(self.centre)]
+        return np.vstack([bias, layer.weights])[1 - self.first :]
+
     def layer(self, parameters: Floats) -> Layer:
         """The parameters as they apply to the matrix itself."""
         parameters = parameters.reshape(self.size, -1)

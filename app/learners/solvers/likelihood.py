@@ -39,9 +39,14 @@ def fit(
     return Fit(network, solution.converged, solution.iterations)
 
 
-def minimise(objective: CrossEntropy, max_iter: int = 200, tol: float | None = None) -> Solution:
+def minimise(
+    objective: CrossEntropy,
+    max_iter: int = 200,
+    tol: float | None = None,
+    start: Floats | None = None,
+) -> Solution:
     """Newton's method where the Hessian is cheap; else L-BFGS from an occasional one."""
-    point = objective.start()
+    point = objective.start() if start is None else start
     value, gradient = objective(point)
     is_cheap = objective.has_full_hessian and len(objective.design) * len(point) ** 2 < 2e8
     patience = 1 if is_cheap else 10

@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 from scipy import linalg
 
-from app.learners.base import Fit
+from app.learners.base import Covariance, Fit
 from app.learners.solvers.design import Design
 from app.model.arrays import Floats, Ints, Matrix
+from app.model.network import Network
 
 _AFFORDABLE_QR = 2e11
 
@@ -70,21 +71,38 @@ def _dependencies(design: Design) -> tuple[Ints, Ints]:
     return order[rank:] - design.first, involved[involved >= design.first] - design.first
 
 
-def fit_independent_columns(design: Design, solve: Callable[[Design], Fit]) -> Fit:
+def fit_independent_columns(
+    design: Design,
+    solve: Callable[[Design], Fit],
+    covariance_of: Callable[[Design, Network], Covariance],
+) -> Fit:
     """Fit without the redundant columns, which get weight 0."""
     dropped, involved = _dependencies(design)
-    if not len(dropped):
-        return solve(design)
     matrix = design.matrix
     kept = np.setdiff1d(np.arange(matrix.width), dropped)
-    renumber = np.full(matrix.width + 1, -1, np.int32)
-    renumber[kept] = np.arange(len(kept))
-    dense = matrix.dense[:, kept[kept < matrix.dense.shape[1]]]
-    fit = solve(Design(Matrix(dense, renumber[matrix.codes], len(kept)), design.intercept))
+    if len(dropped):
+        renumber = np.full(matrix.width + 1, -1, np.int32)
+        renumber[kept] = np.arange(len(kept))
+        dense = matrix.dense[:, kept[kept < matrix.dense.shape[1]]]
+        design = Design(Matrix(dense, renumber[matrix.codes], len(kept)), design.intercept)
+    fit = solve(design)
+
+    def restored(values: Floats) -> Floats:
+        full = np.zeros((matrix.width, *values.shape[1:]))
+        full[kept] = values
+        return full
+
+    def covariance() -> Covariance:
+        found = covariance_of(design, fit.network)
+        if found.root is not None:
+            found.root = np.concatenate([found.root[:1], restored(found.root[1:])])
+        return replace(found, separating=kept[found.separating].tolist())
+
     (layer,) = fit.network.layers
-    weights = np.zeros((matrix.width, len(layer.bias)))
-    weights[kept] = layer.weights
-    network = replace(fit.network, layers=[layer._replace(weights=weights)])
     return replace(
-        fit, network=network, collinear=sorted(involved.tolist()), aliased=sorted(dropped.tolist())
+        fit,
+        network=Network([layer._replace(weights=restored(layer.weights))], fit.network.link),
+        collinear=sorted(involved.tolist()),
+        aliased=sorted(dropped.tolist()),
+        covariance=covariance,
     )

@@ -1,0 +1,129 @@
+"""The four assumptions of linear regression, and variance inflation."""
+
+from typing import Any
+
+import numpy as np
+from scipy import linalg, special
+
+from app.model.arrays import Floats
+
+
+def _test(name: str, statistic: float, p_value: float, holds: str, fails: str) -> dict[str, Any]:
+    message = fails if p_value < 0.01 else holds
+    if 0.01 <= p_value < 0.05:  # among four tests, this often happens to a sound model
+        message = f"The evidence is weak, but suggests this. {fails}"
+    return {
+        "test": name,
+        "statistic": float(statistic),
+        "p_value": float(p_value),
+        "message": message,
+    }
+
+
+def untested(name: str, why: str) -> dict[str, Any]:
+    return {"test": name, "statistic": None, "p_value": None, "message": f"Not tested: {why}."}
+
+
+def check_assumptions(
+    residuals: Floats, sample: tuple[Floats, Floats, Floats] | None, intercept: bool, scale: float
+) -> dict[str, dict[str, Any]]:
+    """`residuals` are all rows' in file order; `sample` is some rows' X, y and residuals."""
+    names = {
+        "linearity": "Ramsey RESET",
+        "homoscedasticity": "Koenker's Breusch-Pagan",
+        "independence": "Durbin-Watson",
+        "normality": "Jarque-Bera",
+    }
+    if residuals.std() <= 1e-10 * scale:
+        return {key: untested(name, "the fit is exact") for key, name in names.items()}
+    results = {key: untested(name, "there are too many columns") for key, name in names.items()}
+    if sample is not None:
+        x, y, errors = sample
+        basis = _basis(np.column_stack([np.ones(len(x)), x - x.mean(axis=0)]))
+        if len(x) > basis.shape[1] + 2:
+            results["linearity"] = _reset(names["linearity"], basis if intercept else _basis(x), y)
+            results["homoscedasticity"] = _koenker(names["homoscedasticity"], basis, errors)
+    results["independence"] = _durbin_watson(names["independence"], residuals)
+    results["normality"] = _jarque_bera(names["normality"], residuals)
+    return results
+
+
+def _basis(columns: Floats, floor: Floats | None = None) -> Floats:
+    """Orthonormal columns with the same span, less what is only rounding beside `floor`."""
+    lengths = np.linalg.norm(columns if floor is None else floor, axis=0)
+    q, r, _ = linalg.qr(columns / np.where(lengths, lengths, 1), mode="economic", pivoting=True)
+    return np.asarray(q[:, abs(r.diagonal()) > 1e-10])
+
+
+def _reset(name: str, basis: Floats, y: Floats) -> dict[str, Any]:
+    fitted = basis @ (basis.T @ y)
+    unit = (fitted - fitted.mean() * _spans_constant(basis)) / (fitted.std() or 1)
+    powers = np.column_stack([unit**2, unit**3])
+    extra = _basis(powers - basis @ (basis.T @ powers), powers)
+    if not (added := extra.shape[1]):
+        return untested(name, "the fitted values take too few distinct values to curve")
+    errors, freedom = y - fitted, len(y) - basis.shape[1] - added
+    gained = float(((extra.T @ errors) ** 2).sum())
+    statistic = gained / added / max((float(errors @ errors) - gained) / freedom, 1e-300)
+    return _test(
+        name,
+        statistic,
+        special.fdtrc(added, freedom, statistic),
+        "No sign that the relation is curved.",
+        "The relation is curved. Add transformed columns, transform the target, or try mlp.",
+    )
+
+
+def _spans_constant(basis: Floats) -> bool:
+    return bool(np.isclose((basis.sum(axis=0) ** 2).sum(), len(basis), rtol=1e-12))
+
+
+def _koenker(name: str, basis: Floats, errors: Floats) -> dict[str, Any]:
+    squares = (errors / abs(errors).max()) ** 2
+    squares -= squares.mean()
+    if basis.shape[1] < 2 or not squares.any():
+        return untested(name, "there is nothing for the errors' size to vary with")
+    statistic = len(errors) * ((basis.T @ squares) ** 2).sum() / (squares @ squares)
+    return _test(
+        name,
+        statistic,
+        special.chdtrc(basis.shape[1] - 1, statistic),
+        "No sign that the errors' size varies with the columns.",
+        "The errors' size varies with the columns, so standard errors and prediction intervals "
+        "are unreliable. Try the logarithm of the target.",
+    )
+
+
+def _durbin_watson(name: str, residuals: Floats) -> dict[str, Any]:
+    statistic = float((np.diff(residuals) ** 2).sum() / (residuals @ residuals))
+    message = "No sign that neighbouring rows' errors are related."
+    if abs(statistic - 2) > max(0.5, 5 / len(residuals) ** 0.5):
+        message = (
+            "Neighbouring rows' errors are related, so standard errors are unreliable. If the file "
+            "is in time order, use split_by; if it is sorted by the target, this means nothing."
+        )
+    return {"test": name, "statistic": statistic, "p_value": None, "message": message}
+
+
+def _jarque_bera(name: str, residuals: Floats) -> dict[str, Any]:
+    unit = (residuals - residuals.mean()) / residuals.std()
+    squares = unit * unit
+    skew, kurtosis = squares @ unit / len(unit), squares @ squares / len(unit)
+    statistic = len(unit) / 6 * (skew**2 + (kurtosis - 3) ** 2 / 4)
+    return _test(
+        name,
+        statistic,
+        special.chdtrc(2, statistic),
+        "The errors look normal.",
+        f"The errors aren't normal (skew {skew:.2f}, kurtosis {kurtosis:.2f}), so prediction "
+        "intervals may miss their level. Look for outliers, or transform the target.",
+    )
+
+
+def variance_inflation(x: Floats, count: int) -> list[float | None]:
+    """Of the first `count` columns, each against all the others. None is infinite."""
+    spread = x.std(axis=0)
+    unit = (x - x.mean(axis=0)) / np.where(np.ptp(x, axis=0), spread, np.inf)
+    values, vectors = np.linalg.eigh(unit.T @ unit / len(x))
+    inflation = (vectors[:count] ** 2 / np.maximum(values, 1e-15)).sum(axis=1)
+    return [value if value < 1e11 else None for value in inflation.tolist()]

@@ -1,0 +1,87 @@
+"""How much each column tells: on its own, and within the model."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from app.evaluation.curves import Ranking
+from app.evaluation.metrics import Scored, mean_of_defined
+from app.model.arrays import Floats, Ints, Matrix, Truth
+from app.model.model import Model
+from app.model.network import LINKS, softmax
+
+
+def single_feature_scores(model: Model, matrix: Matrix, truth: Truth) -> list[dict[str, Any]]:
+    """Each column's R² or AUC alone, best first: by its value, or by its levels' means."""
+    name, results = "auc" if model.classes else "r2", []
+    for feature in model.encoder.features:
+        part = model.encoder.parts[feature.name]
+        scores = [_by_levels(matrix.codes[:, block], truth, model) for block in part.blocks]
+        if part.dense is not None:
+            scores.append(_by_value(matrix.dense[:, part.dense], truth, model))
+        results.append({"column": feature.name, name: max(scores)})
+    return sorted(results, key=lambda result: -result[name])
+
+
+def _by_value(values: Floats, truth: Truth, model: Model) -> float:
+    if not (np.ptp(values) and np.ptp(truth)):
+        return 0.5 if model.classes else 0.0
+    values = (values - values.mean()) / values.std()
+    if not model.classes:
+        return min(float(values @ (truth - truth.mean()) / len(truth) / truth.std()) ** 2, 1.0)
+    counts = np.bincount(truth)
+    if len(counts) == 2:
+        auc = Ranking(truth == 1, values).auc() or 0.0
+        return max(auc, 1 - auc)
+    # A class may lie between two others, so each is scored by a one-column discriminant.
+    centres = np.bincount(truth, values) / np.maximum(counts, 1)
+    variance = max(float(np.mean((values - centres[truth]) ** 2)), 1e-12)
+    chances = softmax(np.log(counts + 1e-300) - (values[:, None] - centres) ** 2 / (2 * variance))
+    return _macro_auc(truth, lambda label: chances[:, label])
+
+
+def _by_levels(codes: Ints, truth: Truth, model: Model) -> float:
+    levels = np.unique(codes, return_inverse=True)[1]
+    sizes = np.bincount(levels)
+
+    def level_means(values: Truth) -> Floats:
+        return (np.bincount(levels, values) / sizes)[levels]
+
+    if model.classes:
+        return _macro_auc(truth, lambda label: level_means(truth == label))
+    return min(float(level_means(truth).var() / truth.var()), 1.0) if np.ptp(truth) else 0.0
+
+
+def _macro_auc(truth: Truth, scores_of: Callable[[int], Floats]) -> float:
+    labels = np.flatnonzero(np.bincount(truth)).tolist()
+    labels = labels[1:] if len(labels) == 2 else labels
+    auc = mean_of_defined([Ranking(truth == i, scores_of(i)).auc() for i in labels])
+    return 0.5 if auc is None else auc
+
+
+def permutation_importance(
+    model: Model, matrix: Matrix, truth: Truth, repeats: int, seed: int
+) -> dict[str, Any]:
+    """How far the score falls when one column is shuffled among these rows, largest first."""
+    network, first = model.network, model.network.layers[0]
+    name = "r2" if not model.classes else "accuracy" if model.positive is None else "auc"
+    scored = Scored(truth, np.empty(0), model.classes, model.positive)
+
+    def score(sums: Floats) -> float | None:
+        outputs = LINKS[network.link](network.from_first_sums(sums))
+        return replace(scored, outputs=outputs).score(name, None)
+
+    sums = matrix @ first.weights + first.bias
+    if (whole := score(sums)) is None:
+        return {"score": name, "columns": []}
+    random, results = np.random.default_rng(seed), []
+    orders = [random.permutation(len(matrix)) for _ in range(repeats)]
+    for feature in model.encoder.features:
+        share = model.encoder.share(matrix, feature.name, first.weights)
+        falls = [whole - (score(sums + (share[order] - share)) or 0) for order in orders]
+        results.append((feature.name, float(np.mean(falls)), float(np.std(falls))))
+    results.sort(key=lambda result: -result[1])
+    keys = "column", "mean", "std"
+    return {"score": name, "columns": [dict(zip(keys, each, strict=True)) for each in results]}

@@ -1,0 +1,73 @@
+"""Operating points of a two-class model, chosen on some rows and reported on others."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from app.evaluation.curves import Ranking, thinned
+from app.model.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Goals:
+    min_precision: float | None = None
+    min_recall: float | None = None
+    costs: tuple[float, float] | None = None
+    """Of a false positive and a false negative."""
+
+
+def operating_point(ranking: Ranking, threshold: float, goals: Goals) -> dict[str, Any]:
+    reached = len(ranking.thresholds) - np.searchsorted(ranking.thresholds[::-1], threshold)
+    tp, fp = (
+        int(each[reached - 1]) if reached else 0 for each in (ranking.hits, ranking.false_alarms)
+    )
+    fn, tn = ranking.positives - tp, ranking.negatives - fp
+    point = {
+        "threshold": threshold,
+        "precision": tp / (tp + fp) if tp + fp else None,
+        "recall": tp / (tp + fn) if tp + fn else None,
+        "f1": 2 * tp / (2 * tp + fp + fn) if tp + fp + fn else None,
+        "tp": tp,
+        "fp": fp,
+        "fn": fn,
+        "tn": tn,
+    }
+    return point | ({"cost": goals.costs[0] * fp + goals.costs[1] * fn} if goals.costs else {})
+
+
+def threshold_table(tuning: Ranking, held_out: Ranking, goals: Goals, most: int) -> dict[str, Any]:
+    def reported(threshold: float) -> dict[str, Any]:
+        on_tuning = operating_point(tuning, threshold, goals)
+        return operating_point(held_out, threshold, goals) | {"when_chosen": on_tuning}
+
+    thresholds = held_out.thresholds[thinned(np.arange(len(held_out.thresholds)), most)]
+    return {
+        "points": [operating_point(held_out, each, goals) for each in thresholds[::-1].tolist()],
+        "best": {
+            goal: None if threshold is None else reported(threshold)
+            for goal, threshold in _choose(tuning, goals).items()
+        },
+    }
+
+
+def _choose(ranking: Ranking, goals: Goals) -> dict[str, float | None]:
+    def best(merit: Floats) -> float | None:
+        # A hair lower, so that the row which sets it isn't lost to the last bit of a sum.
+        threshold = float(ranking.thresholds[merit.argmax()]) * (1 - 1e-12)
+        return threshold if merit.max() > -np.inf else None
+
+    tp, fp, precision = ranking.hits, ranking.false_alarms, ranking.precision
+    recall = tp / max(ranking.positives, 1)
+    chosen = {
+        "f1": best(2 * tp / (tp + fp + ranking.positives)),
+        "youden": best(recall - fp / max(ranking.negatives, 1)),
+    }
+    if goals.min_precision is not None:
+        chosen["min_precision"] = best(np.where(precision >= goals.min_precision, recall, -np.inf))
+    if goals.min_recall is not None:
+        chosen["min_recall"] = best(np.where(recall >= goals.min_recall, precision, -np.inf))
+    if goals.costs:
+        saving = goals.costs[1] * tp - goals.costs[0] * fp  # against calling no row positive
+        chosen["cost"] = best(saving) if saving.max() > 0 or ranking.thresholds[0] == 1 else 1.0
+    return chosen

@@ -1,0 +1,90 @@
+"""95% intervals on AUC and accuracy, and how well probabilities match frequencies."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from app.evaluation.curves import Ranking
+from app.model.arrays import Floats, Ints, Mask
+
+Z = 1.959963984540054
+_BINS = 10
+
+
+def auc_interval(
+    rankings: Iterable[Ranking], truth: Ints, groups: Ints | None
+) -> list[float] | None:
+    """DeLong's, on the logit scale. The mean of several AUCs has the mean of their influences."""
+    defined = [(ranking, auc) for ranking in rankings if (auc := ranking.auc()) is not None]
+    if not defined:
+        return None
+    auc = sum(auc for _, auc in defined) / len(defined)
+    influence = np.zeros(len(truth))
+    for ranking, _ in defined:
+        influence += ranking.influence() / len(defined)
+    if groups is None:
+        counts = np.bincount(truth)
+        centred = influence - (np.bincount(truth, influence) / np.maximum(counts, 1))[truth]
+        error = math.sqrt(centred**2 @ (counts / np.maximum(counts - 1, 1))[truth])
+    else:
+        error = _error_by_groups(influence, groups)
+    if error < 1e-12 or not 0 < auc < 1:
+        return None
+    logit, reach = math.log(auc / (1 - auc)), Z * error / (auc * (1 - auc))
+    return [0.5 + 0.5 * math.tanh((logit + side * reach) / 2) for side in (-1, 1)]
+
+
+def accuracy_interval(correct: Mask, groups: Ints | None) -> list[float] | None:
+    """Wilson's. Grouped rows count as the fewer independent rows that they are worth."""
+    share, rows = float(correct.mean()), float(len(correct))
+    if groups is not None:
+        if (count := len(np.unique(groups))) < 2:
+            return None
+        error = _error_by_groups((correct - share) / rows, groups)
+        rows = min(rows, share * (1 - share) / error**2) if error > 1e-12 else count
+    centre = share + Z**2 / (2 * rows)
+    reach = Z * math.sqrt(share * (1 - share) / rows + Z**2 / (4 * rows**2))
+    return [min(max((centre + side * reach) / (1 + Z**2 / rows), 0), 1) for side in (-1, 1)]
+
+
+def mean_error(values: Floats, groups: Ints | None) -> float:
+    """The standard error of a mean."""
+    influence = (values - values.mean()) / len(values)
+    return (
+        float(np.linalg.norm(influence)) if groups is None else _error_by_groups(influence, groups)
+    )
+
+
+def _error_by_groups(influence: Floats, groups: Ints) -> float:
+    """A standard error from resampling whole groups, widened as Student's t where they are few."""
+    totals = np.bincount(np.unique(groups, return_inverse=True)[1], influence)
+    count = len(totals)
+    if count < 2:
+        return 0.0
+    random = np.random.default_rng(0)
+    shape = min(max(200_000 // count, 10), 100), count
+    sums = [totals[random.integers(count, size=shape)].sum(axis=1) for _ in range(20)]
+    t_over_z = (
+        1 + (Z**2 + 1) / (4 * (count - 1)) + (5 * Z**4 + 16 * Z**2 + 3) / (96 * (count - 1) ** 2)
+    )
+    return float(np.std(sums)) * math.sqrt(count / (count - 1)) * t_over_z
+
+
+def calibration(truth: Ints, outputs: Floats, positive: int | None) -> dict[str, Any]:
+    """Of the positive class's probability; with more classes, of the likeliest's."""
+    if positive is None:
+        predicted, happened = outputs.max(axis=1), outputs.argmax(axis=1) == truth
+        brier = np.mean((outputs**2).sum(axis=1) - 2 * outputs[np.arange(len(truth)), truth] + 1)
+    else:
+        predicted, happened = outputs[:, positive], truth == positive
+        brier = np.mean((predicted - happened) ** 2)
+    place = np.searchsorted(np.linspace(0, 1, _BINS + 1)[1:-1], predicted)
+    rows, expected, observed = (np.bincount(place, each) for each in (None, predicted, happened))
+    bins = [
+        {"low": i / _BINS, "high": (i + 1) / _BINS, "rows": int(rows[i])}
+        | {"predicted": float(expected[i] / rows[i]), "observed": float(observed[i] / rows[i])}
+        for i in np.flatnonzero(rows).tolist()
+    ]
+    return {"brier": float(brier), "bins": bins}

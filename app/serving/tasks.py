@@ -1,0 +1,35 @@
+"""Work on files that the API process hands to a worker. The heavy imports wait until then."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from app.model.arrays import Floats
+from app.model.model import Model
+from app.settings import Limits
+from app.tables.options import ReadOptions
+
+
+@dataclass(frozen=True)
+class Scoring:
+    path: Path
+    options: ReadOptions
+    limits: Limits
+    model: Model
+    threshold: float | None
+
+
+def evaluate(
+    asked: Scoring, prior: Floats, group_by: str | None, max_points: int
+) -> dict[str, Any]:
+    from app.serving.evaluate import score_labelled
+
+    scored, dropped, findings = score_labelled(
+        asked.path, asked.options, asked.limits, asked.model, group_by
+    )
+    return replace(scored, prior=prior).metrics(asked.threshold, max_points) | {
+        "evaluated_on": "file",
+        "split": "none" if scored.groups is None else "grouped",
+        "rows": {"train": 0, "test": len(scored.truth), "dropped": dropped},
+        "findings": findings,
+    }

@@ -1,0 +1,78 @@
+"""Runs the diagnostics, the costly ones on seeded samples of a stated size."""
+
+from typing import Any
+
+import numpy as np
+
+from app.evaluation.assumptions import check_assumptions, variance_inflation
+from app.evaluation.importance import permutation_importance, single_feature_scores
+from app.model.arrays import Ints, Truth
+from app.training.fitting import Fitted, Rows
+
+_MOST_ROWS = 10_000
+_MOST_SHUFFLED_ROWS = 2000
+_MOST_TESTED_COLUMNS = 600
+_ROWS_OF_A_RARE_CLASS = 100
+
+
+def sample_rows(truth: Truth, most: float, has_classes: bool, seed: int) -> Ints:
+    """At least 1,000 rows, or all there are. A rare class gets more than its share."""
+    most = max(int(most), 1000)
+    if len(truth) <= most:
+        return np.arange(len(truth))
+    random = np.random.default_rng(seed)
+    chosen = [random.choice(len(truth), most, replace=False)]
+    if has_classes:
+        counts = np.bincount(truth)
+        wanted = min(_ROWS_OF_A_RARE_CLASS, most // len(counts))
+        for label in np.flatnonzero(np.bincount(truth[chosen[0]], minlength=len(counts)) < wanted):
+            chosen.append(random.permutation(np.flatnonzero(truth == label))[:wanted])
+    return np.unique(np.concatenate(chosen))
+
+
+def diagnose(fitted: Fitted, train: Rows, held_out: Rows, seed: int) -> dict[str, Any]:
+    model, has_classes = fitted.model, fitted.model.classes is not None
+    columns, outputs = len(model.encoder.features), len(model.network.layers[-1].bias)
+    most = min(_MOST_ROWS, 2e6 / (columns * outputs))
+    alone = sample_rows(train.scored.truth, most, has_classes, seed)
+    repeats = 5 if columns <= 100 else 2
+    later = sum(layer.weights.size for layer in model.network.layers[1:])
+    most = min(_MOST_SHUFFLED_ROWS, 1e9 / (columns * repeats * (later + 500 * outputs)))
+    shuffled = sample_rows(held_out.scored.truth, most, has_classes, seed)
+    diagnostics: dict[str, Any] = {
+        "single_feature": single_feature_scores(
+            model, train.matrix[alone], train.scored.truth[alone]
+        ),
+        "permutation_importance": permutation_importance(
+            model, held_out.matrix[shuffled], held_out.scored.truth[shuffled], repeats, seed
+        )
+        | {"repeats": repeats},
+        "rows_used": {"single_feature": len(alone), "permutation_importance": len(shuffled)},
+        "seed": seed,
+    }
+    if fitted.learner.is_linear and not has_classes:
+        _add_assumptions(diagnostics, fitted, train, seed)
+    return diagnostics
+
+
+def _add_assumptions(diagnostics: dict[str, Any], fitted: Fitted, train: Rows, seed: int) -> None:
+    truth, encoder = train.scored.truth, fitted.model.encoder
+    residuals = truth - train.scored.outputs[:, 0]
+    sample, used = None, 0
+    if encoder.width <= _MOST_TESTED_COLUMNS:
+        most = min(_MOST_ROWS, max(1e8 / (encoder.width + 1) ** 2, 5 * encoder.width))
+        rows = sample_rows(truth, most, False, seed)
+        sample, used = (train.matrix[rows].expanded(), truth[rows], residuals[rows]), len(rows)
+        inflation = variance_inflation(sample[0], len(encoder.numbers))
+        diagnostics["variance_inflation"] = [
+            {"column": feature.name, "vif": value}
+            for feature, value in zip(encoder.numbers, inflation, strict=True)
+        ]
+    in_file_order = residuals[np.argsort(train.indexes)]
+    diagnostics["assumptions"] = check_assumptions(
+        in_file_order, sample, fitted.learner.has_intercept, float(truth.std())
+    )
+    diagnostics["rows_used"] |= dict.fromkeys(
+        ("linearity", "homoscedasticity", "variance_inflation"), used
+    )
+    diagnostics["rows_used"] |= dict.fromkeys(("independence", "normality"), len(truth))

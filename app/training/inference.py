@@ -1,0 +1,76 @@
+"""Decides whether a fit's standard errors are valid, and finds separation."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from app.evaluation.coefficients import Inference, prediction_spread
+from app.learners.base import Covariance
+from app.model.arrays import Floats, Ints, Truth
+from app.training.fitting import Fitted
+
+_MOST_PARAMETERS = 2500
+_MOST_COLUMNS_FOR_INTERVALS = 1000
+
+
+@dataclass(frozen=True)
+class Statistics:
+    inference: Inference
+    separating: list[str]
+    spread: dict[str, Any] | None
+
+
+def infer(fitted: Fitted) -> Statistics:
+    fit, problem = fitted.fit, fitted.problem
+    is_small = (problem.matrix.width + 1) * problem.outputs <= _MOST_PARAMETERS
+    covariance = (
+        fit.covariance() if fit.covariance and fit.converged and is_small else Covariance(None)
+    )
+    reasons = {
+        "a penalty shrinks the weights; train with penalty 'none'": fitted.learner.penalised,
+        "a gradient solver stops near the optimum, not at it": fit.history,
+        "the fit did not converge": not fit.converged,
+        f"the model has over {_MOST_PARAMETERS:,} parameters": not is_small,
+        "the classes separate, so the best weights are infinite": covariance.separating,
+        "class weights distort the likelihood": problem.row_weights is not None,
+        "grouped rows aren't independent": problem.groups is not None,
+        "the rows are too few, or the columns too alike": covariance.root is None,
+    }
+    why = next((reason for reason, applies in reasons.items() if applies), None)
+    root, spread = None if why else covariance.root, None
+    if root is not None and covariance.freedom and len(root) <= _MOST_COLUMNS_FOR_INTERVALS:
+        spread = prediction_spread(root, covariance.freedom, covariance.sigma)
+    if not why and fit.collinear:
+        reason: str | None = "Collinear terms have no standard errors: they can't be told apart."
+    else:
+        reason = why and f"There are no standard errors, because {why}."
+    inference = Inference(
+        root, covariance.freedom, reason, fit.collinear, not fitted.learner.penalised
+    )
+    separating = _separating_columns(fitted, covariance.separating) if covariance.separating else []
+    return Statistics(inference, separating, spread)
+
+
+def _separating_columns(fitted: Fitted, pulled: list[int]) -> list[str]:
+    """Those that separate a class on their own; failing that, those that do so together."""
+    matrix, truth, encoder = fitted.problem.matrix, fitted.problem.target, fitted.model.encoder
+    alone = [
+        name
+        for name, part in encoder.parts.items()
+        if (part.dense is not None and _cuts_off_a_class(matrix.dense[:, part.dense], truth))
+        or any(_has_level_without_a_class(matrix.codes[:, block], truth) for block in part.blocks)
+    ]
+    return alone or encoder.owners_of(pulled)
+
+
+def _cuts_off_a_class(values: Floats, truth: Truth) -> bool:
+    sides = ((values[truth == label], values[truth != label]) for label in np.unique(truth))
+    return bool(np.ptp(values)) and any(
+        inside.max() <= outside.min() or outside.max() <= inside.min() for inside, outside in sides
+    )
+
+
+def _has_level_without_a_class(codes: Ints, truth: Truth) -> bool:
+    classes = truth.max() + 1
+    return bool(len(np.unique((codes + 1) * classes + truth)) < len(np.unique(codes)) * classes)

@@ -1,0 +1,108 @@
+"""Cross-validation and grid search, on the training rows alone."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, TimeSeriesSplit
+
+from app.errors import Invalid, counted, quoted
+from app.evaluation.metrics import LOWER_IS_BETTER, mean_of_defined
+from app.model.arrays import Floats, Ints
+from app.training.fitting import fit_rows, score_rows
+from app.training.plan import Plan
+from app.training.progress import Progress
+
+
+@dataclass
+class Trial:
+    number: int
+    hyperparameters: dict[str, Any]
+    scores: dict[str, dict[str, Any]] = field(default_factory=dict)
+    converged: bool = True
+    error: str | None = None
+    out_of_fold: tuple[Ints, Floats] | None = None
+    """Rows, and their outputs from the fold that left them out."""
+
+    def merit(self, scoring: str) -> float:
+        mean: float | None = self.scores.get(scoring, {}).get("mean")
+        return -np.inf if mean is None else -mean if scoring in LOWER_IS_BETTER else mean
+
+    def described(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key != "out_of_fold"}
+
+
+def make_folds(plan: Plan) -> list[tuple[Ints, Ints]]:
+    rows, count, seed = plan.split.train, plan.spec.folds, plan.spec.random_state
+    try:
+        if plan.times is not None:
+            return _expanding_folds(rows, plan.times, count)
+        kind = StratifiedKFold if plan.target.classes else KFold
+        groups = None if plan.groups is None else plan.groups[rows]
+        splitter = (kind if groups is None else GroupKFold)(count, shuffle=True, random_state=seed)
+        with warnings.catch_warnings(action="ignore"):  # a rare class has its own finding
+            splits = list(splitter.split(rows, plan.target.values[rows], groups))
+    except ValueError:
+        detail = f"{counted(len(rows), 'training row')} have too few rows, groups or times"
+        raise Invalid("too_few_rows", f"{detail} for {count} folds. Lower cv.") from None
+    return [(rows[train], rows[test]) for train, test in splits]
+
+
+def _expanding_folds(rows: Ints, times: Floats, count: int) -> list[tuple[Ints, Ints]]:
+    """Each fold trains on the past and tests on what follows. Equal times stay together."""
+    rows = rows[np.argsort(times[rows], kind="stable")]
+    starts = [test[0] for _, test in TimeSeriesSplit(count).split(rows)]
+    cuts = [*np.searchsorted(times[rows], times[rows[starts]]), len(rows)]
+    if len({0, *cuts}) < count + 2:
+        raise ValueError("some fold is empty")
+    return [(rows[: cuts[i]], rows[cuts[i] : cuts[i + 1]]) for i in range(count)]
+
+
+def run_trials(plan: Plan, numbers: Sequence[int], progress: Progress) -> list[Trial]:
+    """These trials of the grid. Only the best keeps its out-of-fold outputs."""
+    folds, grid, trials = make_folds(plan), plan.spec.grid, []
+    advance = progress.enter("searching" if plan.spec.search else "cross-validating", 0.1, 0.8)
+    ticks = iter(np.linspace(0, 1, len(numbers) * len(folds) + 1)[1:].tolist())
+    for number in numbers:
+        trials.append(trial := Trial(number, grid[number]))
+        try:
+            _cross_validate(plan, trial, folds, lambda: advance(next(ticks)))
+        except Invalid as error:
+            if not plan.spec.search or error.code not in ("diverged", "matrix_too_large"):
+                raise Invalid(error.code, f"In a cross-validation fold: {error.detail}") from None
+            trial.error = error.detail
+        progress.trials.append(trial.described())
+        leader = max(trials, key=lambda each: each.merit(plan.scoring))
+        for other in trials:
+            other.out_of_fold = other.out_of_fold if other is leader else None
+    return trials
+
+
+def _cross_validate(
+    plan: Plan, trial: Trial, folds: list[tuple[Ints, Ints]], tick: Callable[[], None]
+) -> None:
+    learner, by_fold, outputs = plan.learner(**trial.hyperparameters), [], []
+    for train, test in folds:
+        fitted = fit_rows(plan, learner, train)
+        scored = score_rows(plan, fitted, test).scored
+        by_fold.append(scored.scores(plan.threshold))
+        outputs.append(scored.outputs)
+        trial.converged &= fitted.fit.converged
+        tick()
+    for name in by_fold[0]:
+        values = [scores[name] for scores in by_fold]
+        defined = [value for value in values if value is not None]
+        spread = float(np.std(defined)) if defined else None
+        trial.scores[name] = {"mean": mean_of_defined(values), "std": spread, "folds": values}
+    trial.out_of_fold = np.concatenate([test for _, test in folds]), np.concatenate(outputs)
+
+
+def pick_winner(plan: Plan, trials: list[Trial]) -> Trial:
+    """The best trial, or the first of equals, with its out-of-fold outputs."""
+    winner = max(trials, key=lambda trial: (trial.merit(plan.scoring), -trial.number))
+    if plan.spec.search and winner.merit(plan.scoring) == -np.inf:
+        why = winner.error or f"No fold has enough rows for {quoted(plan.scoring)}. Lower cv."
+        raise Invalid("search_failed", f"No trial has a score. {why}")
+    return winner if winner.out_of_fold else run_trials(plan, [winner.number], Progress())[0]

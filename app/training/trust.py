@@ -1,0 +1,138 @@
+"""Findings about whether a model's score can be believed."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from app.errors import Finding, counted, finding, listed, quoted
+from app.evaluation.metrics import Scored
+from app.evaluation.uncertainty import Z, mean_error
+from app.model.arrays import Truth
+from app.model.encoder import Encoder
+from app.training.diagnostics import sample_rows
+from app.training.fitting import Rows
+
+_LEAKING_SCORE = 0.999
+_FEW_ROWS, _FEW_OF_A_CLASS = 50, 10
+
+
+def leakage(single_feature: list[dict[str, Any]], encoder: Encoder, rows: int) -> Iterator[Finding]:
+    columns = [
+        each["column"]
+        for each in single_feature
+        if each["auc" if "auc" in each else "r2"] >= _LEAKING_SCORE
+        # With about a row to each level, any category fits any target.
+        and rows >= 3 * len(encoder.parts[each["column"]].columns)
+    ]
+    if columns:
+        yield finding(
+            "leakage",
+            f"{listed(columns)} alone predicts the target almost perfectly. If it is derived from "
+            "the target, or unknown when you predict, exclude it and train again.",
+            columns,
+        )
+
+
+def score_findings(
+    target: str, train: Rows, test: Rows | None, judged: Scored
+) -> Iterator[Finding]:
+    """`judged` is the most honest scores at hand: held out, else out of fold, else training."""
+    if judged.classes is None:
+        gains = (judged.truth - judged.prior[0]) ** 2 - (judged.truth - judged.outputs[:, 0]) ** 2
+        is_better = gains.mean() > Z * mean_error(gains, judged.groups)
+    else:
+        auc = judged.score("auc", None)
+        is_better = auc is None or (judged.auc_interval or [auc])[0] > 0.5
+    if not is_better:
+        guess = "the mean" if judged.classes is None else "chance"
+        message = f"These rows don't show that the model beats {guess}."
+        yield finding("no_better_than_baseline", f"{message} Add rows or better columns.", [target])
+    if judged.classes is not None:
+        shares = np.where(judged.prior > 0, judged.prior, np.inf)
+        if shares.min() < judged.prior.max() / 9:
+            yield finding(
+                "imbalanced",
+                f"{quoted(judged.classes[shares.argmin()])} is only {shares.min():.1%} of the "
+                "rows, so accuracy flatters. Go by precision and recall, and choose a threshold.",
+                [target],
+            )
+    if test:
+        yield from _small_test_set(target, test.scored)
+        yield from _duplicates(train, test)
+    if judged is not train.scored:
+        yield from _overfit(target, train.scored, judged)
+
+
+def _small_test_set(target: str, test: Scored) -> Iterator[Finding]:
+    if len(test.truth) < _FEW_ROWS:
+        size = counted(len(test.truth), "held-out row")
+    elif test.classes:
+        counts = np.bincount(test.truth, minlength=len(test.classes))
+        if counts.min() >= _FEW_OF_A_CLASS:
+            return
+        rarest = quoted(test.classes[counts.argmin()])
+        size = f"{counted(int(counts.min()), 'held-out row')} of {rarest}"
+    else:
+        return
+    message = f"With only {size}, the metrics are rough. Add rows, or use cv for a steadier score."
+    yield finding("small_test_set", message, [target])
+
+
+def _overfit(target: str, train: Scored, test: Scored) -> Iterator[Finding]:
+    name = "r2" if test.classes is None else "auc"
+    rows = sample_rows(train.truth, 20_000, False, 0)
+    seen = replace(train, truth=train.truth[rows], outputs=train.outputs[rows]).score(name, None)
+    unseen = test.score(name, None)
+    if seen is None or unseen is None:
+        return
+    if test.classes is None:
+        error = mean_error((test.truth - test.outputs[:, 0]) ** 2, test.groups) / test.truth.var()
+        ceiling = unseen + Z * float(error)
+    else:
+        ceiling = (test.auc_interval or [unseen])[-1]
+    if seen > max(unseen + 0.1, ceiling):
+        yield finding(
+            "overfit",
+            f"{name} is {seen:.2f} on training rows but {unseen:.2f} on new ones. Use a stronger "
+            "penalty (a search can find it), fewer columns or more rows.",
+            [target],
+        )
+
+
+def _duplicates(train: Rows, test: Rows) -> Iterator[Finding]:
+    def columns(rows: Rows) -> list[Truth]:
+        return [*rows.matrix.dense.T, *rows.matrix.codes.T, rows.scored.truth]
+
+    # In most tables the first few columns already tell all rows apart.
+    theirs, ours = columns(train), columns(test)
+    copies = 0
+    for count in (3, len(ours)):
+        known = np.sort(_fingerprints(theirs[:count]))
+        copies = _count_among(_fingerprints(ours[:count]), known)
+        if copies < max(2, 0.01 * len(test.matrix)):
+            return
+    # A few coarse columns repeat by chance: as often as when each is shuffled on its own.
+    random = np.random.default_rng(0)
+    if copies > 3 * _count_among(_fingerprints([random.permutation(each) for each in ours]), known):
+        yield finding(
+            "duplicate_rows",
+            f"{copies:,} of the {len(test.matrix):,} held-out rows equal a training row in every "
+            "used column, which can flatter the metrics. Remove copies, or set group_by.",
+            [feature.name for feature in train.encoder.features],
+        )
+
+
+def _fingerprints(columns: list[Truth]) -> Truth:
+    prints = np.zeros(len(columns[0]), np.uint64)
+    for column in columns:
+        prints ^= (column + 0.0).view(np.uint64)
+        prints ^= prints >> np.uint64(32)
+        prints *= np.uint64(0x9E3779B97F4A7C15)
+    return prints
+
+
+def _count_among(prints: Truth, known: Truth) -> int:
+    prints = np.sort(prints)
+    return int(np.count_nonzero(known.take(np.searchsorted(known, prints), mode="clip") == prints))
