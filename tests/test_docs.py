@@ -53,3 +53,10 @@ def test_every_setting_and_hyperparameter_is_documented():
     ] == []
     names = {name for learner in LEARNERS.values() for name in learner.model_fields}
     assert [name for name in names if f"`{name}`" not in models] == []
+
+
+def test_every_finding_is_documented():
+    source = "".join(file.read_text() for file in ROOT.glob("app/**/*.py"))
+    names = set(re.findall(r'(?:finding|drop)\(\s*"(\w+)"', source))
+    assert "leakage" in names
+    assert [n for n in names if f"`{n}`" not in (ROOT / "docs/findings.md").read_text()] == []

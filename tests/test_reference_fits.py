@@ -83,6 +83,47 @@ def test_nist(server, name):
     terms = server.json(f"/models/{ref}/coefficients")["terms"]
     found = [term["estimate"] for term in terms]
     np.testing.assert_allclose(found, certified["coefficients"], rtol=10.0 ** -NIST_DIGITS[name])
+    if name not in ("Wampler1", "Wampler2"):  # exact fits, whose standard errors are 0
+        errors, within = [term["std_error"] for term in terms], 1e-4 if name == "Filip" else 1e-6
+        np.testing.assert_allclose(errors, certified["standard_errors"], rtol=within)
+
+
+def test_ucla_logit(server):
+    fields = {"hyperparameters": '{"penalty": "none"}', "column_types": '{"rank": "category"}'}
+    ref = server.train(shared("real/ucla_binary.csv"), "admit", test_size=0, **fields)["model"]
+    terms = server.json(f"/models/{ref}/coefficients")["terms"]
+    assert [(t["term"], round(t["estimate"], 6), round(t["std_error"], 6)) for t in terms] == [
+        ("intercept", -3.989979, 1.139951),
+        ("gre", 0.002264, 0.001094),
+        ("gpa", 0.804038, 0.331819),
+        ("rank=2", -0.675443, 0.316490),
+        ("rank=3", -1.340204, 0.345306),
+        ("rank=4", -1.551464, 0.417832),
+    ]
+
+
+def test_boston_s_best_columns(server):
+    ref = server.train(shared("classic/boston.csv"), "MEDV", model_type="linear", test_size=0)[
+        "model"
+    ]
+    ranking = server.json(f"/models/{ref}/diagnostics")["single_feature"]
+    assert [(x["column"], round(x["r2"], 3)) for x in ranking[:2]] == [
+        ("LSTAT", 0.544),
+        ("RM", 0.484),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("file", "target"),
+    [
+        ("real/titanic_train", "Survived"),
+        ("real/Telco-Customer-Churn", "Churn"),
+        ("classic/iris", "species"),
+    ],
+)
+def test_sound_tables_raise_no_alarm(server, file, target):
+    alarms = {"leakage", "separation", "collinear", "not_converged", "no_better_than_baseline"}
+    assert not alarms & set(codes(server.train(shared(f"{file}.csv"), target)["findings"]))
 
 
 @pytest.mark.parametrize(
