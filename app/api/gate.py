@@ -13,7 +13,7 @@ from app.errors import TooLarge
 from app.settings import MB, Settings
 
 OPEN_PATHS = frozenset(("/health", "/ready", "/docs", "/openapi.json"))
-_UPLOAD_PATHS = ("/train", "/datasets", "/evaluate")
+_UPLOAD_PATHS = ("/train", "/datasets", "/evaluate", "/predict/file")
 
 
 class Gate:

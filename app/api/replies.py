@@ -87,7 +87,7 @@ class DatasetColumn(Reply):
 
 class Dataset(DatasetEntry):
     detected: dict[str, Any]
-    """The format, and whichever of encoding, delimiter and header apply to it."""
+    """The format, and whichever of encoding, delimiter, sheet and header apply to it."""
     columns: list[DatasetColumn]
     preview: list[dict[str, int | float | str | None]]
     """The first 20 rows, as they were understood."""

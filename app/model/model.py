@@ -26,6 +26,8 @@ class Model:
     threshold: float | None = None
     spelling: Spelling = field(default_factory=Spelling)
     """The target column's."""
+    headerless_width: int | None = None
+    """The columns of a training file that had no names, by which they were known by place."""
     means: Floats | None = None
     """A linear model's average training row, which explanations start from."""
     spread: dict[str, Any] | None = None

@@ -46,6 +46,8 @@ def folded(text: str) -> str:
 def level_key(text: str) -> str:
     """Equal for the spellings of one level. 30 and 30.0 are one; 030 is a code of its own."""
     key = folded(text)
+    if key[-1:] == "." and key[-2:-1].isalnum():  # a word typed with a full stop
+        key = key[:-1]
     if _PLAIN_NUMBER.fullmatch(key):
         key = f"{Decimal(key):f}"
         return key.rstrip("0").rstrip(".") if "." in key else key

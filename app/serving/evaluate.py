@@ -29,7 +29,7 @@ def score_labelled(
     target = Feature(model.target, "category" if model.classes else "number", model.spelling, 0)
     truths, outputs, ids = [], [], []
     noted: dict[str, Counter[str]] = {"imputed": Counter(), "unseen_category": Counter()}
-    with open_rows(path, options, limits, model.encoder, [target]) as rows:
+    with open_rows(path, options, limits, model, [target]) as rows:
         group = match_names([group_by], rows.source.names).get(group_by) if group_by else None
         for batch in rows.source.batches:
             truths.append(

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from app.errors import Finding
 from app.model.arrays import Floats
 from app.model.model import Model
 from app.settings import Limits
@@ -33,3 +34,16 @@ def evaluate(
         "rows": {"train": 0, "test": len(scored.truth), "dropped": dropped},
         "findings": findings,
     }
+
+
+def score_file(asked: Scoring, output: Path) -> list[Finding]:
+    """`output`'s suffix is its format."""
+    from app.serving.file_rows import open_rows
+    from app.serving.scored_file import scored_batches, write_csv, write_parquet
+
+    typed = output.suffix == ".parquet"
+    with open_rows(asked.path, asked.options, asked.limits, asked.model, []) as rows:
+        findings = rows.source.findings
+        batches = scored_batches(rows, asked.model, asked.threshold, typed, findings)
+        (write_parquet if typed else write_csv)(batches, output)
+    return findings

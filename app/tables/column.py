@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -37,6 +37,8 @@ class Column:
     """Why it can't be used. Only a request that needs this column fails."""
     declared: bool = False
     """Whether the user gave its type."""
+    merged: list[str] = field(default_factory=list, init=False)
+    """Some spellings that `coded` took for one level."""
 
     @property
     def numbers(self) -> Floats:
@@ -58,6 +60,7 @@ class Column:
         for key, text, count in zip(keys, texts, np.bincount(codes).tolist(), strict=True):
             spellings[key][shown(text) if key else ""] += count
         names = {key: min(seen, key=lambda s: (-seen[s], s)) for key, seen in spellings.items()}
+        self.merged = next((sorted(seen) for seen in spellings.values() if len(seen) > 1), [])
         order = sorted(names, key=lambda key: _sort_key(names[key]))
         place = {key: i for i, key in enumerate(order)}
         renumber = np.array([place[key] for key in keys], np.int32)

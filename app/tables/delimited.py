@@ -6,6 +6,7 @@ but knows each row's line.
 """
 
 import io
+import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import IO
@@ -13,33 +14,39 @@ from typing import IO
 import numpy as np
 import polars as pl
 
-from app.errors import Invalid, counted
+from app.errors import Invalid
+from app.model.values import folded
 from app.settings import MB, Limits
 from app.tables.dialect import ALIGNED, SPACES, find_delimiter, read_records, sample_records
-from app.tables.layout import Record, find_layout, usual_width
+from app.tables.layout import TOP_ROWS, find_layout, usual_width
 from app.tables.options import ReadOptions
 from app.tables.rows import only_data
-from app.tables.source import BATCH_CELLS, Batch, Source, check_width, no_rows
+from app.tables.source import Batch, Source, check_width, in_batches, no_rows
 
 _BLOCK_BYTES = 8 * MB
 _LONGEST_LINE = 32 * MB
-_TOP_LINES = 300
+_EXCEL_HINT = re.compile(r'"?sep=([\t -~])"?[\t,;]*\r?$', re.IGNORECASE)
+_NO_DELIMITER = "\x1f"
 
 
-def read_delimited(file: IO[bytes], options: ReadOptions, limits: Limits) -> Source:
+def read_delimited(
+    file: IO[bytes], options: ReadOptions, limits: Limits, expected: list[str]
+) -> Source:
     """`file` is UTF-8."""
-    start = file.tell()
-    top = _top_lines(file)
-    skip, delimiter = 0, options.delimiter
-    if top and len(hint := top[0].rstrip("\r\n")) == 5 and hint.lower().startswith("sep="):
-        skip, delimiter = 1, delimiter or hint[-1]
-    if not any(line.strip() for line in top[skip:]):
+    lines, skip, delimiter = _lines(file), options.skip_rows, options.delimiter
+    start = sum(len(line.encode()) for line in islice(lines, skip))
+    top = _top_lines(lines)
+    if top and (hint := _EXCEL_HINT.match(top[0])):
+        start, skip, delimiter = start + len(top.pop(0).encode()), skip + 1, delimiter or hint[1]
+    if not any(line.strip() for line in top):
         raise no_rows()
-    delimiter = delimiter or find_delimiter(top[skip:], limits)
-    records = sample_records(top[skip:], delimiter, skip + 1, limits)
+    if len(expected) == 1 and folded(top[0]).strip('"') == folded(expected[0]):
+        delimiter = delimiter or _NO_DELIMITER
+    delimiter = delimiter or find_delimiter(top, limits)
+    records = sample_records(top, delimiter, skip + 1, limits)
     check_width(max(len(record.cells) for record in records), limits)
-    layout = find_layout(records, options)
-    file.seek(start + sum(len(line.encode()) for line in top[: layout.first_line - 1]))
+    layout = find_layout(records, options, expected)
+    file.seek(start + sum(len(line.encode()) for line in top[: layout.first_line - 1 - skip]))
     width = len(layout.names)
     stored_width = max(width, usual_width(records))
     batches = _batches(file, delimiter, layout.first_line, width, stored_width, limits)
@@ -61,9 +68,9 @@ def _lines(file: IO[bytes]) -> Iterator[str]:
             text.detach()
 
 
-def _top_lines(file: IO[bytes]) -> list[str]:
+def _top_lines(lines: Iterator[str]) -> list[str]:
     top, size = [], 0
-    for line in islice(_lines(file), _TOP_LINES):
+    for line in islice(lines, TOP_ROWS):
         top.append(line)
         size += len(line)
         if size > MB and len(top) > 10:
@@ -85,12 +92,7 @@ def _batches(
             break
         yield Batch(cells, np.arange(line, line + len(cells)))
         line += len(cells)
-    records = read_records(_lines(file), delimiter, line, limits)
-    schema = {str(i): pl.String for i in range(width)}
-    while chunk := list(islice(records, BATCH_CELLS // 4 // width + 1)):
-        rows = [r.cells if len(r.cells) == width else _to_width(r, width) for r in chunk]
-        lines = np.array([record.line for record in chunk])
-        yield Batch(pl.DataFrame(rows, schema, orient="row"), lines)
+    yield from in_batches(read_records(_lines(file), delimiter, line, limits), width)
 
 
 def _parse_regular(block: bytes, delimiter: str, width: int, stored: int) -> pl.DataFrame | None:
@@ -118,17 +120,3 @@ def _parse_regular(block: bytes, delimiter: str, width: int, stored: int) -> pl.
     if any(extra.null_count() < len(extra) for extra in cells.get_columns()[width:]):
         return None
     return cells[:, :width]
-
-
-def _to_width(record: Record, width: int) -> list[str]:
-    cells = record.cells
-    if not "".join(cells).strip():
-        return [""] * width
-    if len(cells) > width and not "".join(cells[width:]).strip():
-        return cells[:width]
-    raise Invalid(
-        "ragged_row",
-        f"Line {record.line} has {counted(len(cells), 'cell')}, but the table has "
-        f"{counted(width, 'column')}. Mend or remove that line, and put quotes around any cell "
-        "that holds the delimiter.",
-    )

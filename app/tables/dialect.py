@@ -4,19 +4,19 @@ import csv
 import re
 from collections.abc import Iterable, Iterator
 from functools import cache
-from itertools import islice
 from tempfile import NamedTemporaryFile
 
 import duckdb
 
 from app.errors import Invalid
 from app.settings import Limits
-from app.tables.layout import Record, is_value, usual_width
-from app.tables.source import cell_too_large
+from app.tables.layout import is_value, usual_width
+from app.tables.source import Record, cell_too_large
 
 SPACES = " "
 ALIGNED = "  "
 """Two or more spaces, so that a cell may hold single ones."""
+_SNIFFED_LINES = 100
 _CELL = {
     SPACES: re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+)'),
     ALIGNED: re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+(?: \S+)*)'),
@@ -67,11 +67,9 @@ def _duckdb() -> duckdb.DuckDBPyConnection:
     return duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False})
 
 
-def _sniff(lines: list[str]) -> str:
-    text = "".join(line.rstrip("\r\n") + "\n" for line in lines)
+def _sniff(text: str) -> str:
     with NamedTemporaryFile("w", encoding="utf-8", suffix=".csv") as sample:
-        # Without the quoted cells, a broken or cut-off one can't mislead the sniffer.
-        sample.write(re.sub(r'"[^"]*"|\x00', "x", text).replace('"', ""))
+        sample.write(text)
         sample.flush()
         query = """select Delimiter from sniff_csv(?, all_varchar=true, header=false, quote='',
             escape='', comment='', null_padding=true, ignore_errors=true)"""
@@ -82,29 +80,27 @@ def _sniff(lines: list[str]) -> str:
 
 
 def find_delimiter(lines: list[str], limits: Limits) -> str:
-    """The sniffer's choice, unless the columns are separated by spaces, which it can't find."""
-    lines = list(islice((line for line in lines if line.strip()), 100))
-    sniffed = _sniff(lines)
-    try:
-        records = sample_records(lines, sniffed, 1, limits)
-    except Invalid:
-        records = [Record(1, [line]) for line in lines]
-    width = usual_width(records)
-    # Tabs may only pad aligned columns, and commas may be decimal marks.
-    packed = sum(_holds_values(record.cells, sniffed) for record in records) > len(records) / 2
-    if width > 1 and not packed:
-        return sniffed
-    spaced = {gap: sample_records(lines, gap, 1, limits) for gap in (SPACES, ALIGNED)}
-    regular = {
-        gap: sum(len(row.cells) == usual for row in rows)
-        for gap, rows in spaced.items()
-        if (usual := usual_width(rows)) > 1
-    }
-    best = max(regular, key=regular.__getitem__, default=sniffed)
-    header_splits = (
-        width > 1 and len(records[0].cells) == width and not is_value(lines[0].split()[0])
-    )
-    return sniffed if header_splits else best
+    """The sniffer's choice, unless another reading gives more rows of one width."""
+    text = "".join(line.rstrip("\r\n") + "\n" for line in lines if line.strip())
+    # Without the quoted cells, a broken or cut-off one can't mislead.
+    text = re.sub(r'"[^"]*"|\x00', "x", text).replace('"', "")
+    lines = text.split("\n")[:-1][:_SNIFFED_LINES]
+    text = "\n".join(lines)
+
+    def regular_rows(delimiter: str) -> int:
+        records = sample_records(lines, delimiter, 1, limits)
+        width = usual_width(records)
+        return sum(len(record.cells) == width > 1 for record in records)
+
+    # The sniffer favours commas, which may be decimal marks, and it doesn't know spaces.
+    sniffed = max((_sniff(text.replace(",", ".")), _sniff(text)), key=regular_rows)
+    spaced = max((SPACES, ALIGNED), key=regular_rows)
+    if regular_rows(spaced) > regular_rows(sniffed) == 0:
+        return spaced
+    rows = sample_records(lines, sniffed, 1, limits)
+    is_packed = sum(_holds_values(row.cells, sniffed) for row in rows) > len(rows) / 2
+    has_header = len(rows[0].cells) == usual_width(rows) and not is_value(lines[0].split()[0])
+    return spaced if is_packed and not has_header else sniffed
 
 
 def _holds_values(cells: list[str], delimiter: str) -> bool:

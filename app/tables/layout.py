@@ -3,21 +3,16 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from app.errors import Finding, Invalid, counted, finding, listed
 from app.model.dates import read_date
 from app.model.values import MISSING_WORDS, folded, read_number, shown
 from app.tables.options import ReadOptions
-from app.tables.source import no_rows
+from app.tables.source import Record, no_rows
 
-_MOST_ROWS_ABOVE = 30
+TOP_ROWS = 300
+_MOST_ROWS_ABOVE = 100
 _ROWS_FOR_TYPES = 25
-
-
-class Record(NamedTuple):
-    line: int
-    cells: list[str]
 
 
 @dataclass
@@ -122,12 +117,17 @@ def _counts_up(cells: list[str]) -> bool:
     return cells == [str(start + i) for i in range(len(cells))] and (start > 0 or len(cells) > 3)
 
 
-def find_layout(records: list[Record], options: ReadOptions) -> Layout:
+def find_layout(records: list[Record], options: ReadOptions, expected: list[str]) -> Layout:
     records = [record for record in records if _filled(record.cells)]
     if not records:
         raise no_rows()
     body = _Body(records, options.na_values)
-    at = None if options.header is False else _find_header(records, body, options.header)
+    at = _row_naming(records, expected)
+    is_numbered = bool(expected) and all(re.fullmatch(r"column_\d+", name) for name in expected)
+    if options.header is False or (at is None and is_numbered and not options.header):
+        at = None
+    elif at is None:
+        at = _find_header(records, body, options.header)
     findings = []
     if at is None:
         header, width = None, body.width
@@ -145,12 +145,17 @@ def find_layout(records: list[Record], options: ReadOptions) -> Layout:
     if skipped:
         message = f"Skipped {counted(len(skipped), 'line')} above the table, which starts on line "
         findings.append(finding("title_rows", f"{message}{records[len(skipped)].line}."))
-    if options.column_names and len(options.column_names) != width:
-        detail = f"column_names has {len(options.column_names)} names for {width} columns."
-        raise Invalid("invalid_field", f"{detail} Give one for each.")
-    given = options.column_names or header
-    names = unique_names(given[:width], findings) if given else _numbered(width, options, findings)
-    return Layout(names, header, records[start].line, findings)
+    if header is None and options.header is None and not options.column_names:
+        message = f"The first row looks like data, so the columns are column_1 to column_{width}."
+        findings.append(finding("no_header", f"{message} Send header=true if it holds names."))
+    given = header[:width] if header else [f"column_{i}" for i in range(1, width + 1)]
+    return Layout(own_names(given, options, findings), header, records[start].line, findings)
+
+
+def _row_naming(records: list[Record], expected: list[str]) -> int | None:
+    wanted = set(map(folded, expected))
+    rows = enumerate(records[:_MOST_ROWS_ABOVE] if wanted else [])
+    return next((i for i, record in rows if wanted <= set(map(folded, record.cells))), None)
 
 
 def _find_header(records: list[Record], body: _Body, required: bool | None) -> int | None:
@@ -164,11 +169,12 @@ def _find_header(records: list[Record], body: _Body, required: bool | None) -> i
     return at if required or body.is_header(top[at]) else None
 
 
-def _numbered(width: int, options: ReadOptions, findings: list[Finding]) -> list[str]:
-    if options.header is None:
-        message = f"The first row looks like data, so the columns are column_1 to column_{width}."
-        findings.append(finding("no_header", f"{message} Send header=true if it holds names."))
-    return [f"column_{i}" for i in range(1, width + 1)]
+def own_names(names: list[str], options: ReadOptions, findings: list[Finding]) -> list[str]:
+    """The file's names for its columns, or the user's."""
+    if options.column_names and len(options.column_names) != len(names):
+        detail = f"column_names has {len(options.column_names)} names for {len(names)} columns."
+        raise Invalid("invalid_field", f"{detail} Give one for each.")
+    return unique_names(options.column_names or names, findings)
 
 
 def unique_names(given: list[str], findings: list[Finding]) -> list[str]:

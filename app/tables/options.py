@@ -3,7 +3,7 @@
 import codecs
 from typing import Literal
 
-from pydantic import field_validator
+from pydantic import Field, field_validator
 
 from app.inputs import Options
 
@@ -42,6 +42,10 @@ class ReadOptions(Options):
     """The decimal mark."""
     date_order: Literal["dmy", "mdy"] | None = None
     """Whether 01/02/2024 has the day (`dmy`) or the month (`mdy`) first."""
+    sheet: str | None = Field(None, max_length=200)
+    """A workbook's sheet, by name or by place from 1. By default, the first with a table."""
+    skip_rows: int = Field(0, ge=0, le=10**9)
+    """Lines to skip before the table."""
     encoding: str | None = None
     """The text encoding, such as `utf-8` or `cp1252`."""
 

@@ -12,7 +12,9 @@ from app.model.values import folded
 from app.tables.layout import is_value
 from app.tables.source import Batch
 
-_TOTAL = re.compile(r"((grand|sub)[- ]?)?totals?|sum|summe|gesamt(summe)?|totale|totaal|average")
+_TOTAL = re.compile(
+    r"(((grand|sub)[- ]?)?totals?|sum|summe|gesamt(summe)?|totale|totaal|average)( \(.*\))?"
+)
 
 
 def only_data(

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
-from app.errors import Finding, Invalid, quoted
+from app.errors import Finding, Invalid, counted, quoted
 from app.model.arrays import Ints
+from app.model.values import number_text
 from app.settings import Limits
 
 BATCH_CELLS = 1_000_000
@@ -18,6 +21,13 @@ class Batch(NamedTuple):
     """Text, or numbers where the format has them."""
     lines: Ints
     """Where each row stands in the file, from 1."""
+    stored: pl.DataFrame | None = None
+    """The same rows in the file's own types, where it has any."""
+
+
+class Record(NamedTuple):
+    line: int
+    cells: list[str]
 
 
 @dataclass
@@ -29,6 +39,34 @@ class Source:
     """Complete once the batches are used up."""
     unit: str = "line"
     """What `Batch.lines` counts."""
+
+
+def in_batches(records: Iterator[Record], width: int) -> Iterator[Batch]:
+    schema = {str(i): pl.String for i in range(width)}
+    while chunk := list(islice(records, BATCH_CELLS // 4 // width + 1)):
+        rows = [r.cells if len(r.cells) == width else _to_width(r, width) for r in chunk]
+        lines = np.array([record.line for record in chunk])
+        yield Batch(pl.DataFrame(rows, schema, orient="row"), lines)
+
+
+def _to_width(record: Record, width: int) -> list[str]:
+    cells = record.cells
+    if not "".join(cells).strip():
+        return [""] * width
+    if len(cells) > width and not "".join(cells[width:]).strip():
+        return cells[:width]
+    raise Invalid(
+        "ragged_row",
+        f"Line {record.line} has {counted(len(cells), 'cell')}, but the table has "
+        f"{counted(width, 'column')}. Mend or remove that line, and put quotes around any cell "
+        "that holds the delimiter.",
+    )
+
+
+def native_number(number: float) -> str:
+    """A typed number as text that no one could take for a thousand: 1.234 becomes 1.2340."""
+    text = number_text(number)
+    return text + "0" if text[-4:-3] == "." and text[-3:].isdigit() else text
 
 
 def check_width(count: int, limits: Limits) -> None:

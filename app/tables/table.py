@@ -79,7 +79,25 @@ def read_table(path: Path, options: ReadOptions, limits: Limits) -> Table:
             del cells[name]
     _settle_open_numbers(typed, cells, typer, source.detected.get("delimiter"))
     columns = {name: each.column for name, each in typed.items()}
+    if _ends_in_sums(list(columns.values())):
+        message = f"Dropped 1 row of totals, on {source.unit} {lines[-1]}."
+        source.findings.append(finding("totals_row", message))
+        lines, columns = lines[:-1], {n: replace(c, data=c.data[:-1]) for n, c in columns.items()}
     return Table(columns, lines, source.detected, source.findings)
+
+
+def _ends_in_sums(columns: list[Column]) -> bool:
+    """Whether the last row's numbers are all the sums of those above, whatever its label."""
+    sums = 0
+    for column in columns:
+        if column.type == "number" and not np.isnan(last := column.numbers[-1]):
+            above = column.numbers[:-1]
+            if not np.isclose(np.nansum(above), last, rtol=1e-6, atol=0):
+                return False
+            sums += bool(last and np.count_nonzero(np.nan_to_num(above)) >= 4)
+    return sums > 1 or (
+        sums == 1 and len(columns[0].data) > 20 and any(c.missing[-1] for c in columns)
+    )
 
 
 def _settle_open_numbers(

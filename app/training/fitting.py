@@ -97,6 +97,7 @@ def fit_rows(plan: Plan, learner: Learner, rows: Ints, progress: Progress | None
         target.positive,
         plan.threshold,
         target.spelling,
+        plan.headerless_width,
     )
     return Fitted(model, learner, problem, fit, prior)
 

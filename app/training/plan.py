@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from app.errors import Finding, Invalid, counted, finding, quoted
+from app.errors import Finding, Invalid, counted, finding, listed, quoted
 from app.evaluation.metrics import REGRESSION_SCORES
 from app.features.selection import select_features
 from app.learners.base import Learner
@@ -33,6 +33,7 @@ class Plan:
     groups: Ints | None
     times: Floats | None
     dropped: int
+    headerless_width: int | None
     findings: list[Finding]
 
     @property
@@ -75,6 +76,7 @@ def make_plan(table: Table, spec: TrainSpec, limits: Limits, previous: Label | N
             raise used.problem
     rows = _usable_rows(column, selection.features, time, spec, findings)
     target = read_target(column, rows, spec, previous)
+    findings += _merged_spellings([column, *selection.features])
     _refuse_ignored_fields(spec, target, is_random=not (group or time))
     groups = group.groups if group else None
     times = _times(time, groups) if time else None
@@ -90,8 +92,21 @@ def make_plan(table: Table, spec: TrainSpec, limits: Limits, previous: Label | N
         groups,
         times,
         len(table) - len(rows),
+        len(table.columns)
+        if column.name.startswith("column_") and table.detected.get("header") is False
+        else None,
         findings + split.findings,
     )
+
+
+def _merged_spellings(columns: list[Column]) -> list[Finding]:
+    merged = [c for c in columns if not c.is_numeric and c.coded and c.merged]
+    if not merged:
+        return []
+    message = f"Spellings such as {listed(merged[0].merged, 3)} count as one level."
+    return [
+        finding("merged_spellings", f"{message} Rename any that differ.", (c.name for c in merged))
+    ]
 
 
 def _model_type(spec: TrainSpec, target: Target) -> str:

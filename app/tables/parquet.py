@@ -1,4 +1,4 @@
-"""Formats that name their own columns."""
+"""Parquet."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from app.errors import Finding, Invalid
+from app.errors import Finding
 from app.settings import Limits
-from app.tables.layout import unique_names
+from app.tables.layout import own_names
 from app.tables.options import ReadOptions
+from app.tables.packed import check_unpacked
 from app.tables.source import BATCH_CELLS, Batch, Source, check_width, no_rows
 
 
@@ -19,19 +20,20 @@ def read_parquet(path: Path, options: ReadOptions, limits: Limits) -> Source:
     check_width(len(given), limits)
     if not given:
         raise no_rows()
-    if options.column_names and len(options.column_names) != len(given):
-        detail = f"column_names has {len(options.column_names)} names for {len(given)} columns."
-        raise Invalid("invalid_field", f"{detail} Give one for each.")
+    check_unpacked(scan.select(pl.len()).collect().item() * len(given) * 8, limits)
     findings: list[Finding] = []
-    names = unique_names(options.column_names or given, findings)
-    return Source(names, _slices(scan, len(names)), {"format": "parquet"}, findings, unit="row")
+    names = own_names(given, options, findings)
+    return Source(
+        names, _slices(scan, len(names), limits), {"format": "parquet"}, findings, unit="row"
+    )
 
 
-def _slices(scan: pl.LazyFrame, width: int) -> Iterator[Batch]:
-    size, start = BATCH_CELLS // width + 1, 0
+def _slices(scan: pl.LazyFrame, width: int, limits: Limits) -> Iterator[Batch]:
+    size, start, unpacked = BATCH_CELLS // width + 1, 0, 0.0
     while len(frame := scan.slice(start, size).collect()):
+        check_unpacked(unpacked := unpacked + frame.estimated_size(), limits)
         cells = pl.DataFrame([_plain(column).alias(str(i)) for i, column in enumerate(frame)])
-        yield Batch(cells, np.arange(start + 1, start + 1 + len(frame)))
+        yield Batch(cells, np.arange(start + 1, start + 1 + len(frame)), frame)
         start += len(frame)
 
 

@@ -1,0 +1,60 @@
+"""A JSON array of records, or JSON Lines. DuckDB hands the records over one by one."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from app.errors import Finding, Invalid, quoted
+from app.settings import Limits
+from app.tables.layout import own_names
+from app.tables.options import ReadOptions
+from app.tables.source import Record, Source, check_width, in_batches, native_number, no_rows
+
+_SHAPE = 'Send an array of records, such as [{"a": 1}, {"a": 2}], or one record on each line.'
+
+
+def read_json(path: Path, is_array: bool, options: ReadOptions, limits: Limits) -> Source:
+    keys: dict[str, None] = {}
+    count, has_cells = 0, False
+    for record in _objects(path, is_array):
+        keys |= dict.fromkeys(record)
+        check_width(len(keys), limits)
+        count += 1
+        has_cells = has_cells or not any(isinstance(v, list | dict) for v in record.values())
+    if not keys:
+        raise no_rows()
+    if count == 1 and not has_cells:
+        raise Invalid("unreadable_file", f"The JSON is one nested object. {_SHAPE}")
+    findings: list[Finding] = []
+    names = own_names(list(keys), options, findings)
+    records = (
+        Record(number, [_text(record.get(key)) for key in keys])
+        for number, record in enumerate(_objects(path, is_array), 1)
+    )
+    return Source(names, in_batches(records, len(names)), {"format": "json"}, findings, "record")
+
+
+def _objects(path: Path, is_array: bool) -> Iterator[dict[str, Any]]:
+    with duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False}) as database:
+        try:
+            query = "select * from read_json_objects(?, format=?)"
+            database.execute(query, [str(path), "array" if is_array else "unstructured"])
+            while rows := database.fetchmany(2048):
+                for (text,) in rows:
+                    if not isinstance(record := json.loads(text), dict):
+                        raise Invalid("unreadable_file", f"{quoted(text)} is no record. {_SHAPE}")
+                    yield record
+        except (duckdb.Error, ValueError, RecursionError) as error:
+            reason = str(error).replace(f'in file "{path}"', "").partition("JSON")[2].strip(", ")
+            raise Invalid(
+                "unreadable_file", f"The JSON is broken ({reason[:120]}). {_SHAPE}"
+            ) from None
+
+
+def _text(value: Any) -> str:
+    if type(value) is float:
+        return native_number(value)
+    return value if type(value) is str else "" if value is None else json.dumps(value)
