@@ -3,8 +3,8 @@ FROM ${BASE_IMAGE} AS build
 COPY pyproject.toml constraints.txt README.md /source/
 COPY app /source/app
 COPY migrations /source/migrations
-RUN python3 -m venv /opt/fitserve \
-    && /opt/fitserve/bin/pip install --no-cache-dir -c /source/constraints.txt "/source[postgres]"
+RUN python3 -m venv /opt/fitserve && /opt/fitserve/bin/pip install --no-cache-dir \
+    --constraint /source/constraints.txt "/source[postgres,dask,s3]"
 
 FROM ${BASE_IMAGE}
 COPY --from=build /opt/fitserve /opt/fitserve

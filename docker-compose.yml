@@ -1,20 +1,24 @@
 name: fitserve
 
+x-fitserve: &fitserve
+  build: .
+  init: true
+  restart: unless-stopped
+
 services:
   api:
-    build: .
-    image: fitserve:local
-    pull_policy: build
-    init: true
-    restart: unless-stopped
+    <<: *fitserve
+    stop_grace_period: 30s
     ports:
       - 127.0.0.1:${FITSERVE_PORT:-8000}:8000
     environment:
       FITSERVE_DATABASE_URL: postgresql://fitserve:${POSTGRES_PASSWORD:-fitserve}@db/fitserve
       FITSERVE_API_KEYS: ${FITSERVE_API_KEYS:-}
+      FITSERVE_PREDICT_KEYS: ${FITSERVE_PREDICT_KEYS:-}
+      FITSERVE_DASK_SCHEDULER: ${FITSERVE_DASK_SCHEDULER:-}
     volumes:
       - store:/data
-    networks: [default, database]
+    networks: [default, database, cluster]
     depends_on:
       db:
         condition: service_healthy
@@ -34,7 +38,31 @@ services:
       interval: 2s
       retries: 30
 
+  # FITSERVE_DASK_SCHEDULER=tcp://scheduler:8786 docker compose --profile cluster up
+  scheduler:
+    <<: *fitserve
+    profiles: [cluster]
+    command: dask scheduler --no-dashboard
+    networks: [cluster]
+    healthcheck:
+      disable: true
+
+  worker:
+    <<: *fitserve
+    profiles: [cluster]
+    command: dask worker tcp://scheduler:8786 --nthreads 1 --no-dashboard
+    scale: 2
+    volumes:
+      - store:/data
+    networks: [cluster]
+    healthcheck:
+      disable: true
+    depends_on: [scheduler]
+
 networks:
+  # Whoever reaches a Dask scheduler can run code on its workers.
+  cluster:
+    internal: true
   database:
     internal: true
 

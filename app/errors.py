@@ -3,8 +3,10 @@
 import difflib
 import errno
 import logging
+import re
 from collections.abc import Iterable
 from http import HTTPStatus
+from traceback import format_exception
 from typing import Any
 
 from typing_extensions import TypedDict
@@ -56,13 +58,23 @@ class OutOfSpace(FitserveError):
     status = 507
 
 
+class QueueFull(FitserveError):
+    status = 429
+
+
+def frames(error: BaseException) -> str:
+    """An error's type and where it arose, without its text, which may quote a user's row."""
+    places = re.findall(r'File "[^"\n]+", line \d+, in [\w<>]+', "".join(format_exception(error)))
+    return "\n".join([type(error).__name__, *places])
+
+
 def as_fitserve_error(error: BaseException) -> FitserveError:
     """What to tell a user of any failure. An unexpected one is logged, and its text withheld."""
     if isinstance(error, FitserveError):
         return error
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return OutOfSpace("disk_full", "The server's disk is full. Free some space and try again.")
-    logging.getLogger(__name__).error("Unexpected failure", exc_info=error)
+    logging.getLogger(__name__).error("Unexpected failure: %s", frames(error))
     detail = f"fitserve failed unexpectedly ({type(error).__name__}). The server's log has more."
     return FitserveError("internal_error", detail)
 

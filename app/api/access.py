@@ -10,6 +10,7 @@ from starlette.types import Scope
 
 from app.errors import Forbidden, Unauthorized
 
+_OPEN_PATHS = frozenset(("/health", "/ready", "/docs", "/openapi.json"))
 _FORWARDING = (b"forwarded", b"x-forwarded-for", b"x-forwarded-host", b"x-forwarded-proto")
 _FORWARDING_HEADERS = frozenset((*_FORWARDING, b"x-real-ip", b"via"))
 
@@ -48,18 +49,30 @@ def check_local(scope: Scope, headers: dict[bytes, bytes]) -> None:
     raise Forbidden("local_only", f"{detail} Start it without --no-auth and send a key.")
 
 
-class Keys:
-    def __init__(self, keys: list[str]) -> None:
-        # Digests have one length, so the comparison's time says nothing of a key's.
-        self._digests = [hashlib.sha256(key.encode()).digest() for key in keys]
+def is_open(path: str) -> bool:
+    return path in _OPEN_PATHS or path.startswith("/static/")
 
-    def check(self, headers: dict[bytes, bytes]) -> None:
+
+def is_prediction(path: str) -> bool:
+    return path in ("/predict", "/predict/file")
+
+
+class Keys:
+    def __init__(self, full: list[str], predict_only: list[str]) -> None:
+        # Digests have one length, so the comparison's time says nothing of a key's.
+        self._digests = [
+            (hashlib.sha256(key.encode()).digest(), key in full) for key in full + predict_only
+        ]
+
+    def check(self, headers: dict[bytes, bytes], path: str) -> None:
         scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
         digest = hashlib.sha256(key.strip()).digest()
-        known = sum(hmac.compare_digest(digest, each) for each in self._digests)
-        if not known or scheme.lower() != b"bearer":
+        matches = [is_full for each, is_full in self._digests if hmac.compare_digest(digest, each)]
+        if not matches or scheme.lower() != b"bearer":
             raise Unauthorized(
                 "wrong_key" if key else "missing_key",
                 "Send a valid key as 'Authorization: Bearer KEY'. On the server, `fitserve key` "
                 "prints it.",
             )
+        if not (matches[0] or is_prediction(path)):
+            raise Forbidden("predict_only_key", "This key can only predict. Send a full key.")

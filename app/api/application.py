@@ -1,7 +1,10 @@
 """Puts the routes, the gate and the services together."""
 
+import asyncio
 import logging
-from collections.abc import AsyncIterator
+import signal
+import threading
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 from typing import Any
@@ -11,8 +14,8 @@ from fastapi_offline import FastAPIOffline
 
 from app.api import openapi, problems
 from app.api.access import Keys
-from app.api.gate import OPEN_PATHS, Gate
-from app.api.routes import datasets, files, health, jobs, models, predict, quality
+from app.api.gate import Gate
+from app.api.routes import aliases, datasets, files, jobs, models, operations, predict, quality
 from app.api.services import Services
 from app.settings import Settings
 
@@ -23,6 +26,7 @@ def create_app(settings: Settings) -> Gate:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
         services = Services(settings)
+        _before_shutdown(services.begin_stopping)
         try:
             yield {"services": services, "keys": _keys(services)}
         finally:
@@ -35,24 +39,40 @@ def create_app(settings: Settings) -> Gate:
         version=version("fitserve"),
         lifespan=lifespan,
         redoc_url=None,
+        redirect_slashes=False,
         static_url="/static/swagger",
         swagger_ui_parameters={"validatorUrl": None},
         dependencies=[Depends(problems.refuse_unknown_parameters)],
         generate_unique_id_function=lambda route: route.name,
         exception_handlers={Exception: _leave_to_the_gate},
     )
-    for module in (jobs, predict, files, quality, models, datasets, health):
+    for module in (jobs, predict, files, quality, models, aliases, datasets, operations):
         app.include_router(module.router)
     problems.install(app)
     generate = app.openapi
 
     def document() -> dict[str, Any]:
         if app.openapi_schema is None:
-            openapi.complete(generate(), OPEN_PATHS)
+            openapi.complete(generate())
         return generate()
 
     app.openapi = document  # type: ignore[method-assign]
     return Gate(app, settings)
+
+
+def _before_shutdown(action: Callable[[], None]) -> None:
+    """uvicorn waits for open requests before it tells the app, and some of ours wait on a job."""
+    if threading.current_thread() is not threading.main_thread():
+        return
+    loop = asyncio.get_running_loop()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        if callable(previous := signal.getsignal(number)):
+
+            def handler(*arguments: Any, then: Callable[..., Any] = previous) -> None:
+                loop.call_soon_threadsafe(action)
+                then(*arguments)
+
+            signal.signal(number, handler)
 
 
 async def _leave_to_the_gate(request: Request, error: Exception) -> Response:
@@ -62,9 +82,9 @@ async def _leave_to_the_gate(request: Request, error: Exception) -> Response:
 def _keys(services: Services) -> Keys:
     settings = services.settings
     if settings.no_auth or settings.api_keys:
-        return Keys(settings.api_keys)
+        return Keys(settings.api_keys, settings.predict_keys)
     log.warning(
         "Requests need a key. `fitserve key` prints it; "
         "with Compose, run `docker compose exec api fitserve key`."
     )
-    return Keys([services.storage.database.generated_key()])
+    return Keys([services.storage.database.secret("api_key")], settings.predict_keys)

@@ -1,7 +1,6 @@
 """A job's progress as server-sent events."""
 
 import time
-from collections import Counter
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from typing import Any
@@ -11,7 +10,7 @@ from starlette.concurrency import run_in_threadpool
 
 from app.api.services import Services
 from app.errors import NotFound
-from app.jobs.tasks import read_progress
+from app.jobs.progress import read_progress
 from app.storage.database import Record
 from app.storage.schema import UNFINISHED
 from app.training.progress import Progress
@@ -24,17 +23,19 @@ async def job_events(
     services: Services, job: Record, describe: Callable[[Record], Any]
 ) -> AsyncIterator[bytes]:
     last_state, token, spoke_at = None, None, time.monotonic()
-    sent: Counter[str] = Counter()
-    while True:
+    sent: set[tuple[str, int]] = set()
+    while not services.stopping:  # a client then reconnects, and is sent everything again
         events = []
         state = {key: job[key] for key in ("status", "stage", "progress", "attempts")}
         if state != last_state:
             events.append(_event("progress", last_state := state))
         if job["token"] != token:  # a new attempt reports from the start
-            token, sent = job["token"], Counter()
+            token, sent = job["token"], set()
         for name, steps in (await run_in_threadpool(_steps, services, job)).items():
-            events += [_event(name, step) for step in steps[sent[name] :]]
-            sent[name] = max(sent[name], len(steps))
+            for step in steps:
+                if (key := (name, step["epoch" if name == "epoch" else "number"])) not in sent:
+                    sent.add(key)
+                    events.append(_event(name, step))
         if job["status"] not in UNFINISHED:
             yield b"".join([*events, _event("end", describe(job))])
             return

@@ -1,61 +1,112 @@
-"""What every request passes first: the key, the body's limit, and the reply to any failure.
+"""What every request passes first: the key, the body's limit, the log, and the reply to a failure.
 
 Plain ASGI, because /predict pays for every layer in front of it.
 """
 
+import logging
+import re
+import secrets
+from functools import cache
+from itertools import count
+from time import perf_counter
+from typing import Any
+
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from app.api.access import check_local
+from app import monitoring
+from app.api.access import check_local, is_open
 from app.api.problems import error_response
 from app.api.routes.predict import serve_predict
 from app.errors import TooLarge
 from app.settings import MB, Settings
 
-OPEN_PATHS = frozenset(("/health", "/ready", "/docs", "/openapi.json"))
+log = logging.getLogger("app.access")
 _UPLOAD_PATHS = ("/train", "/datasets", "/evaluate", "/predict/file")
+_METHODS = frozenset(("GET", "HEAD", "POST", "PUT", "DELETE"))
+_REQUEST_ID = re.compile(rb"[\w.=-]{1,128}")
 
 
 class Gate:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self.app, self.settings = app, settings
+        self._id_prefix, self._ids = secrets.token_hex(6).encode(), count(1)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             await self.app(scope, receive, send)
             return
-        started = False
+        start, status, headers = perf_counter(), 0, dict(scope["headers"])
+        id = headers.get(b"x-request-id")
+        if not (id and _REQUEST_ID.fullmatch(id)):
+            id = b"%s-%d" % (self._id_prefix, next(self._ids))
+        monitoring.request_id.set(id.decode())
 
-        async def tracked_send(message: Message) -> None:
-            nonlocal started
-            started = True
-            await send(message)
+        def tracked_send(message: Message) -> Any:
+            nonlocal status
+            if not status:
+                status = message["status"]
+                message["headers"] = [*message["headers"], (b"x-request-id", id)]
+            return send(message)
 
+        path = self._route_path(scope)
         try:
-            await self._admit(scope, receive, tracked_send)
+            receive = self._admit(scope, path, headers, receive)
+            if path == "/predict" and scope["method"] == "POST" and not scope["query_string"]:
+                await serve_predict(scope, receive, tracked_send)
+            else:
+                await self.app(scope, receive, tracked_send)
         except ClientDisconnect:
             pass
         except Exception as error:
             response = error_response(error)
-            if not started:
-                await response(scope, receive, send)
+            if not status:
+                await response(scope, receive, tracked_send)
+        self._record(scope, path, status or 499, perf_counter() - start)
 
-    async def _admit(self, scope: Scope, receive: Receive, send: Send) -> None:
-        path, headers = scope["path"], dict(scope["headers"])
+    def _route_path(self, scope: Scope) -> str:
+        """The path within the API. A proxy may pass its prefix on, or strip it."""
+        path: str = scope["path"]
+        if root := self.settings.root_path or scope["root_path"]:
+            if f"{path}/".startswith(f"{root}/"):
+                path = path[len(root) :] or "/"
+            scope["root_path"], scope["path"] = root, root + path
+        return path
+
+    def _admit(
+        self, scope: Scope, path: str, headers: dict[bytes, bytes], receive: Receive
+    ) -> Receive:
         if self.settings.no_auth:
             check_local(scope, headers)
-        elif not (path in OPEN_PATHS or path.startswith("/static/")):
-            scope["state"]["keys"].check(headers)
+        elif not is_open(path):
+            scope["state"]["keys"].check(headers, path)
         setting = "max_upload_mb" if path.endswith(_UPLOAD_PATHS) else "max_body_mb"
         megabytes = getattr(self.settings, setting)
         if b"transfer-encoding" in headers:
-            receive = _limited(receive, megabytes, setting)
-        elif int(headers.get(b"content-length", 0)) > megabytes * MB:
+            return _limited(receive, megabytes, setting)
+        if int(headers.get(b"content-length", 0)) > megabytes * MB:
             raise _too_large(megabytes, setting)
-        if path == "/predict" and scope["method"] == "POST" and not scope["query_string"]:
-            await serve_predict(scope, receive, send)
-        else:
-            await self.app(scope, receive, send)
+        return receive
+
+    def _record(self, scope: Scope, path: str, status: int, seconds: float) -> None:
+        route = path if path == "/predict" else getattr(scope.get("route"), "path", "other")
+        method = scope["method"] if scope["method"] in _METHODS else "other"
+        requests, latency = _series(method, route, status)
+        requests.inc()
+        latency.observe(seconds)
+        if self.settings.access_log:
+            fields = {
+                "method": method,
+                "path": path,
+                "status": status,
+                "seconds": round(seconds, 6),
+            }
+            log.info("request", extra={"fields": fields})
+
+
+@cache
+def _series(method: str, route: str, status: int) -> tuple[Any, Any]:
+    return monitoring.REQUESTS.labels(method, route, status), monitoring.LATENCY.labels(route)
 
 
 def _limited(receive: Receive, megabytes: float, setting: str) -> Receive:
@@ -73,7 +124,5 @@ def _limited(receive: Receive, megabytes: float, setting: str) -> Receive:
 
 
 def _too_large(megabytes: float, setting: str) -> TooLarge:
-    detail = (
-        f"The request is over {megabytes:g} MB. Send less, or raise FITSERVE_{setting.upper()}."
-    )
-    return TooLarge("too_large", detail)
+    detail = f"The request is over {megabytes:g} MB. Send less, or raise FITSERVE_{setting.upper()}"
+    return TooLarge("too_large", f"{detail}.")

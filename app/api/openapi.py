@@ -4,8 +4,10 @@ from typing import Any
 
 from pydantic.json_schema import models_json_schema
 
+from app.api.access import is_open
 from app.api.problems import MEDIA_TYPE
 from app.api.replies import Problem
+from app.api.routes.aliases import AliasRequest
 from app.api.routes.jobs import JobRequest
 from app.api.routes.models import VersionRequest
 from app.api.routes.predict import PredictRequest
@@ -14,9 +16,16 @@ from app.learners.registry import LEARNERS
 _SCHEMAS = "#/components/schemas/"
 
 
-def complete(document: dict[str, Any], open_paths: frozenset[str]) -> None:
+def complete(document: dict[str, Any]) -> None:
     components = document["components"]
-    kinds: list[Any] = [Problem, JobRequest, PredictRequest, VersionRequest, *LEARNERS.values()]
+    kinds: list[Any] = [
+        Problem,
+        JobRequest,
+        PredictRequest,
+        VersionRequest,
+        AliasRequest,
+        *LEARNERS.values(),
+    ]
     _, extra = models_json_schema(
         [(kind, "validation") for kind in kinds], ref_template=_SCHEMAS + "{model}"
     )
@@ -39,7 +48,7 @@ def complete(document: dict[str, Any], open_paths: frozenset[str]) -> None:
         for operation in operations.values():
             operation["responses"].pop("422", None)
             operation["responses"] |= {"4XX": problem, "5XX": problem}
-            operation["security"] = [] if path in open_paths else [{"key": []}]
+            operation["security"] = [] if is_open(path) else [{"key": []}]
     document["paths"]["/train"]["post"]["description"] += _hyperparameter_tables(schemas)
 
 

@@ -145,6 +145,7 @@ class ModelCard(Evaluated):
     ref: str = Field(examples=["churn:1"])
     name: str
     version: int
+    aliases: list[str]
     model_type: str
     target: str
     features: list[ModelFeature]

@@ -7,9 +7,10 @@ from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Request
 from starlette.concurrency import run_in_threadpool
+from threadpoolctl import threadpool_limits
 
 from app.errors import Unavailable
-from app.jobs.engine import LocalEngine, WorkerLost, explained
+from app.jobs.engine import Engine, LocalEngine, WorkerLost, explained
 from app.jobs.runner import Runner
 from app.jobs.tasks import TRAINING_MODULES
 from app.serving.cache import ModelCache
@@ -31,10 +32,16 @@ class Services:
         self.cache = ModelCache(self.storage.models, settings.cache_mb * MB)
         self._loop = asyncio.get_running_loop()
         self._job_ended = asyncio.Event()
-        self._file_engine = LocalEngine(_FILE_WORKERS, [])
-        engine = LocalEngine(settings.job_workers, TRAINING_MODULES)
-        engine.warm_up()
-        self.runner = Runner(self.storage, engine, settings, self._on_job_end)
+        self._file_engine = LocalEngine(_FILE_WORKERS, [], settings.job_memory_mb)
+        self.engine = _job_engine(settings)
+        self.runner = Runner(self.storage, self.engine, settings, self._on_job_end)
+        self.stopping = False
+        threadpool_limits(1)  # predictions are small, and the cores belong to the workers
+
+    def begin_stopping(self) -> None:
+        """Hand jobs back, and let the requests that wait for one reply now."""
+        self.stopping = True
+        self.runner.stop()
 
     def close(self) -> None:
         self.runner.close()
@@ -67,7 +74,7 @@ class Services:
                 # Whoever learns of a new version can use it at once.
                 await run_in_threadpool(self.cache.refresh)
                 return job
-            if (left := deadline - self._loop.time()) <= 0:
+            if (left := deadline - self._loop.time()) <= 0 or self.stopping:
                 return job
             with suppress(TimeoutError):
                 await asyncio.wait_for(ended.wait(), min(left, _JOB_POLL_SECONDS))
@@ -75,6 +82,16 @@ class Services:
     def _on_job_end(self) -> None:
         ended, self._job_ended = self._job_ended, asyncio.Event()
         self._loop.call_soon_threadsafe(ended.set)
+
+
+def _job_engine(settings: Settings) -> Engine:
+    if settings.dask_scheduler:
+        from app.jobs.cluster import DaskEngine
+
+        return DaskEngine(settings.dask_scheduler, settings.job_memory_mb)
+    engine = LocalEngine(settings.job_workers, TRAINING_MODULES, settings.job_memory_mb)
+    engine.warm_up()
+    return engine
 
 
 async def _services(request: Request) -> Services:

@@ -1,12 +1,14 @@
 """Commands for the machine that the server runs on."""
 
 import os
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
 if TYPE_CHECKING:
     from app.settings import Settings
+    from app.storage.storage import Storage
 
 
 def stop(message: str, code: int = 2) -> NoReturn:
@@ -27,9 +29,22 @@ def _settings() -> "Settings":
         stop(f"{name}{first['msg'].removeprefix('Value error, ')}.")
 
 
+def _storage() -> "Storage":
+    from app.errors import FitserveError
+    from app.storage.storage import Storage
+
+    try:
+        return Storage(_settings())
+    except (FitserveError, OSError) as error:
+        stop(f"fitserve can't open its database or store. {error}", 1)
+    except ModuleNotFoundError as error:
+        stop(f"These settings need {error.name}. Install fitserve's postgres or s3 extra.")
+
+
 def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
+    workers: Annotated[int, typer.Option(min=1, help="API processes.")] = 1,
     no_auth: Annotated[
         bool, typer.Option("--no-auth", help="Ask for no key, and answer only this machine.")
     ] = False,
@@ -43,16 +58,22 @@ def serve(
         os.environ["FITSERVE_NO_AUTH"] = "1"
     if _settings().no_auth and not is_loopback(host):
         stop(f"Without keys the server listens on loopback only, not on {host}. Drop --no-auth.")
-    uvicorn.run("app.main:app", host=host, port=port, access_log=False, proxy_headers=False)
+    _storage().close()  # says in one line if the database or the store is out of reach
+    with TemporaryDirectory(prefix="fitserve-metrics-") as metrics:
+        if workers > 1:
+            os.environ.setdefault("PROMETHEUS_MULTIPROC_DIR", metrics)
+        uvicorn.run(
+            "app.main:app",
+            host=host,
+            port=port,
+            workers=workers,
+            log_config=None,
+            proxy_headers=False,
+            timeout_keep_alive=75,
+            timeout_worker_healthcheck=30,
+        )
 
 
 def key() -> None:
     """Print the API key of the server that has these settings."""
-    from app.errors import FitserveError
-    from app.storage.storage import Storage
-
-    settings = _settings()
-    try:
-        typer.echo(next(iter(settings.api_keys), "") or Storage(settings).database.generated_key())
-    except FitserveError as error:
-        stop(error.detail, 1)
+    typer.echo(next(iter(_settings().api_keys), "") or _storage().database.secret("api_key"))

@@ -1,18 +1,21 @@
-"""One attempt at a job: start its task, keep the lease, record the outcome."""
+"""One attempt at a job: start its tasks, keep the lease, record the outcome."""
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 from app.errors import NotFound, Unavailable, as_fitserve_error
 from app.jobs import tasks
 from app.jobs.engine import Engine, WorkerLost, explained
+from app.jobs.progress import merge_progress, read_progress
 from app.model.arrays import Label
+from app.monitoring import ATTEMPTS
 from app.settings import Settings
 from app.storage.database import Record
 from app.storage.storage import Storage
@@ -34,31 +37,44 @@ class Attempt:
     engine: Engine
     settings: Settings
     stopping: threading.Event
+    started: float = field(default_factory=time.monotonic)
 
     def run(self) -> None:
-        record = self._outcome()
+        outcome, record = self._outcome()
         while True:
             try:
+                if outcome != "succeeded":  # first, as a full disk may be the database's too
+                    with suppress(Unavailable):
+                        self.storage.models.discard_files(self.job["token"])
                 record()
-                self.storage.models.discard_files(self.job["token"])
-                return
+                break
             except Unavailable:
                 if self.stopping.wait(1):  # the lease will run out, and another server takes over
                     return
+        ATTEMPTS.labels(outcome).inc()
+        fields = {"job": self.job["id"], "attempt": self.job["attempts"], "outcome": outcome}
+        log.info("attempt ended", extra={"fields": fields})
+        with suppress(Unavailable):
+            self.storage.models.discard_files(self.job["token"])
 
-    def _outcome(self) -> Callable[[], None]:
+    def _outcome(self) -> tuple[str, Callable[[], None]]:
         """Do the work, and return the change to the job's row."""
         jobs, job = self.storage.jobs, self.job
         try:
-            (result,) = self._gather(tasks.train_model, [(self._order(),)])
-            return partial(jobs.succeed, job, *result)
-        except (_Interrupted, Unavailable):
-            return partial(jobs.hand_back, job)
+            order = self._order()
+            (result,) = self._gather(tasks.train_model, [(order, self._spread_trials(order))])
+            return "succeeded", partial(jobs.succeed, job, *result)
+        except _Interrupted:
+            return "interrupted", partial(jobs.hand_back, job)
+        except Unavailable:
+            self.stopping.wait(1)
+            return "interrupted", partial(jobs.hand_back, job)
         except WorkerLost as error:
-            log.warning("Job %s, attempt %s: %s", job["id"], job["attempts"], error)
-            return partial(jobs.retry, job, error.detail)
+            if self.stopping.is_set():  # the signal reached the workers too
+                return "interrupted", partial(jobs.hand_back, job)
+            return "lost", partial(jobs.retry, job, error.detail)
         except Exception as error:
-            return partial(jobs.fail, job, as_fitserve_error(error).problem())
+            return "failed", partial(jobs.fail, job, as_fitserve_error(error).problem())
 
     def _order(self) -> tasks.Order:
         dataset = self.storage.datasets.get(self.job["dataset_id"])
@@ -68,15 +84,36 @@ class Attempt:
         return tasks.Order(self.job["token"], data, spec, self._previous_positive())
 
     def _previous_positive(self) -> Label | None:
-        with suppress(NotFound):
-            label: Label | None = self.storage.models.get(self.job["name"])["card"][
-                "positive_class"
-            ]
-            return label
-        return None
+        try:
+            card = self.storage.models.get(self.job["name"])["card"]
+        except NotFound:
+            return None
+        label: Label | None = card["positive_class"]
+        return label
 
-    def _gather(self, task: Callable[..., Any], calls: list[tuple[Any, ...]]) -> list[Any]:
-        seconds = self.settings.job_timeout_seconds
+    def _spread_trials(self, order: tasks.Order) -> list[dict[str, Any]]:
+        """Run a search's trials in one share for each worker, so each reads the table once."""
+        count = len(order.spec.grid)
+        shares = min(self.engine.slots, count) if self.engine.spreads_trials else 1
+        if shares < 2:
+            return []
+        names = [f"{order.token}-{share}" for share in range(shares)]
+        calls = [(order, range(i, count, shares), name) for i, name in enumerate(names)]
+        merge = partial(merge_progress, self.storage.store, names, order.token)
+        try:
+            return [trial for done in self._gather(tasks.try_some, calls, merge) for trial in done]
+        finally:
+            for name in names:
+                self.storage.store.delete("progress", name)
+
+    def _gather(
+        self,
+        task: Callable[..., Any],
+        calls: list[tuple[Any, ...]],
+        before_heartbeat: Callable[[], None] = lambda: None,
+    ) -> list[Any]:
+        deadline = self.started + self.settings.job_timeout_seconds
+        seconds = max(deadline - time.monotonic(), 0.1)
         futures: list[Future[Any]] = [self.engine.submit(seconds, task, *call) for call in calls]
         try:
             while True:
@@ -86,6 +123,9 @@ class Attempt:
                         raise explained(error)
                 if not pending:
                     return [future.result() for future in futures]
+                if time.monotonic() > deadline:
+                    raise explained(TimeoutError())
+                before_heartbeat()
                 if self.stopping.is_set() or not self._still_ours():
                     raise _Interrupted
         finally:
@@ -93,7 +133,7 @@ class Attempt:
                 future.cancel()
 
     def _still_ours(self) -> bool:
-        progress = tasks.read_progress(self.storage.store, self.job["token"])
+        progress = read_progress(self.storage.store, self.job["token"])
         try:
             return self.storage.jobs.heartbeat(self.job, progress.stage, progress.share)
         except Unavailable:

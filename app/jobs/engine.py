@@ -23,6 +23,9 @@ class WorkerLost(FitserveError):
 
 
 class Engine(Protocol):
+    spreads_trials: bool
+    """Whether a search gains from running its trials side by side."""
+
     @property
     def slots(self) -> int:
         """How many tasks can run at once."""
@@ -36,8 +39,10 @@ class Engine(Protocol):
 class LocalEngine:
     """Spawned processes on this machine, which stay warm between tasks."""
 
-    def __init__(self, slots: int, modules: list[str]) -> None:
-        self.slots, self._modules = slots, modules
+    spreads_trials = False  # one fit already uses this machine's cores
+
+    def __init__(self, slots: int, modules: list[str], memory_mb: float | None) -> None:
+        self.slots, self._setup = slots, [modules, memory_mb]
         self._pool: ProcessPool | None = None
         self._lock = threading.Lock()
 
@@ -48,7 +53,7 @@ class LocalEngine:
                 self._pool = ProcessPool(
                     self.slots,
                     initializer=worker.start,
-                    initargs=[self._modules],
+                    initargs=self._setup,
                     context=multiprocessing.get_context("spawn"),
                 )
                 _ = self._pool.active  # starts the processes
@@ -68,9 +73,9 @@ def explained(error: BaseException) -> BaseException:
     if isinstance(error, TimeoutError):
         detail = "The work passed its time limit and was stopped. Ask for less, or raise"
         return Invalid("time_limit", f"{detail} FITSERVE_JOB_TIMEOUT_SECONDS.")
-    if isinstance(error, MemoryError):
-        detail = "The work ran out of memory. Use fewer rows, columns or levels."
-        return Invalid("out_of_memory", detail)
+    if isinstance(error, MemoryError) or getattr(error, "exitcode", None) == worker.OUT_OF_MEMORY:
+        detail = "The work ran out of memory. Use fewer rows, columns or levels, or raise"
+        return Invalid("out_of_memory", f"{detail} FITSERVE_JOB_MEMORY_MB.")
     if isinstance(error, ProcessExpired):
         how = f"exited with code {error.exitcode}"
         if error.exitcode < 0:

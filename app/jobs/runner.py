@@ -10,9 +10,11 @@ from app.jobs.engine import Engine
 from app.settings import Settings
 from app.storage.database import Record
 from app.storage.storage import Storage
+from app.storage.sweep import sweep
 
 log = logging.getLogger(__name__)
 _POLL_SECONDS = 0.5
+_SWEEP_SECONDS = 3600
 
 
 class Runner:
@@ -25,14 +27,18 @@ class Runner:
         self._woken, self._stopping = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._loop, name="runner", daemon=True)
         self._thread.start()
+        threading.Thread(target=self._sweep, name="sweeper", daemon=True).start()
 
     def wake(self) -> None:
         self._woken.set()
 
-    def close(self) -> None:
-        """Hand the running jobs back to the queue."""
+    def stop(self) -> None:
+        """Take no more jobs, and hand the running ones back to the queue."""
         self._stopping.set()
         self.wake()
+
+    def close(self) -> None:
+        self.stop()
         self._thread.join()
         for attempt in list(self._attempts):
             attempt.join()
@@ -53,6 +59,18 @@ class Runner:
             except Exception:
                 log.exception("Jobs could not be started")
             self._woken.wait(_POLL_SECONDS)
+
+    def _sweep(self) -> None:
+        grace = self._settings.job_timeout_seconds + _SWEEP_SECONDS
+        while True:
+            try:
+                sweep(self._storage.database, self._storage.store, grace)
+            except Unavailable:
+                pass
+            except Exception:
+                log.exception("The store could not be swept")
+            if self._stopping.wait(_SWEEP_SECONDS):
+                return
 
     def _run(self, job: Record) -> None:
         try:

@@ -3,15 +3,10 @@
 The heavy imports are inside the functions, because the API process imports this module too.
 """
 
-import io
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-import msgspec
-
+from app.jobs.progress import published
 from app.model.arrays import Label
 from app.settings import Limits
 from app.storage.files import Store
@@ -22,6 +17,7 @@ from app.training.spec import TrainSpec
 
 if TYPE_CHECKING:
     from app.tables.table import Table
+    from app.training.plan import Plan
 
 TRAINING_MODULES = [
     "app.jobs.tasks",
@@ -30,7 +26,6 @@ TRAINING_MODULES = [
     "app.learners.solvers.minibatch",
     "app.learners.solvers.scikit",
 ]
-_PROGRESS_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
@@ -56,50 +51,36 @@ class Order:
     spec: TrainSpec
     previous_positive: Label | None
 
+    def plan(self, table: "Table") -> "Plan":
+        from app.training.plan import make_plan
+
+        return make_plan(table, self.spec, self.data.limits, self.previous_positive)
+
 
 def describe(data: Data) -> dict[str, Any]:
     return data.read().describe()
 
 
-def train_model(order: Order) -> tuple[SavedModel, dict[str, Any]]:
-    """The saved model, and its dataset's description."""
-    from app.training.plan import make_plan
+def try_some(order: Order, numbers: range, name: str) -> list[dict[str, Any]]:
+    """Some of a search's trials."""
+    from app.training.search import run_trials
+
+    with published(order.data.store, name, Progress()) as progress:
+        run_trials(order.plan(order.data.read()), numbers, progress)
+    return progress.trials
+
+
+def train_model(order: Order, trials: list[dict[str, Any]]) -> tuple[SavedModel, dict[str, Any]]:
+    """The saved model, and its dataset's description. `trials` are those run elsewhere, if any."""
+    from app.training.search import Trial
     from app.training.train import train
 
     store, token = order.data.store, order.token
-    with _published_progress(store, token) as progress:
+    with published(store, token, Progress(share=0.8 * bool(trials), trials=trials)) as progress:
         table = order.data.read()
-        description = table.describe()
-        plan = make_plan(table, order.spec, order.data.limits, order.previous_positive)
+        description, plan = table.describe(), order.plan(table)
         del table  # frees the columns that aren't used
-        trained = train(plan, progress)
+        trained = train(plan, progress, [Trial(**trial) for trial in trials])
         model_sha256 = store.save("models", token, trained.model.to_data())
         report_sha256 = store.save("reports", token, trained.report)
     return SavedModel(token, model_sha256, report_sha256, trained.card), description
-
-
-def read_progress(store: Store, token: str) -> Progress:
-    try:
-        return msgspec.json.decode(store.read("progress", token), type=Progress)
-    except OSError:
-        return Progress()
-
-
-@contextmanager
-def _published_progress(store: Store, token: str) -> Iterator[Progress]:
-    progress, done = Progress(), threading.Event()
-
-    def publish() -> None:
-        last = msgspec.json.encode(Progress())
-        while not done.wait(_PROGRESS_SECONDS):
-            if (state := msgspec.json.encode(progress)) != last:
-                with suppress(OSError):  # progress isn't worth a job
-                    store.write("progress", token, io.BytesIO(last := state))
-
-    publisher = threading.Thread(target=publish, daemon=True)
-    publisher.start()
-    try:
-        yield progress
-    finally:
-        done.set()
-        publisher.join()

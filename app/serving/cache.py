@@ -7,6 +7,7 @@ from itertools import count
 
 from app.errors import FitserveError, Unavailable
 from app.model.model import Model
+from app.monitoring import CACHE_BYTES, CACHE_HITS, CACHE_MISSES, CACHE_MODELS
 from app.serving.predictor import Predictor
 from app.storage.database import Record
 from app.storage.files import unpickled
@@ -39,18 +40,20 @@ class ModelCache:
         """Never blocks."""
         if entry := self._entries.get(ref):
             entry.last_use = next(self._clock)
+            CACHE_HITS.inc()
             return entry.predictor
         return None
 
     def get(self, ref: str) -> Predictor:
         if predictor := self.peek(ref):
             return predictor
+        CACHE_MISSES.inc()
         changes = self._changes
         record = self._models.get(ref)
         with self._lock:
-            entry = self._entry(record)
+            entry = self._current(ref, record)
             if changes == self._changes:  # else a refresh has passed, and `record` may be stale
-                self._keep(self._entries | {ref: entry})
+                self._keep(self._entries | {entry.predictor.ref: entry, ref: entry})
             return entry.predictor
 
     def of(self, record: Record) -> Predictor:
@@ -65,7 +68,7 @@ class ModelCache:
             fresh = {}
             for ref, old in self._entries.items():
                 try:
-                    fresh[ref] = self._entry(self._models.get(ref))
+                    fresh[ref] = self._current(ref, self._models.get(ref))
                     fresh[ref].last_use = max(fresh[ref].last_use, old.last_use)
                 except Unavailable:
                     raise
@@ -77,6 +80,12 @@ class ModelCache:
     def close(self) -> None:
         self._closed.set()
         self._watcher.join()
+
+    def _current(self, ref: str, record: Record) -> _Entry:
+        try:
+            return self._entry(record)
+        except FitserveError:  # its version may have been deleted since `record` was read
+            return self._entry(self._models.get(ref))
 
     def _entry(self, record: Record) -> _Entry:
         ref = ref_of(record)
@@ -94,13 +103,19 @@ class ModelCache:
     def _keep(self, entries: dict[str, _Entry]) -> None:
         """Keep the most recently used that fit, and at least one."""
         kept: dict[str, _Entry] = {}
-        sizes: dict[str, int] = {}
+        loaded: set[str] = set()
+        total = 0
         for ref in sorted(entries, key=lambda ref: -entries[ref].last_use)[:_MOST_REFS]:
-            sizes[entries[ref].predictor.ref] = entries[ref].size
-            if kept and sum(sizes.values()) > self._capacity:
-                break
-            kept[ref] = entries[ref]
+            entry = entries[ref]
+            if entry.predictor.ref not in loaded:
+                if kept and total + entry.size > self._capacity:
+                    break
+                loaded.add(entry.predictor.ref)
+                total += entry.size
+            kept[ref] = entry
         self._entries = kept
+        CACHE_MODELS.set(len(loaded))
+        CACHE_BYTES.set(total)
 
     def _watch(self) -> None:
         while not self._closed.wait(_POLL_SECONDS):

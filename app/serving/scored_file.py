@@ -30,9 +30,7 @@ def scored_batches(
         "warnings",
     ]
     names = unique_names(added + rows.source.names, findings)[len(added) :] + added
-    is_empty = True
     for batch in rows.source.batches:
-        is_empty = False
         matrix, notes = model.encoder.transform(rows.inputs(batch))
         outputs = model.network.outputs(matrix)
         results = [pl.Series(column) for column in outputs.T]
@@ -40,7 +38,7 @@ def scored_batches(
             results.insert(0, labels.gather(decide(outputs, model.positive, threshold)))
         columns = [*_given(rows, batch, typed), *results, _warnings(notes)]
         yield pl.DataFrame(dict(zip(names, columns, strict=True)))
-    if is_empty:
+    if not rows.source.rows_read:
         raise no_rows()
 
 

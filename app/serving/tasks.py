@@ -36,8 +36,8 @@ def evaluate(
     }
 
 
-def score_file(asked: Scoring, output: Path) -> list[Finding]:
-    """`output`'s suffix is its format."""
+def score_file(asked: Scoring, output: Path) -> tuple[int, list[Finding]]:
+    """`output`'s suffix is its format. Returns how many rows it has, and what was noticed."""
     from app.serving.file_rows import open_rows
     from app.serving.scored_file import scored_batches, write_csv, write_parquet
 
@@ -46,4 +46,4 @@ def score_file(asked: Scoring, output: Path) -> list[Finding]:
         findings = rows.source.findings
         batches = scored_batches(rows, asked.model, asked.threshold, typed, findings)
         (write_parquet if typed else write_csv)(batches, output)
-    return findings
+    return rows.source.rows_read, findings

@@ -8,9 +8,10 @@ import logging
 import re
 import secrets as random_secrets
 import threading
+import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -70,10 +71,17 @@ class Database:
         try:
             with self.engine.connect() as connection:
                 yield connection
-        except (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError) as error:
+        except (
+            sa.exc.OperationalError,
+            sa.exc.InterfaceError,
+            sa.exc.InternalError,
+            sa.exc.TimeoutError,
+        ) as error:
             reason = str(getattr(error, "orig", error)).strip().splitlines()[0]
             log.warning("The database failed: %s", reason)
             detail = "The database isn't answering. Try again shortly; the log has the reason."
+            if "full" in reason or "No space" in reason:
+                detail = "The database's disk is full. Free some space."
             raise Unavailable("database_unavailable", detail) from None
 
     @contextmanager
@@ -99,18 +107,20 @@ class Database:
         with self.write() as connection:
             config.attributes["connection"] = connection
             command.upgrade(config, "head")
-        if self.is_sqlite:
-            with self.read() as connection:
+        for _ in range(100 * self.is_sqlite):  # this statement doesn't wait for a busy database
+            with suppress(Unavailable), self.read() as connection:
                 connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+                break
+            time.sleep(0.1)
 
-    def generated_key(self) -> str:
-        """The API key for servers that were given none, made on first use."""
+    def secret(self, name: str) -> str:
+        """A random value that is made on first use, and kept."""
         with self.write() as connection:
-            key = connection.scalar(sa.select(secrets.c.value).where(secrets.c.name == "api_key"))
-            if key is None:
-                key = f"fs_{random_secrets.token_urlsafe(32)}"
-                connection.execute(secrets.insert().values(name="api_key", value=key))
-            return str(key)
+            value = connection.scalar(sa.select(secrets.c.value).where(secrets.c.name == name))
+            if value is None:
+                value = f"fs_{random_secrets.token_urlsafe(32)}"
+                connection.execute(secrets.insert().values(name=name, value=value))
+            return str(value)
 
     def page(self, query: sa.Select[Any], limit: int, cursor: str | None) -> Page:
         """Newest first."""

@@ -5,21 +5,22 @@ import io
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import mkstemp
 from typing import IO, Any, Literal
 
 import joblib
 
-from app.errors import FitserveError
+from app.errors import FitserveError, Unavailable
 
-Folder = Literal["datasets", "models", "reports", "progress"]
+Folder = Literal["datasets", "models", "reports", "progress", "owner"]
 SUFFIXES: dict[Folder, str] = {
     "datasets": "",
     "models": ".joblib",
     "reports": ".joblib",
     "progress": ".json",
+    "owner": "",
 }
 
 
@@ -58,7 +59,22 @@ class Store:
         yield Path(self.path(folder, name))
 
     def delete(self, folder: Folder, name: str) -> None:
-        Path(self.path(folder, name)).unlink(missing_ok=True)
+        self.remove(self.path(folder, name))
+
+    def remove(self, path: str) -> None:
+        Path(path).unlink(missing_ok=True)
+
+    def listing(self, folder: Folder) -> dict[str, float]:
+        """Each file's path, and when it was last written."""
+        files = {}
+        for path in Path(self.root, folder).glob("*"):
+            with suppress(FileNotFoundError):
+                files[str(path)] = path.stat().st_mtime
+        return files
+
+    def check(self) -> None:
+        if not os.access(self.root, os.W_OK):
+            raise Unavailable("store_unavailable", "The store's folder is gone or read-only.")
 
     def save(self, folder: Folder, name: str, data: dict[str, Any]) -> str:
         """Write plain data as a joblib file, and return its SHA-256."""

@@ -4,11 +4,11 @@ queued -> running -> succeeded | failed | cancelled, and running -> queued when 
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from app.errors import Conflict, problem
+from app.errors import Conflict, QueueFull, problem
 from app.storage.database import Database, Page, Record, by_id, new_id
 from app.storage.datasets import Datasets, set_description
 from app.storage.models import SavedModel, add_version
@@ -17,24 +17,63 @@ from app.storage.schema import UNFINISHED, Status, datasets, jobs
 MOST_ATTEMPTS = 3
 
 
+class Retry(NamedTuple):
+    """What makes a repeated request recognisable."""
+
+    idempotency_key: str
+    fingerprint: str
+
+
 @dataclass
 class Jobs:
     database: Database
     datasets: Datasets
     lease_seconds: float
+    most_queued: int
 
-    def add(self, name: str, spec: dict[str, Any], dataset: str | dict[str, Any]) -> Record:
+    def add(
+        self,
+        name: str,
+        spec: dict[str, Any],
+        dataset: str | dict[str, Any],
+        retry: Retry | None = None,
+    ) -> Record:
         """Queue a job on a stored dataset, or on the row of a new one."""
         id = new_id()
         with self.database.write() as connection:
+            if earlier := _earlier(connection, retry):
+                return earlier
+            self._check_room(connection)
             if isinstance(dataset, dict):
                 connection.execute(datasets.insert().values(**dataset, temporary=True))
             dataset_id = dataset["id"] if isinstance(dataset, dict) else dataset
             by_id(connection, datasets, dataset_id)
             row = {"id": id, "name": name, "spec": spec, "dataset_id": dataset_id}
-            start = {"status": Status.QUEUED, "progress": 0, "attempts": 0}
-            connection.execute(jobs.insert().values(**row, **start, created_at=self.database.now))
+            row |= {"status": Status.QUEUED, **(retry._asdict() if retry else {})}
+            connection.execute(
+                jobs.insert().values(**row, progress=0, attempts=0, created_at=self.database.now)
+            )
             return by_id(connection, jobs, id)
+
+    def earlier(self, retry: Retry | None) -> Record | None:
+        """The job that this very request has already made."""
+        with self.database.read() as connection:
+            return _earlier(connection, retry)
+
+    def check_room(self) -> None:
+        with self.database.read() as connection:
+            self._check_room(connection)
+
+    def _check_room(self, connection: sa.Connection) -> None:
+        query = sa.select(sa.func.count()).where(jobs.c.status == Status.QUEUED)
+        if (connection.scalar(query) or 0) >= self.most_queued:
+            detail = f"The queue holds its limit of {self.most_queued:,} jobs. Try again shortly."
+            raise QueueFull("queue_full", detail)
+
+    def counts(self) -> dict[str, int]:
+        query = sa.select(jobs.c.status, sa.func.count()).group_by(jobs.c.status)
+        with self.database.read() as connection:
+            return {row[0]: row[1] for row in connection.execute(query)}
 
     def get(self, id: str) -> Record:
         with self.database.read() as connection:
@@ -130,6 +169,17 @@ class Jobs:
     def _ending(self, status: Status, **values: Any) -> sa.Update:
         ended = {"status": status, "stage": None, "finished_at": self.database.now}
         return jobs.update().values(**ended, **values)
+
+
+def _earlier(connection: sa.Connection, retry: Retry | None) -> Record | None:
+    if retry is None:
+        return None
+    query = jobs.select().where(jobs.c.idempotency_key == retry.idempotency_key)
+    job = connection.execute(query).mappings().first()
+    if job and job["fingerprint"] != retry.fingerprint:
+        detail = f"This Idempotency-Key made job {job['id']} from another request. Use a new key."
+        raise Conflict("idempotency_key_reused", detail)
+    return job
 
 
 def _held(job: Record) -> sa.ColumnElement[bool]:

@@ -1,19 +1,20 @@
 """The catalogue of model versions."""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from app.errors import Invalid, NotFound, quoted
+from app.errors import Conflict, Invalid, NotFound, listed, quoted
 from app.storage.database import Database, Page, Record, count_up, counter, new_id
 from app.storage.datasets import Datasets
 from app.storage.files import Store
-from app.storage.schema import models
+from app.storage.schema import aliases, models
 
 _CHANGES = "catalogue"
-_REF = re.compile(r"([\w.-]{1,64})(?::(\d{1,9}))?", re.ASCII)
+_REF = re.compile(r"([\w.-]{1,64})(?::(?:(\d{1,9})|([A-Za-z][\w-]{0,63})))?", re.ASCII)
 
 
 class SavedModel(NamedTuple):
@@ -71,12 +72,38 @@ class Models:
             )
             return _resolve(connection, ref)
 
+    def aliases(self, records: list[Record]) -> dict[str, list[str]]:
+        """By ref."""
+        with self.database.read() as connection:
+            return _aliases(connection, records)
+
+    def set_alias(self, name: str, alias: str, version: int) -> int | None:
+        """Returns the version that it pointed at before."""
+        with self.database.write() as connection:
+            _resolve(connection, f"{name}:{version}")
+            previous: int | None = connection.scalar(_target(name, alias))
+            connection.execute(aliases.delete().filter_by(name=name, alias=alias))
+            connection.execute(aliases.insert().values(name=name, alias=alias, version=version))
+            count_up(connection, _CHANGES)
+        return previous
+
+    def remove_alias(self, name: str, alias: str) -> None:
+        with self.database.write() as connection:
+            _resolve(connection, f"{name}:{alias}")
+            connection.execute(aliases.delete().filter_by(name=name, alias=alias))
+            count_up(connection, _CHANGES)
+
     def delete(self, ref: str) -> None:
         with self.database.write() as connection:
             record = _resolve(connection, ref)
             if not ref.partition(":")[2].isdigit():
                 detail = f"Name the exact version to delete, such as {quoted(ref_of(record))}."
                 raise Invalid("version_required", detail)
+            if names := _aliases(connection, [record])[ref_of(record)]:
+                detail = (
+                    f"{ref_of(record)} has the alias {listed(names)}. Move or delete that first."
+                )
+                raise Conflict("model_in_use", detail)
             connection.execute(models.delete().where(models.c.number == record["number"]))
             count_up(connection, _CHANGES)
         self.discard_files(record["token"])
@@ -99,12 +126,26 @@ def add_version(connection: sa.Connection, name: str, saved: SavedModel, **row: 
     return f"{name}:{version}"
 
 
+def _target(name: str, alias: str) -> sa.Select[Any]:
+    return sa.select(aliases.c.version).filter_by(name=name, alias=alias)
+
+
+def _aliases(connection: sa.Connection, records: list[Record]) -> dict[str, list[str]]:
+    by_ref = defaultdict(list)
+    query = aliases.select().where(aliases.c.name.in_({record["name"] for record in records}))
+    for row in connection.execute(query.order_by(aliases.c.alias)).mappings():
+        by_ref[ref_of(row)].append(row["alias"])
+    return by_ref
+
+
 def _resolve(connection: sa.Connection, ref: str) -> Record:
     if match := _REF.fullmatch(ref):
-        name, version = match.groups()
+        name, version, alias = match.groups()
         query = models.select().where(models.c.name == name)
         if version:
             query = query.where(models.c.version == int(version))
+        elif alias:
+            query = query.where(models.c.version == _target(name, alias).scalar_subquery())
         newest = query.order_by(models.c.version.desc()).limit(1)
         if record := connection.execute(newest).mappings().first():
             return record

@@ -53,6 +53,8 @@ jobs = Table(
     Column("name", String, nullable=False),
     Column("spec", JSON, nullable=False),
     Column("dataset_id", String, nullable=False, index=True),
+    Column("idempotency_key", String, unique=True),
+    Column("fingerprint", String),
     Column("stage", String),
     Column("progress", Double, nullable=False),
     Column("attempts", Integer, nullable=False),
@@ -80,6 +82,14 @@ models = Table(
     Column("card", JSON, nullable=False),
     Column("created_at", Double, nullable=False),
     UniqueConstraint("name", "version"),
+)
+
+aliases = Table(
+    "aliases",
+    metadata,
+    Column("name", String, primary_key=True),
+    Column("alias", String, primary_key=True),
+    Column("version", Integer, nullable=False),
 )
 
 # Counters that outlive the rows they number: each name's last version, and the catalogue's changes.

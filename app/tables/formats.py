@@ -31,6 +31,7 @@ from app.tables.workbook import read_workbook
 _FORMATS = "CSV, TSV, space-separated text, JSON records, Parquet, xlsx, xls or ods"
 _ZIP, _GZIP, _OLD_EXCEL, _PARQUET = b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0", b"PAR1"
 _JSON_START = re.compile(rb'\s*(\[\s*[{\[\]]|\{\s*")')
+_JSON_UNDER_A_NOTE = re.compile(rb"(?:\s*(?://|#|```).*\n)+" + _JSON_START.pattern)
 _DAMAGE = (
     *(pl.exceptions.PolarsError, pl.exceptions.PanicException, CalamineError),
     *(zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError),
@@ -106,6 +107,9 @@ class _Opener:
             recoded.write(text.read(1).removeprefix("\ufeff"))
             shutil.copyfileobj(text, recoded)
             recoded.detach()
+        if _JSON_UNDER_A_NOTE.match(_start(file)):
+            detail = "This JSON has a comment or a code fence above it. Remove that."
+            raise Invalid("unreadable_file", detail)
         if json_start := _JSON_START.match(_start(file)):
             is_array = json_start[1].startswith(b"[")
             source = read_json(Path(file.name), is_array, self.options, self.limits)
@@ -138,4 +142,5 @@ def _encoding(file: IO[bytes]) -> str:
 def _checked(batches: Iterator[Batch], source: Source, limits: Limits) -> Iterator[Batch]:
     for batch in batches:
         check_cells(batch, source, limits)
+        source.rows_read += len(batch.lines)
         yield batch

@@ -48,7 +48,7 @@ def _objects(path: Path, is_array: bool) -> Iterator[dict[str, Any]]:
                         raise Invalid("unreadable_file", f"{quoted(text)} is no record. {_SHAPE}")
                     yield record
         except (duckdb.Error, ValueError, RecursionError) as error:
-            reason = str(error).replace(f'in file "{path}"', "").partition("JSON")[2].strip(", ")
+            reason = str(error).rpartition(f'"{path}", ')[2].strip(". ")
             raise Invalid(
                 "unreadable_file", f"The JSON is broken ({reason[:120]}). {_SHAPE}"
             ) from None

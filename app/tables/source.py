@@ -39,6 +39,7 @@ class Source:
     """Complete once the batches are used up."""
     unit: str = "line"
     """What `Batch.lines` counts."""
+    rows_read: int = 0
 
 
 def in_batches(records: Iterator[Record], width: int) -> Iterator[Batch]:

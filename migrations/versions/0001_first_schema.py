@@ -29,6 +29,8 @@ def upgrade() -> None:
         sa.Column("name", sa.String, nullable=False),
         sa.Column("spec", sa.JSON, nullable=False),
         sa.Column("dataset_id", sa.String, nullable=False, index=True),
+        sa.Column("idempotency_key", sa.String),
+        sa.Column("fingerprint", sa.String),
         sa.Column("stage", sa.String),
         sa.Column("progress", sa.Double, nullable=False),
         sa.Column("attempts", sa.Integer, nullable=False),
@@ -40,6 +42,7 @@ def upgrade() -> None:
         sa.Column("started_at", sa.Double),
         sa.Column("finished_at", sa.Double),
         sa.UniqueConstraint("id", name="uq_jobs_id"),
+        sa.UniqueConstraint("idempotency_key", name="uq_jobs_idempotency_key"),
     )
     op.create_table(
         "models",
@@ -55,6 +58,12 @@ def upgrade() -> None:
         sa.Column("created_at", sa.Double, nullable=False),
         sa.UniqueConstraint("name", "version", name="uq_models_name"),
         sa.UniqueConstraint("token", name="uq_models_token"),
+    )
+    op.create_table(
+        "aliases",
+        sa.Column("name", sa.String, primary_key=True),
+        sa.Column("alias", sa.String, primary_key=True),
+        sa.Column("version", sa.Integer, nullable=False),
     )
     op.create_table(
         "counters",

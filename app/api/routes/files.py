@@ -18,6 +18,7 @@ from app.api.reports import Metrics
 from app.api.routes import Router
 from app.api.routes.models import Ref
 from app.api.services import Services, Use
+from app.monitoring import PREDICTED_ROWS
 from app.serving import tasks
 from app.serving.predictor import Predictor
 from app.tables.options import ReadOptions
@@ -39,7 +40,7 @@ class EvaluateForm(_FileForm):
 
 class PredictFileForm(_FileForm):
     model: str
-    """`churn:3` is that version, and `churn` the newest."""
+    """`churn:3`, `churn` for the newest, or an alias."""
     format: Literal["csv", "parquet"] | None = None
     """Of the reply. CSV by default, unless `Accept` asks for Parquet."""
 
@@ -64,7 +65,8 @@ async def predict_file(request: Request, services: Use) -> StreamingResponse:
         async with _scoring(services, predictor, upload, form) as asked:
             # The whole reply is written first, so that a bad row can never cut it short.
             output = asked.path.with_name(f"predictions.{kind}")
-            findings = await services.in_worker(tasks.score_file, asked, output)
+            rows, findings = await services.in_worker(tasks.score_file, asked, output)
+            PREDICTED_ROWS.inc(rows)
             size, file = output.stat().st_size, output.open("rb")  # open, it outlives its folder
     notes = [{"code": each["code"], "message": each["message"][:200]} for each in findings]
     headers = {

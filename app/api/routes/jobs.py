@@ -1,10 +1,13 @@
 """Training: /train and /jobs."""
 
+import hashlib
+import json
 import re
 import secrets
+from contextlib import suppress
 from typing import Annotated, Any
 
-from fastapi import Query, Request, Response
+from fastapi import Header, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import ConfigDict, Field
 from starlette.concurrency import run_in_threadpool
@@ -15,7 +18,9 @@ from app.api.problems import problem_response
 from app.api.replies import Cursor, Job, Limit, Listing
 from app.api.routes import Router
 from app.api.services import Services, Use
+from app.errors import Unavailable
 from app.storage.database import Record
+from app.storage.jobs import Retry
 from app.storage.schema import UNFINISHED, Status
 from app.tables.options import ReadOptions
 from app.training.spec import TrainSpec
@@ -25,6 +30,10 @@ _LONGEST_WAIT = 300
 _QUEUED: dict[int | str, dict[str, Any]] = {
     202: {"model": Job, "description": "The job is queued or running."}
 }
+RetryKey = Annotated[
+    str | None,
+    Header(pattern="^[ -~]{0,255}$", description="A retry with the same key gets the same job."),
+]
 
 
 class _Waiting(TrainSpec):
@@ -50,10 +59,14 @@ class JobRequest(_Waiting):
     responses=_QUEUED,
     openapi_extra=form_body(TrainForm),
 )
-async def train(request: Request, response: Response, services: Use) -> Any:
+async def train(
+    request: Request, response: Response, services: Use, idempotency_key: RetryKey = None
+) -> Any:
     """Upload a table and train a model on it. Only `file` and `target` are required."""
+    if not idempotency_key:  # refuse before the upload is read; a retry may need no room
+        await run_in_threadpool(services.storage.jobs.check_room)
     async with read_form(request, TrainForm) as (upload, form):
-        job = await run_in_threadpool(_queue_upload, services, upload, form)
+        job = await run_in_threadpool(_queue_upload, services, upload, form, idempotency_key)
     return await _reply(job, form.wait, request, response, services)
 
 
@@ -63,10 +76,12 @@ async def train(request: Request, response: Response, services: Use) -> Any:
     responses=_QUEUED,
     openapi_extra=json_body(JobRequest),
 )
-async def train_on_dataset(request: Request, response: Response, services: Use) -> Any:
+async def train_on_dataset(
+    request: Request, response: Response, services: Use, idempotency_key: RetryKey = None
+) -> Any:
     """Train a model on a stored dataset."""
     asked = parse_options(await request.body(), JobRequest)
-    job = await run_in_threadpool(_queue, services, asked)
+    job = await run_in_threadpool(_queue, services, asked, idempotency_key)
     return await _reply(job, asked.wait, request, response, services)
 
 
@@ -112,17 +127,35 @@ def job_reply(job: Record) -> dict[str, Any]:
     return {**job, **(job["result"] or {"model": None, "summary": None, "findings": []})}
 
 
-def _queue_upload(services: Services, upload: Upload, form: TrainForm) -> Record:
-    storage = services.storage
+def _queue_upload(services: Services, upload: Upload, form: TrainForm, key: str | None) -> Record:
+    storage, retry = services.storage, _retry(key, form, upload)
+    if retry and (job := storage.jobs.earlier(retry)):
+        return job
     with storage.datasets.receiving(*upload, form.part(ReadOptions)) as dataset:
         name = form.name or _name_after(upload.filename)
-        return storage.jobs.add(name, form.part(TrainSpec), dataset)
+        job = storage.jobs.add(name, form.part(TrainSpec), dataset, retry)
+    if job["dataset_id"] != dataset["id"]:  # a twin of this request came first
+        storage.store.delete("datasets", dataset["id"])
+    return job
 
 
-def _queue(services: Services, asked: JobRequest) -> Record:
-    storage = services.storage
+def _queue(services: Services, asked: JobRequest, key: str | None) -> Record:
+    storage, retry = services.storage, _retry(key, asked)
+    if retry and (job := storage.jobs.earlier(retry)):
+        return job
     name = asked.name or _name_after(storage.datasets.get(asked.dataset_id)["filename"])
-    return storage.jobs.add(name, asked.part(TrainSpec), asked.dataset_id)
+    return storage.jobs.add(name, asked.part(TrainSpec), asked.dataset_id, retry)
+
+
+def _retry(key: str | None, asked: _Waiting, upload: Upload | None = None) -> Retry | None:
+    if not key:
+        return None
+    digest = hashlib.sha256(json.dumps(asked.model_dump(exclude={"wait"}), sort_keys=True).encode())
+    if upload:
+        while block := upload.file.read(2**20):
+            digest.update(block)
+        upload.file.seek(0)
+    return Retry(key, digest.hexdigest())
 
 
 def _name_after(filename: str) -> str:
@@ -135,7 +168,8 @@ async def _reply(
 ) -> Any:
     services.runner.wake()
     if wait:
-        job = await services.job(job["id"], wait)
+        with suppress(Unavailable):  # the job is accepted all the same
+            job = await services.job(job["id"], wait)
     location = {"Location": f"{request.scope['root_path']}/jobs/{job['id']}"}
     if job["status"] == Status.FAILED:
         return problem_response(job["error"], location)

@@ -18,7 +18,7 @@ from app.storage.models import ref_of
 from app.training.spec import Threshold
 
 router = Router(tags=["Models"])
-REF_HELP = "`churn:3` is that version, and `churn` the newest."
+REF_HELP = "`churn:3` is that version, `churn` the newest, and `churn:prod` an alias."
 Ref = Annotated[str, Path(description=REF_HELP)]
 
 
@@ -32,17 +32,17 @@ def list_models(
 ) -> Any:
     """Every version of every model, or of the one that `name` gives."""
     page = services.storage.models.page(name, limit, cursor)
-    return {"items": [card(record) for record in page.items], "next": page.next}
+    return {"items": cards(services, page.items), "next": page.next}
 
 
 @router.get("/models/{ref}", response_model=ModelCard)
 def get_model(ref: Ref, services: Use) -> Any:
-    return card(services.storage.models.get(ref))
+    return cards(services, [services.storage.models.get(ref)])[0]
 
 
 @router.delete("/models/{ref}", status_code=204)
 def delete_model(ref: Ref, services: Use) -> None:
-    """Delete one exact version. Its number is never used again."""
+    """Delete one exact version, unless it has an alias. Its number is never used again."""
     services.storage.models.delete(ref)
     services.cache.refresh()
 
@@ -56,10 +56,10 @@ def delete_model(ref: Ref, services: Use) -> None:
 async def add_version(ref: Ref, request: Request, services: Use) -> Any:
     """Save the same weights as a new version with another default threshold."""
     asked = parse_options(await request.body(), VersionRequest)
-    return card(await run_in_threadpool(_with_threshold, services, ref, asked.threshold))
+    return await run_in_threadpool(_with_threshold, services, ref, asked.threshold)
 
 
-def _with_threshold(services: Services, ref: str, threshold: float) -> Record:
+def _with_threshold(services: Services, ref: str, threshold: float) -> dict[str, Any]:
     models = services.storage.models
     record = models.get(ref)
     predictor = services.cache.of(record)
@@ -69,7 +69,7 @@ def _with_threshold(services: Services, ref: str, threshold: float) -> Record:
         record, model.to_data(), record["card"] | {"threshold": threshold, "summary": summary}
     )
     services.cache.refresh()
-    return copy
+    return cards(services, [copy])[0]
 
 
 @router.get(
@@ -85,7 +85,10 @@ def download_model(ref: Ref, services: Use) -> Response:
     return Response(content, 200, {"Content-Disposition": saved_as}, "application/octet-stream")
 
 
-def card(record: Record) -> dict[str, Any]:
-    ref = ref_of(record)
-    example = {"model": ref, "rows": [record["card"]["example_row"]]}
-    return {**record, **record["card"], "ref": ref, "example": example}
+def cards(services: Services, records: list[Record]) -> list[dict[str, Any]]:
+    aliases = services.storage.models.aliases(records)
+    return [
+        {**record, **record["card"], "ref": ref, "aliases": aliases[ref]}
+        | {"example": {"model": ref, "rows": [record["card"]["example_row"]]}}
+        for record, ref in zip(records, map(ref_of, records), strict=True)
+    ]

@@ -16,6 +16,7 @@ from app.api.services import Services, Use
 from app.inputs import Options
 from app.model.arrays import Label
 from app.model.explain import WIDEST_LEVEL
+from app.monitoring import PREDICTED_ROWS
 from app.serving.predictor import Predictor
 from app.training.spec import Threshold
 
@@ -29,7 +30,7 @@ class PredictRequest(Options):
         json_schema_extra={"examples": [{"model": "churn", "rows": [{"age": 31, "plan": "pro"}]}]}
     )
     model: str
-    """`churn:3` is that version, and `churn` the newest. GET /models/{ref} has an example body."""
+    """`churn:3`, `churn` for the newest, or an alias. GET /models/{ref} has an example body."""
     rows: list[SkipValidation[dict[str, Any] | list[Cell]]]
     """Objects, matched by column name, or arrays in the order of the model's `features`."""
     threshold: Threshold | None = None
@@ -117,4 +118,6 @@ def _parse(body: bytes) -> _Request:
 
 def _answer(predictor: Predictor, asked: _Request) -> bytes:
     inputs = predictor.reader.read(asked.rows)
-    return _encode(predictor.answer(inputs, asked.threshold, asked.explain, asked.interval))
+    answer = predictor.answer(inputs, asked.threshold, asked.explain, asked.interval)
+    PREDICTED_ROWS.inc(len(asked.rows))
+    return _encode(answer)

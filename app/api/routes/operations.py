@@ -1,0 +1,67 @@
+"""Probes and metrics for whatever supervises the server."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+import anyio
+from fastapi import Response
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from app import monitoring
+from app.api.replies import Health
+from app.api.routes import Router
+from app.api.services import Services, Use
+from app.errors import Unavailable
+from app.storage.schema import Status
+
+router = Router(tags=["Operations"])
+_READY_SECONDS = 5
+
+
+@router.get("/health")
+async def health() -> Health:
+    """The process is alive."""
+    return Health(status="ok")
+
+
+@router.get("/ready")
+async def ready(services: Use) -> Health:
+    """The database and the store answer. If not, a 503 says which."""
+    storage = services.storage
+    for part, check in (("database", storage.models.changes), ("store", storage.store.check)):
+        with anyio.move_on_after(_READY_SECONDS) as waiting:
+            await anyio.to_thread.run_sync(check, abandon_on_cancel=True)
+        if waiting.cancelled_caught:
+            raise Unavailable(f"{part}_unavailable", f"The {part} isn't answering in time.")
+    return Health(status="ok")
+
+
+@router.get(
+    "/ops/prometheus", response_class=Response, responses={200: {"content": {"text/plain": {}}}}
+)
+def prometheus(services: Use) -> Response:
+    """Metrics in Prometheus's text format, summed over this server's processes."""
+    shared = CollectorRegistry()
+    shared.register(_Shared(services))
+    text = generate_latest(monitoring.registry()) + generate_latest(shared)
+    return Response(text, media_type=CONTENT_TYPE_LATEST)
+
+
+@dataclass(eq=False)
+class _Shared(Collector):
+    """Figures that are read afresh, and are the same from every process."""
+
+    services: Services
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        slots = self.services.engine.slots
+        yield GaugeMetricFamily("fitserve_job_slots", "Jobs that one process can run now.", slots)
+        with suppress(Unavailable):
+            counts = self.services.storage.jobs.counts()
+            jobs = GaugeMetricFamily("fitserve_jobs", "Jobs in the database.", labels=["status"])
+            for status in Status:
+                jobs.add_metric([status], counts.get(status, 0))
+            yield jobs

@@ -1,0 +1,114 @@
+"""Runs tasks on stock Dask workers. Imported only when a scheduler is set."""
+
+import logging
+import multiprocessing
+import threading
+import uuid
+from collections.abc import Callable
+from concurrent.futures import Future, InvalidStateError, wait
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import distributed
+
+from app.errors import FitserveError, as_fitserve_error
+from app.jobs.engine import LocalEngine, T, WorkerLost, explained
+from app.jobs.tasks import TRAINING_MODULES
+
+log = logging.getLogger(__name__)
+_POLL_SECONDS = 0.1
+_PATIENCE_SECONDS = 10
+_on_this_thread = threading.local()
+
+
+class DaskEngine:
+    """Keeps a connection to the scheduler, whenever there is one. Without it, jobs stay queued."""
+
+    spreads_trials = True
+
+    def __init__(self, address: str, memory_mb: float | None) -> None:
+        self.slots = 0
+        self._address, self._memory_mb = address, memory_mb
+        self._client: Any = None
+        self._closed = threading.Event()
+        self._keeper = threading.Thread(target=self._stay_connected, name="dask", daemon=True)
+        self._keeper.start()
+
+    def submit(self, seconds: float, task: Callable[..., T], *arguments: Any) -> Future[T]:
+        future: Future[T] = Future()
+        key = f"{task.__name__}-{uuid.uuid4().hex}"
+        order = _Order(key, seconds, self._memory_mb, task, arguments)
+        threading.Thread(target=self._follow, args=[order, future], daemon=True).start()
+        return future
+
+    def close(self) -> None:
+        self._closed.set()
+        self._keeper.join(_PATIENCE_SECONDS)
+
+    def _stay_connected(self) -> None:
+        while not self._closed.is_set():
+            try:
+                with distributed.Client(self._address, timeout=3, set_as_default=False) as client:
+                    self._client = client
+                    while client.status == "running" and not self._closed.is_set():
+                        threads = client.nthreads(callback_timeout=_PATIENCE_SECONDS)
+                        self.slots = sum(threads.values())
+                        self._closed.wait(0.5)
+            except Exception as error:
+                log.warning("The Dask scheduler isn't answering (%s)", type(error).__name__)
+            self._client, self.slots = None, 0
+            self._closed.wait(1)
+
+    def _follow(self, order: "_Order", future: Future[Any]) -> None:
+        try:
+            outcome = self._run(order, future)
+        except BaseException:  # Dask reports a lost scheduler in many ways
+            outcome = WorkerLost(detail="the Dask cluster lost it")
+        with suppress(InvalidStateError):  # cancelled meanwhile
+            (future.set_exception if isinstance(outcome, FitserveError) else future.set_result)(
+                outcome
+            )
+
+    def _run(self, order: "_Order", future: Future[Any]) -> Any:
+        client, woken = self._client, threading.Event()
+        remote = client.submit(_supervise, order, key=order.key)
+        try:
+            remote.add_done_callback(lambda _: woken.set())
+            while not woken.wait(_POLL_SECONDS):
+                if future.cancelled() or self._client is not client:
+                    raise ConnectionError
+            return remote.result(timeout=6 * _PATIENCE_SECONDS)
+        finally:
+            remote.release()
+            with suppress(Exception):
+                client.sync(client.scheduler.event_clear, name=order.key, callback_timeout=1)
+
+
+class _Order(NamedTuple):
+    key: str
+    seconds: float
+    memory_mb: float | None
+    task: Callable[..., Any]
+    arguments: tuple[Any, ...]
+
+
+def _supervise(order: _Order) -> Any:
+    """On a Dask worker: run the task in a warm child, which can be killed as a thread can't.
+
+    A failure is returned and not raised, since Dask would log its text, which may quote a row.
+    """
+    worker, started = distributed.get_worker(), distributed.Event(order.key)
+    if started.is_set():  # Dask reruns a dead worker's task, but attempts are ours to count
+        return WorkerLost(detail="its Dask worker died")
+    started.set()
+    if not hasattr(_on_this_thread, "engine"):
+        multiprocessing.current_process().daemon = False  # a nanny's daemon may have no children
+        _on_this_thread.engine = LocalEngine(1, TRAINING_MODULES, order.memory_mb)
+    future = _on_this_thread.engine.submit(order.seconds, order.task, *order.arguments)
+    while wait([future], _POLL_SECONDS).not_done:
+        state = getattr(worker.state.tasks.get(order.key), "state", None)
+        if state != "executing" or worker.status.name.startswith("clos"):
+            future.cancel()
+            return WorkerLost(detail="its Dask worker stopped")
+    error = future.exception()
+    return as_fitserve_error(explained(error)) if error else future.result()

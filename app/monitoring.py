@@ -1,0 +1,71 @@
+"""What operators see: Prometheus metrics, and logs as JSON lines. Neither holds users' rows."""
+
+import json
+import logging
+import os
+from contextvars import ContextVar
+from datetime import UTC, datetime
+from pathlib import Path
+
+import psutil
+from prometheus_client import REGISTRY, CollectorRegistry, Counter, Gauge, Histogram, multiprocess
+
+from app.errors import frames
+
+request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
+
+REQUESTS = Counter("fitserve_requests", "Requests answered.", ["method", "route", "status"])
+LATENCY = Histogram(
+    "fitserve_request_seconds",
+    "Time to answer.",
+    ["route"],
+    buckets=[0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 60],
+)
+PREDICTED_ROWS = Counter("fitserve_predicted_rows", "Rows predicted.")
+ATTEMPTS = Counter("fitserve_job_attempts", "Attempts at jobs, by how they ended.", ["outcome"])
+CACHE_MISSES = Counter("fitserve_cache_misses", "Refs that had to be looked up.")
+CACHE_HITS = Counter("fitserve_cache_hits", "Refs answered from memory.")
+CACHE_MODELS = Gauge("fitserve_cache_models", "Models loaded.", multiprocess_mode="livesum")
+CACHE_BYTES = Gauge("fitserve_cache_bytes", "Their estimated size.", multiprocess_mode="livesum")
+
+
+def registry() -> CollectorRegistry:
+    """This process's metrics, or those of all the server's processes."""
+    if not (folder := os.environ.get("PROMETHEUS_MULTIPROC_DIR")):
+        return REGISTRY
+    for file in Path(folder).glob("gauge_live*.db"):
+        if not psutil.pid_exists(int(file.stem.rpartition("_")[2])):
+            file.unlink(missing_ok=True)
+    multiprocess.MultiProcessCollector(combined := CollectorRegistry())  # type: ignore[no-untyped-call]
+    return combined
+
+
+class _JsonLines(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "logger": record.name,
+            "message": record.getMessage(),
+            "request_id": request_id.get(),
+            "pid": record.process,
+            **getattr(record, "fields", {}),
+        }
+        if record.exc_info and record.exc_info[1]:
+            line["error"] = frames(record.exc_info[1])
+        return json.dumps(line)
+
+
+def log_as_json() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_JsonLines())
+    logging.basicConfig(handlers=[handler], force=True)
+    logging.captureWarnings(True)
+    for name in ("app", "uvicorn", "uvicorn.error"):
+        logger = logging.getLogger(name)
+        logger.handlers, logger.propagate = [], True
+        logger.setLevel(logging.INFO)
+    access = logging.getLogger("uvicorn.access")  # the gate writes these, with the request's id
+    access.handlers, access.propagate = [], False
+    # It quotes the bytes of a broken form.
+    logging.getLogger("python_multipart").setLevel(logging.CRITICAL)
