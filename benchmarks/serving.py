@@ -26,7 +26,7 @@ def run():
     url = f"http://127.0.0.1:{port}"
     with (
         TemporaryDirectory() as folder,
-        Server(folder) as server,
+        Server(folder, access_log=0) as server,
         running(plain, f"{url}/docs", 0, PEERS, PIPELINE=str(WORK / "pipeline.joblib")),
     ):
         psutil.Process(server.process.pid).cpu_affinity([0])

@@ -130,13 +130,14 @@ def slow_job():
 class Server:
     """`fitserve serve` in a process of its own."""
 
-    def __init__(self, folder, *arguments, **settings):
+    def __init__(self, folder, *arguments, env=None, **settings):
         self.folder, self.arguments, self.port = Path(folder), arguments, free_port()
         self.store = self.folder / "store"
         self.url, self.log = f"http://127.0.0.1:{self.port}", self.folder / f"{self.port}.log"
-        settings = {"store": self.store, "api_keys": KEY} | settings
+        settings = {"store": self.store, "api_keys": KEY, "predict_keys": "predict-key"} | settings
         self.env = {k: v for k, v in os.environ.items() if not k.startswith("FITSERVE_")}
         self.env |= {f"FITSERVE_{name.upper()}": str(value) for name, value in settings.items()}
+        self.env |= env or {}
         self.client = httpx.Client(
             base_url=self.url, headers={"Authorization": f"Bearer {KEY}"}, timeout=120
         )

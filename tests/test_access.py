@@ -1,6 +1,7 @@
 """Keys, the keyless mode, and limits on bodies."""
 
 import re
+import socket
 import subprocess
 
 import httpx
@@ -12,7 +13,7 @@ from tests.support import FITSERVE, Server, problem
 
 
 def test_every_route_asks_for_a_key(server):
-    open_paths = set()
+    open_paths, predicting = set(), set()
     for path, operations in server.json("/openapi.json")["paths"].items():
         for method, operation in operations.items():
             url = server.url + re.sub(r"{\w+}", "x", path)
@@ -22,7 +23,17 @@ def test_every_route_asks_for_a_key(server):
                 continue
             problem(httpx.request(method, url), 401, "fitserve key")
             problem(httpx.request(method, url, headers={"Authorization": "Bearer wrong"}), 401)
+            reply = httpx.request(method, url, headers={"Authorization": "Bearer predict-key"})
+            if reply.status_code != 403:
+                predicting.add(path)
     assert open_paths == {"/health", "/ready"}
+    assert predicting == {"/predict", "/predict/file"}
+
+
+def test_the_key_is_checked_before_the_body_is_read(server):
+    with socket.create_connection(("127.0.0.1", server.port), timeout=30) as connection:
+        connection.sendall(b"POST /train HTTP/1.1\r\nHost: x\r\nContent-Length: 99999\r\n\r\n")
+        assert connection.recv(12) == b"HTTP/1.1 401"
 
 
 def test_a_key_is_made_once_and_kept(tmp_path):

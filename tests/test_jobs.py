@@ -2,7 +2,14 @@
 
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
+import polars
+import psutil
+from threadpoolctl import threadpool_info
+
+from app.jobs.engine import LocalEngine
+from app.jobs.tasks import TRAINING_MODULES
 from tests.support import Server, churn_frame, is_worker, problem, slow_job, until
 
 ROWS = churn_frame(20).to_dict("records")
@@ -63,3 +70,30 @@ def test_many_submissions_at_once(server):
     with ThreadPoolExecutor(30) as pool:
         jobs = pool.map(lambda _: server.train(churn_frame(60), "churn", name="crowd"), range(30))
         assert {job["model"] for job in jobs} == {f"crowd:{i}" for i in range(1, 31)}
+
+
+def test_thread_pools_follow_the_cpu_quota(monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # joblib reads this as it does a cgroup's quota
+    with closing(LocalEngine(1, TRAINING_MODULES, None)) as engine:
+        assert engine.submit(60, polars.thread_pool_size).result() == 1
+        assert {pool["num_threads"] for pool in engine.submit(60, threadpool_info).result()} == {1}
+
+
+def test_memory_and_disk_level_off(tmp_path):
+    def cycle(number):
+        ref = server.train(table, "churn")["model"]
+        server.predict(ref, ROWS)
+        assert server.delete(f"/models/{ref}").status_code == 204
+
+    def memory_after(cycles):
+        with ThreadPoolExecutor(3) as pool:
+            list(pool.map(cycle, range(cycles)))
+        return sum(
+            p.memory_info().rss for p in [psutil.Process(server.process.pid), *server.workers()]
+        )
+
+    table = churn_frame(60).to_csv(index=False)
+    with Server(tmp_path) as server:
+        assert memory_after(100) * 1.1 > memory_after(400)
+        until(lambda: [file.parent.name for file in server.store.glob("*/*")] == ["owner"])
+        assert sum(file.stat().st_size for file in server.store.glob("*.db*")) < 8 * 2**20

@@ -147,5 +147,6 @@ def test_the_cache_is_bounded_and_a_hit_asks_no_database(server, churn):
 
 
 def test_the_api_process_loads_no_training_library():
-    code = "import sys, app.main; print({'sklearn', 'scipy', 'polars'} & set(sys.modules))"
+    heavy = {"sklearn", "scipy", "polars", "dask", "distributed"}
+    code = f"import sys, app.main; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -13,6 +13,7 @@ from app.storage.files import Store
 from app.storage.models import SavedModel
 from app.storage.schema import metadata
 from app.storage.storage import Storage
+from app.storage.sweep import sweep
 
 CARD = {"summary": {"auc": float("nan")}, "findings": [], "target": "a\x00é"}
 
@@ -87,7 +88,7 @@ def test_a_cancelled_job_publishes_nothing(storage, tmp_path):
     finish(storage, job)
     with pytest.raises(NotFound):
         storage.models.get("m")
-    assert list(tmp_path.glob("*/*")) == []
+    assert [file.parent.name for file in tmp_path.glob("*/*")] == ["owner"]
 
 
 def test_a_failed_write_leaves_no_file(tmp_path):
@@ -98,3 +99,21 @@ def test_a_failed_write_leaves_no_file(tmp_path):
     with pytest.raises(FileNotFoundError):
         Store(str(tmp_path)).write("models", "x", Broken(b"half"))
     assert list(tmp_path.glob("*/*")) == []
+
+
+def test_only_old_orphans_are_swept(storage, tmp_path):
+    queue(storage)
+    finish(storage, storage.jobs.claim())
+    queue(storage)
+    writing = storage.jobs.claim()["token"]
+    for folder, name in [("models", writing), ("progress", f"{writing}-0"), ("models", "notes")]:
+        storage.store.write(folder, name, io.BytesIO())
+    kept = set(tmp_path.glob("*/*"))
+    storage.store.write("reports", "a" * 32, io.BytesIO())
+    (tmp_path / "datasets" / f"{'b' * 32}.x.part").touch()
+    sweep(storage.database, storage.store, grace_seconds=60)
+    stranger = Storage(Settings(store=str(tmp_path), database_url=f"sqlite:///{tmp_path}/other.db"))
+    sweep(stranger.database, stranger.store, grace_seconds=-1)
+    assert len(set(tmp_path.glob("*/*")) - kept) == 2
+    sweep(storage.database, storage.store, grace_seconds=-1)
+    assert set(tmp_path.glob("*/*")) == kept
