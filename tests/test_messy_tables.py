@@ -4,7 +4,9 @@ import csv
 import gzip
 import io
 import zipfile
+from decimal import Decimal
 
+import polars as pl
 import pytest
 import xlsxwriter
 from hypothesis import given, settings
@@ -12,6 +14,7 @@ from hypothesis import strategies as st
 
 from app.errors import Invalid, TooLarge
 from app.settings import Limits
+from app.tables import delimited
 from tests.support import codes, plan, read
 from tests.test_reading import cells, types
 
@@ -97,7 +100,7 @@ def test_aligned_columns_may_hold_spaces():
         (["01/02/2024", "13/02/2024"], ["2024-02-01", "2024-02-13"]),
         (["1/2/24", "1/13/24 3:30 PM"], ["2024-01-02", "2024-01-13T15:30:00"]),
         (["31-Jan-24", "March 3rd, 2024", "2024/1/5"], ["2024-01-31", "2024-03-03", "2024-01-05"]),
-        (["2024-01-31T23:00:00-02:00", "2024-02"], ["2024-02-01T01:00:00", "2024-02-01"]),
+        (["2024-01-31T23:00:00-02:00", "2024-02"], ["2024-01-31T23:00:00", "2024-02-01"]),
         (["1.2.10", "1.3.11"], ["1.2.10", "1.3.11"]),
     ],
 )
@@ -264,3 +267,88 @@ def test_random_tables_in_random_dialects(rows, marks, line_end, quoting, encodi
     ]
     preview = read(pack("".join(lines).encode(encoding))).describe()["preview"]
     assert preview == [dict(zip(names, row, strict=True)) for row in expected]
+
+
+@pytest.mark.parametrize(
+    ("text", "totals"),
+    [
+        (BODY + "Total,72,12\n" + HEADER + BODY + "Total,72,12\n", 2),
+        (BODY + "Subtotal,72,\n" + BODY + "Subtotal,72,\nGrand total,144,-\n", 3),
+        (BODY + "All,72,12\n", 1),
+        (BODY + "average,3,1\n", 0),
+        ("average,3,1\n", 0),
+    ],
+)
+def test_totals(text, totals):
+    assert len(read(HEADER + text)) == text.count("\n") - text.count(HEADER) - totals
+
+
+def test_totals_of_a_large_file(monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 10_000)
+    for label in ("Total", ""):
+        assert len(read(HEADER + BODY * 300 + f"{label},21600,3600\n")) == 3600
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Report,Sales,\nExported,2024-01-02,\n,,\n" + HEADER + BODY,
+        "# made by a tool, version 2, on Monday\n" + HEADER + BODY,
+        (HEADER + BODY).replace("\n", ",,,,\n").replace("3.5,0,,,,", "3.5,0,,,,a note"),
+    ],
+)
+def test_the_header_is_found(text):
+    table = read(text)
+    assert (list(table.columns)[:3], len(table)) == (["kind", "x", "y"], 12)
+
+
+def test_odd_first_rows():
+    assert list(read("smoker,size\n" + "smoker,big\nnever,small\n" * 9).columns) == [
+        "smoker",
+        "size",
+    ]
+    assert len(read(HEADER + "Ann,unknown,\n" + BODY)) == 13
+    with pytest.raises(Invalid, match="Line 2 has 3 cells"):
+        read("x,y\n" + "1,2,3\n" * 9, header=True)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1252", "£a"),
+        ("cp1252", "a €"),
+        ("cp1252", "Nîmes"),
+        ("cp1250", "Łódź"),
+        ("cp1251", "Москва"),
+        ("cp932", "東京"),
+    ],
+)
+def test_windows_encodings(encoding, text):
+    assert cells(("x,y\n" + f"{text},0.123\n" * 200).encode(encoding))[0][0] == text
+
+
+def test_short_years():
+    assert column("13/01/35", "13/01/60", "13/01/99", "13/01/05")[::3] == [
+        "1935-01-13",
+        "2005-01-13",
+    ]
+    assert column("13/01/24", "13/01/45") == ["2024-01-13", "2045-01-13"]
+    days = [f"24/01/{day:02}" for day in range(1, 29)]
+    with pytest.raises(Invalid, match="'ymd'"):
+        plan("x,y\n" + "".join(f"{day},{i % 2}\n" for i, day in enumerate(days)))
+    assert column(*days, date_order="ymd")[1] == "2024-01-02"
+
+
+def test_amounts_with_slips_stay_numbers():
+    amounts = [str(7 * i) for i in range(300)]
+    assert column("007", *amounts)[0] == 7
+    assert column("3.50-", *amounts)[0] == -3.5
+    assert column("9999-12-31 23:59:59.997") == ["9999-12-31T23:59:59"]
+
+
+def test_typed_fractions_have_no_decimal_mark():
+    table = pl.DataFrame(
+        {"a": pl.Series([1.234], dtype=pl.Float32), "b": [Decimal("1.250")], "c": ["1,5"]}
+    )
+    table.write_parquet(file := io.BytesIO())
+    assert cells(file.getvalue()) == [(1.234, 1.25, 1.5)]

@@ -51,7 +51,10 @@ def test_parquet_keeps_types(server, churn):
         "/predict/file", "age;plan;spend\n30;=1;1,5\n\n", model=churn, headers=accept
     )
     assert pl.read_parquet(reply.content).row(0)[:3] == (30, "=1", 1.5)
-    assert json.loads(reply.headers["Fitserve-Findings"])[0]["message"] == "Dropped 1 blank row."
+    assert (
+        json.loads(reply.headers["Fitserve-Findings"])[0]["message"]
+        == "Dropped 1 blank row, on line 3."
+    )
     assert reply.headers["Fitserve-Model"] == churn
 
 
@@ -79,7 +82,12 @@ def test_stored_spellings_rule_a_small_batch(server):
     clean = server.predict(ref, [["2024-02-01", 1234, "10"], ["2024-02-01", None, "10"]])
     spelled = [{"ON": "01/02/2024", "sum ": "1.234", "code": 10}, ["1 Feb 2024", -1.0, "10"]]
     assert server.predict(ref, spelled) == clean
-    rows = score(server, ref, "on,sum,code\n01/02/2024,1.234,10\n01/02/2024,-1,10\n")
+    problem(
+        server.upload("/predict/file", "on,sum,code\n01/02/2024,1.234,10\n", model=ref),
+        422,
+        "decimal",
+    )
+    rows = score(server, ref, "on;sum;code\n01/02/2024;1.234;10\n01/02/2024;-1;10\n")
     assert [float(row["prediction"]) for row in rows] == pytest.approx(clean["predictions"])
     problem(
         server.upload("/predict/file", "on,sum,code\n02/13/2024,1,10\n", model=ref),
@@ -157,3 +165,27 @@ def test_memory_stays_bounded_under_a_cap(tmp_path):
             small, large = (peak_memory(server, partial(scoring, n, format)) for n in (500, 5000))
             print(format, small / 2**20, large / 2**20)
             assert large < 1.35 * small
+
+
+def test_one_slip_rescales_no_column(server, churn):
+    table = 'age,plan,spend\n30,pro,"1,200"\n'
+    assert score(server, churn, table)[0]["prediction"] == "yes"
+    for slip in ('32,pro,"12,00"\n', '"30,5",pro,1\n'):
+        problem(server.upload("/predict/file", table + slip, model=churn), 422, "Set decimal")
+
+
+def test_a_bare_number_is_no_percentage(server):
+    table = churn_frame().assign(age=lambda t: t.age.astype(str) + "%")
+    ref = server.train(table, "churn", features="age")["model"]
+    assert server.predict(ref, [["12%"]]) == server.predict(ref, [[0.12]])
+    problem(server.post("/predict", json={"model": ref, "rows": [[12]]}), 422, "0.12")
+    problem(server.upload("/predict/file", "age\n12\n", model=ref), 422, "0.12")
+
+
+def test_the_training_file_can_be_evaluated(server):
+    table = (
+        churn_frame().replace({"yes": "1,0", "no": "0,0"}).to_csv(sep=";", decimal=",", index=False)
+    )
+    job = server.train(table + "30;pro;1;-\n", "churn", test_size=0)
+    found = server.upload(f"/models/{job['model']}/evaluate", table + "30;pro;1;-\n").json()
+    assert found["auc"] == job["summary"]["auc"]

@@ -47,6 +47,9 @@ def test_preprocessing_equals_a_pipeline_fitted_on_training_rows(scaling, scaler
         ([(2, 10), (10, 10)], [2, 10], 10),
         ([("01", 10), ("02", 9)], ["01", "02"], "02"),
         ([("no", 9), ("yes", 9), ("NA", 3), ("", 1), ("?", 1)], ["no", "yes"], "yes"),
+        ([("no", 9), ("yes", 9), ("#NAME?", 1), ("-", 1)], ["no", "yes"], "yes"),
+        ([("+", 9), ("-", 19)], ["+", "-"], "+"),
+        ([("NA", 9), ("EMEA", 19)], ["EMEA", "NA"], "NA"),
         ([("NA", 9), ("ZA", 9), ("DE", 9)], ["DE", "NA", "ZA"], None),
     ],
 )
@@ -156,3 +159,19 @@ def test_dropped_rows_are_counted():
     card = fit(table, "churn", missing="drop").card
     assert card["rows"]["dropped"] == 10
     assert codes(card["findings"])["missing_values"] == ["spend"]
+
+
+def test_of_two_ids_the_one_that_would_leak_groups_the_rows():
+    random = np.random.default_rng(0)
+    customers = random.integers(0, 400, 3200)
+    table = classes_frame(3200).assign(
+        store_id=random.integers(0, 120, 3200), customer_id=customers, y=customers % 2
+    )
+    assert plan(table).group_name == "customer_id"
+
+
+@pytest.mark.parametrize("given", [{}, {"batch_size": 40}, {"solver": "lbfgs"}])
+def test_a_model_of_the_intercept_alone(given):
+    table = labelled((1, 10), (4, 30)).assign(x="k")
+    trained = fit(table, model_type="linear", test_size=0, hyperparameters=given)
+    assert trained.report["outputs"][0] == pytest.approx(3.25, abs=0.01)

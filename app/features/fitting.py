@@ -80,6 +80,7 @@ def _fit_number(column: Column, values: Floats, how: Encoding) -> Feature:
         fill=fill,
         shift=shift if how.may_shift else 0.0,
         scale=scale or 1.0,
+        largest=max(-5 * low, 5 * high, 1) if column.spelling.percent else LARGEST_NUMBER,
         flag_missing=gaps and how.missing == "impute",
         months=months,
         weekdays=weekdays,

@@ -15,13 +15,16 @@ _REASONS = {
     "free_text": "free text, whose values hardly repeat, makes no categories",
     "empty_column": "there are no values",
 }
-_ROW_NUMBER_NAME = re.compile(r"unnamed: ?0|index|row ?(number|num|no|names?)?", re.IGNORECASE)
+_ROW_NUMBER_NAME = re.compile(
+    r"unnamed: ?0|__index_level_\d+__|index|row ?(number|num|no|names?)?", re.IGNORECASE
+)
 
 
 @dataclass
 class Selection:
     features: list[Column]
-    repeating_id: Column | None
+    repeating_ids: list[Column]
+    """First the one whose rows are most alike in the target, since it would leak the most."""
     findings: list[Finding]
 
 
@@ -34,7 +37,11 @@ def select_features(
 ) -> Selection:
     others = [column for column in table.columns.values() if column is not target]
     ids = {c: _distinct(c) for c in others if named_as_id(c.name) or _is_row_number(c, table)}
-    unusable = {c for c, (count, repeats) in ids.items() if count > max_levels or not repeats}
+    unusable = {
+        c
+        for c, (count, repeats) in ids.items()
+        if count > min(max_levels, max(20, len(table) / 2)) or not repeats
+    }
     left_out = defaultdict(list)
     if named is not None:
         features = list(dict.fromkeys(table.column(name, "features") for name in named))
@@ -63,7 +70,9 @@ def select_features(
         raise Invalid("no_features", f"There is no column to learn from beside the target.{why}")
     repeating = [c for c in ids if c in unusable and ids[c][1] and c not in features]
     features = [_as_levels(c) if c in ids and c not in unusable else c for c in features]
-    return Selection(features, min(repeating, key=ids.__getitem__, default=None), findings)
+    if len(repeating) > 1:
+        repeating.sort(key=lambda column: (_spread_within(column, target), ids[column]))
+    return Selection(features, repeating, findings)
 
 
 def _way_in(code: str) -> str:
@@ -75,6 +84,16 @@ def _distinct(column: Column) -> tuple[int, bool]:
     present = column.groups[~column.missing]
     count = int(np.count_nonzero(np.bincount(present)))
     return count, count < len(present)
+
+
+def _spread_within(id: Column, target: Column) -> float:
+    """The target's variance among rows that share the id."""
+    known = ~target.missing
+    values = (target.numbers if target.is_numeric else target.coded.codes)[known]
+    groups = np.unique(id.groups[known], return_inverse=True)[1]
+    means = np.bincount(groups, values) / np.bincount(groups)
+    freedom = len(values) - len(means)
+    return float(((values - means[groups]) ** 2).sum() / freedom) if freedom else np.inf
 
 
 def _is_row_number(column: Column, table: Table) -> bool:

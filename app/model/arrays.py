@@ -49,8 +49,8 @@ class Matrix:
     def __matmul__(self, weights: Floats) -> Floats:
         product: Floats = self.dense @ weights[: self.dense.shape[1]]
         if self.codes.shape[1]:
-            padded = np.concatenate([weights, np.zeros_like(weights[:1])])
-            if self.codes.size * weights[0].size < 4096:
+            padded = np.concatenate([weights, np.zeros((1, *weights.shape[1:]))])
+            if self.codes.size * padded[0].size < 4096:
                 product += padded[self.codes].sum(axis=1)
             else:
                 for codes in self.codes.T:

@@ -31,6 +31,8 @@ class Feature:
     fill: float = 0.0
     shift: float = 0.0
     scale: float = 1.0
+    largest: float = LARGEST_NUMBER
+    """Lower for percentages, where 12 sent for 12% would silently be 1200%."""
     flag_missing: bool = False
     months: list[int] = field(default_factory=list)
     weekdays: list[int] = field(default_factory=list)
@@ -39,6 +41,11 @@ class Feature:
     baseline: str | None = None
     pooled: list[str] = field(default_factory=list)
     """Rare levels, which share one column with unseen ones."""
+
+    @property
+    def range_hint(self) -> str:
+        hint = " (this column holds percentages, and 12% is 0.12)" * self.spelling.percent
+        return f"a number within ±{self.largest:g}{hint}"
 
     @cached_property
     def terms(self) -> list[str]:

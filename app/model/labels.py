@@ -1,9 +1,10 @@
 """Class labels, whatever their type and spelling."""
 
 from app.model.arrays import Label
-from app.model.values import level_key
+from app.model.values import MISSING_WORDS, level_key
 
-NO_LABEL = {"", "?", "na", "n/a", "nan", "null", "<na>", "#n/a", "#value!", "#ref!", "#div/0!"}
+# Unlike in a number column, "None" and "-" can be labels.
+NO_LABEL = {"", "?", "na", "n/a", "nan", "null", "<na>", *(w for w in MISSING_WORDS if "#" in w)}
 
 
 def label_text(label: Label) -> str:

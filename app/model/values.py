@@ -63,6 +63,8 @@ def read_number(text: str, decimal: str) -> float | None:
     text = unicodedata.normalize("NFKC", text.strip(_PADDING)).replace("−", "-")
     if text[:1] == "(" and text[-1:] == ")":
         text = "-" + text[1:-1]
+    elif text[-1:] == "-" and ("." in text or "," in text):  # as accounting systems write it
+        text = "-" + text[:-1]
     match = _NUMBER[decimal].fullmatch(text)
     if not match:
         return None
@@ -83,6 +85,9 @@ class Spelling:
     date_order: DateOrder | None = None
     serial_dates: bool = False
     na_values: tuple[str, ...] = ()
+    first_year: int = 1940
+    """Where the century of two-digit years begins."""
+    percent: bool = False
 
     @cached_property
     def na_keys(self) -> frozenset[str]:
@@ -110,7 +115,7 @@ class Spelling:
         """Days since 1970; NaN if missing; None if it is no date."""
         if self.is_missing(text):
             return math.nan
-        return read_date(folded(text), self.date_order, self.serial_dates)
+        return read_date(folded(text), self.date_order, self.serial_dates, self.first_year)
 
     def _either_number(self, text: str) -> float | None:
         # 28.7 can only be a decimal point, whatever the column's own mark.

@@ -14,7 +14,7 @@ from app.model.encoder import Feature
 from app.model.labels import NO_LABEL, find_class
 from app.model.model import Model
 from app.model.names import match_names
-from app.model.values import folded
+from app.model.values import folded, number_text
 from app.serving.file_rows import FileRows, open_rows
 from app.settings import Limits
 from app.tables.cells import as_text, distinct_texts
@@ -71,9 +71,15 @@ def score_labelled(
 def _labels(rows: FileRows, batch: Batch, target: Feature, model: Model) -> Floats:
     codes, levels = distinct_texts(rows.cells(batch, target))
     indexes: list[Any] = []
+    spelling, are_numbers = (
+        rows.spellings[target.name],
+        type((model.classes or [""])[0]) in (int, float),
+    )
     for i, level in enumerate(levels):
+        is_blank = folded(level) in {*NO_LABEL, "-"} or spelling.is_listed(level)
+        if are_numbers and (number := spelling.number(level)) is not None:
+            level, is_blank = number_text(number), np.isnan(number)
         indexes.append(find_class(level, model.classes or []))
-        is_blank = folded(level) in NO_LABEL or rows.spellings[target.name].is_listed(level)
         if indexes[-1] is None and not is_blank:
             raise Invalid(
                 "unknown_class",

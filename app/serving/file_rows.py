@@ -13,7 +13,7 @@ import polars as pl
 
 from app.errors import Invalid, quoted
 from app.model.arrays import Floats, Inputs
-from app.model.encoder import LARGEST_NUMBER, Encoder, Feature
+from app.model.encoder import Encoder, Feature
 from app.model.model import Model
 from app.model.values import Spelling
 from app.serving.file_spellings import settle_spellings
@@ -53,13 +53,15 @@ class FileRows:
     def values(self, batch: Batch, feature: Feature) -> Floats:
         cells, is_date = self.cells(batch, feature), feature.type == "date"
         values, bad = (read_dates if is_date else read_numbers)(cells, self.spellings[feature.name])
-        if len(bad) or len(bad := np.flatnonzero(abs(values) > LARGEST_NUMBER)):
-            row = int(bad[0])
+        wanted = f"a {feature.type}"
+        if not len(bad):
+            bad, wanted = np.flatnonzero(abs(values) > feature.largest), feature.range_hint
+        if len(bad):
             raise Invalid(
                 "invalid_value",
-                f"Column {quoted(feature.name)}, {self.source.unit} {batch.lines[row]}, has "
-                f"{quoted(cells[row])}, which the model can't read as a {feature.type}. Mend it, "
-                f"or set na_values{', date_order or column_types' if is_date else ' or decimal'}.",
+                f"Column {quoted(feature.name)}, {self.source.unit} {batch.lines[bad[0]]}, has "
+                f"{quoted(cells[int(bad[0])])}, but the model needs {wanted}. Mend it, or set "
+                f"na_values{', date_order or column_types' if is_date else ' or decimal'}.",
             )
         return values
 

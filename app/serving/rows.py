@@ -11,7 +11,7 @@ import numpy as np
 
 from app.errors import Invalid, counted, listed, quoted
 from app.model.arrays import Coded, Floats, Inputs
-from app.model.encoder import LARGEST_NUMBER, Encoder, Feature
+from app.model.encoder import Encoder, Feature
 from app.model.names import match_names
 
 _NUMBERS = list[float | None]
@@ -36,6 +36,7 @@ class RowReader:
         self._all_plain = all(feature.type == "number" for feature in encoder.numbers)
         self._na_numbers = [(i, f.spelling.na_numbers) for i, f in enumerate(encoder.numbers)]
         self._na_numbers = [(i, numbers) for i, numbers in self._na_numbers if numbers]
+        self._largest = np.array([feature.largest for feature in encoder.numbers])
         self._pick = itemgetter(*self.names)
 
     def read(self, rows: Sequence[Any]) -> Inputs:
@@ -46,12 +47,12 @@ class RowReader:
         return Inputs(self.checked(self._numbers(cells, len(rows))), categories)
 
     def checked(self, numbers: Floats) -> Floats:
-        if (too_large := abs(numbers) > LARGEST_NUMBER).any():
-            row, i = np.argwhere(too_large)[0]
-            wanted = f"a number within ±{LARGEST_NUMBER:g}"
-            raise _bad_value(row, self._encoder.numbers[i], float(numbers[row, i]), wanted)
         for i, na_numbers in self._na_numbers:
             numbers[np.isin(numbers[:, i], na_numbers), i] = np.nan
+        if (too_large := abs(numbers) > self._largest).any():
+            row, i = np.argwhere(too_large)[0]
+            feature = self._encoder.numbers[i]
+            raise _bad_value(row, feature, float(numbers[row, i]), feature.range_hint)
         return numbers
 
     def _cells(self, rows: Sequence[Any]) -> list[Any]:

@@ -31,6 +31,18 @@ def decimal_mark(cells: pl.Series) -> Mark:
     return _proven(marked) or ("1,234" if marked.str.contains(",", literal=True).any() else "1.234")
 
 
+def decimal_marks(cells: pl.Series) -> set[Mark]:
+    """The column's mark and, unless that is the point, the open forms among its cells."""
+    if (mark := decimal_mark(cells)) in (".", None):
+        return {mark}
+    forms: dict[Mark, str] = {"1.234": "[.]", "1,234": ","}
+    pattern = r"^\D*[1-9]\d{{0,2}}{}\d{{3}}\D*$"
+    return {
+        mark,
+        *(form for form, sign in forms.items() if cells.str.contains(pattern.format(sign)).any()),
+    }
+
+
 def _proven(cells: pl.Series) -> Mark:
     points, commas = (cells.str.contains(proof).sum() for proof in _PROOFS)
     return "," if commas > points else "." if points else None

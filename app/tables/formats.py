@@ -32,6 +32,12 @@ _FORMATS = "CSV, TSV, space-separated text, JSON records, Parquet, xlsx, xls or 
 _ZIP, _GZIP, _OLD_EXCEL, _PARQUET = b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0", b"PAR1"
 _JSON_START = re.compile(rb'\s*(\[\s*[{\[\]]|\{\s*")')
 _JSON_UNDER_A_NOTE = re.compile(rb"(?:\s*(?://|#|```).*\n)+" + _JSON_START.pattern)
+_WORD = re.compile(rb"[@-\xff]+")
+_ENCODINGS = [
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256"),
+    *("cp874", "cp932", "cp949", "gb18030", "big5hkscs"),
+]
 _DAMAGE = (
     *(pl.exceptions.PolarsError, pl.exceptions.PanicException, CalamineError),
     *(zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError),
@@ -131,12 +137,14 @@ def _start(file: IO[bytes]) -> bytes:
 
 
 def _encoding(file: IO[bytes]) -> str:
-    # chardet gets the first block that isn't ASCII, however late, so that memory stays bounded.
+    # chardet gets the words that aren't ASCII, however late they come. A table's digits mislead it.
     start = _start(file)
     blocks = iter(lambda: file.read(MB) + file.readline(MB), b"")
-    sample = next((block for block in blocks if not block.isascii()), start)
-    found = chardet.detect(sample, max_bytes=2 * MB, exclude_encodings=["utf-7"])
-    return (found["encoding"] or "utf-8").lower()
+    words = _WORD.findall(next((block for block in blocks if not block.isascii()), b""))
+    sample = b" ".join(word for word in dict.fromkeys(words) if not word.isascii())
+    found = chardet.detect(start if b"\0" in start else sample, include_encodings=_ENCODINGS)
+    # A lone £ fits most code pages, and Western Excel is by far the likeliest source.
+    return (found["encoding"] or "utf-8").lower() if found["confidence"] > 0.002 else "cp1252"
 
 
 def _checked(batches: Iterator[Batch], source: Source, limits: Limits) -> Iterator[Batch]:

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from app.errors import Invalid, counted, listed, quoted
-from app.model.arrays import Ints
+from app.model.arrays import Floats, Ints
 from app.model.values import UNITS, Spelling
 from app.tables.cells import Reading, as_text, probe, read_dates, read_numbers
 from app.tables.column import Column, named_as_id
@@ -15,6 +15,7 @@ from app.tables.layout import is_value
 from app.tables.options import ColumnType, ReadOptions
 
 _STRAY_SHARE = 0.05
+_SHORT_YEAR = r"^\s*\d\d?[-/. ]\w+[-/. ]\d\d\b"
 
 
 @dataclass
@@ -66,6 +67,8 @@ class Typer:
         if not required and (not _mostly_read(reading, cells) or _is_code(name, cells, reading)):
             return None
         problem = self._stray(name, cells, reading, "number") or _mixed_units(name, cells)
+        if cells.dtype == pl.String and probe(cells).str.contains("%", literal=True).any():
+            spelling = replace(spelling, percent=True)
         if mark == "1,234":
             problem = problem or self.ask_decimal(name, cells, ",")
         return Typed(Column(name, "number", spelling, reading.values, problem), mark)
@@ -89,20 +92,27 @@ class Typer:
             misses = len(day_first.unreadable), len(month_first.unreadable)
             if min(misses) < len(reading.unreadable):
                 if misses[0] == misses[1]:
-                    problem = self._ask_order(name, cells, day_first, month_first)
+                    row = np.argmax(np.nan_to_num(day_first.values - month_first.values) != 0)
+                    problem = self._ask_order(
+                        name, cells, int(row), "the day or the month", "'mdy'"
+                    )
                 spelling = replace(spelling, date_order="dmy" if misses[0] <= misses[1] else "mdy")
                 reading = day_first if misses[0] <= misses[1] else month_first
         if not required and not _mostly_read(reading, cells):
             return None
+        if as_text(probe(cells)).str.contains(_SHORT_YEAR).any():
+            spelling = replace(spelling, first_year=_century_start(reading.values))
+            reading = read_dates(cells, spelling)
+            if not self.options.date_order and _may_start_with_year(cells):
+                problem = self._ask_order(name, cells, 0, "the day or the year", "'ymd'")
         problem = self._stray(name, cells, reading, "date") or problem
         return Typed(Column(name, "date", spelling, reading.values, problem))
 
-    def _ask_order(self, name: str, cells: pl.Series, one: Reading, other: Reading) -> Invalid:
-        row = int(np.argmax(np.abs(np.nan_to_num(one.values - other.values)) > 0))
+    def _ask_order(self, name: str, cells: pl.Series, row: int, either: str, other: str) -> Invalid:
         return Invalid(
             "ambiguous_date",
             f"In column {quoted(name)}, {quoted(cells[row])} ({self.unit} {self.lines[row]}) could "
-            "have the day or the month first. Set date_order to 'dmy' or 'mdy'.",
+            f"have {either} first. Set date_order to 'dmy' or {other}.",
         )
 
     def _stray(self, name: str, cells: pl.Series, reading: Reading, kind: str) -> Invalid | None:
@@ -119,6 +129,28 @@ class Typer:
         )
 
 
+def _century_start(days: Floats) -> int:
+    """Two-digit years lie as close together as they can: 35 beside 60 and 90 is 1935."""
+    dates = days[~np.isnan(days)].astype("datetime64[D]")
+    years = np.unique((dates.astype("datetime64[Y]").astype(int) + 1970) % 100)
+    gaps = dict(zip(years.tolist(), np.diff(years, prepend=years[-1:] - 100).tolist(), strict=True))
+    spans = [
+        (gap, first)
+        for year, gap in gaps.items()
+        for first in (1900 + year, 2000 + year)
+        if 1920 <= first <= 2030 and first + 100 - gap <= 2055
+    ]
+    gap, first = max(spans, default=(0, Spelling.first_year))
+    return first - (gap - 1) // 2
+
+
+def _may_start_with_year(cells: pl.Series) -> bool:
+    """Whether, read day first, it would have hardly any days of the month but very many years."""
+    fields = as_text(cells).str.extract_groups(r"^\s*(\d\d)[-/.]\d\d[-/.]([0-3]\d)\b").struct
+    first, last = (field.drop_nulls() for field in fields.unnest())
+    return first.n_unique() < 10 and last.n_unique() > 20 and "01" not in first
+
+
 def _mostly_read(reading: Reading, cells: pl.Series) -> bool:
     """Whether what can't be read is a few strays among values, not a category's levels."""
     strays = len(reading.unreadable)
@@ -126,7 +158,7 @@ def _mostly_read(reading: Reading, cells: pl.Series) -> bool:
     if strays == 0 or strays < _STRAY_SHARE * (strays + read):
         return True
     words = cells.gather(reading.unreadable).n_unique()
-    return strays < read and words <= 3 and len(np.unique(reading.values)) > 12
+    return strays < read and len(np.unique(reading.values)) > max(12, 5 * words) and words <= 20
 
 
 def _is_code(name: str, cells: pl.Series, reading: Reading) -> bool:
@@ -135,7 +167,11 @@ def _is_code(name: str, cells: pl.Series, reading: Reading) -> bool:
         return True
     if cells.dtype != pl.String or (reading.values[:1000] % 1 > 0).any():
         return False
-    return bool(cells.str.contains(r"^\s*0\d+\s*$").any())
+    if not (padded := cells.str.contains(r"^\s*0\d+\s*$").sum()):
+        return False
+    # One 007 among many amounts of all lengths is a slip of the pen.
+    lengths = cells.filter(np.isfinite(reading.values)).str.strip_chars().str.len_bytes()
+    return padded > 0.01 * len(cells) or lengths.n_unique() == 1 or cells.n_unique() <= 20
 
 
 def _mixed_units(name: str, cells: pl.Series) -> Invalid | None:

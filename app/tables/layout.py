@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from statistics import median_low
 
 from app.errors import Finding, Invalid, counted, finding, listed
 from app.model.dates import read_date
@@ -31,6 +32,11 @@ def is_value(cell: str) -> bool:
     )
 
 
+def is_blank(cell: str | None) -> bool:
+    """Empty, or a dash that stands for empty."""
+    return not shown(cell or "").strip("-–—=_ ")
+
+
 def _filled(cells: list[str]) -> list[str]:
     return [cell for cell in cells if shown(cell)]
 
@@ -52,6 +58,7 @@ class _Body:
         width = usual_width(records)
         self.rows = [record.cells for record in records if len(record.cells) == width]
         self.width = max(map(_used_width, self.rows))
+        self.usually_filled = median_low(len(_filled(row)) for row in self.rows)
         below = (self.rows[1:] or self.rows)[-_ROWS_FOR_TYPES:]
         self.valued = set()
         for i in range(self.width):
@@ -85,28 +92,29 @@ class _Body:
         # A header may recur where exports were pasted together, but its names are all distinct.
         return len(set(cells)) == len(cells) and self.rows.count(cells) <= 1 + len(self.rows) // 10
 
-    def is_title(self, cells: list[str]) -> bool:
-        filled = len(_filled(cells))
-        if len(cells) < self.width:
-            return filled <= 2 or 2 * filled <= self.width
-        return 2 * filled <= self.width and self.width > 2
+    def is_sparse(self, cells: list[str]) -> bool:
+        return 2 * len(_filled(cells)) < self.usually_filled or len(cells) == 1 < self.width
+
+    def is_data(self, cells: list[str]) -> bool:
+        return len(_filled(cells)) >= self.usually_filled and not self.is_header(cells)
 
     def is_header(self, cells: list[str]) -> bool:
-        if self.words(cells):
-            return True
         numbers = [shown(cell) for cell in self.values(cells)]
-        if _counts_up(numbers):
+        if self.words(cells) or _counts_up(numbers):
             return True
         novel = self.novelty(cells)
-        return all(novel) and (bool(novel) or not numbers)
+        return bool(novel) and all(novel) if numbers else 2 * sum(novel) >= len(novel)
 
     def is_units(self, cells: list[str]) -> bool:
-        if not "".join(cells).strip("-–—=_ "):  # no units to give, or a rule under the header
+        if all(map(is_blank, cells)):  # no units to give, or a rule under the header
             return True
         words = self.words(cells)
-        if not words or self.values(cells) or not all(self.novelty(cells)):
+        if not words or self.values(cells):
             return False
-        return len(words) > 1 or len(_filled(cells)) < self.width or words[0].strip()[0] in "(["
+        texts = [cell for i, cell in enumerate(cells[: self.width]) if i not in self.valued]
+        if len(words) == len(self.valued) > 1:
+            return all(self.novelty(cells))
+        return all(map(is_blank, texts)) and (bool(texts) or words[0].strip()[0] in "([")
 
 
 def _counts_up(cells: list[str]) -> bool:
@@ -159,14 +167,28 @@ def _row_naming(records: list[Record], expected: list[str]) -> int | None:
 
 
 def _find_header(records: list[Record], body: _Body, required: bool | None) -> int | None:
+    """The row with the most distinct names, among those above the data."""
     top = [record.cells for record in records[:_MOST_ROWS_ABOVE]]
-    at = next((i for i, cells in enumerate(top) if not body.is_title(cells)), 0)
-    if at and not body.is_header(top[at]) and len(top[at - 1]) >= body.width:
-        at -= 1  # a header with most of its names blank, or a first row with most values missing
-    if at + 2 < len(top) and body.words(top[at]) and body.is_units(top[at + 1]):
-        # Group names, or a padded title, stand above the row that names every column.
-        at += len(set(_filled(top[at + 1]))) > len(set(_filled(top[at])))
-    return at if required or body.is_header(top[at]) else None
+    if body.valued:
+        end = next((i for i, cells in enumerate(top) if body.is_data(cells)), len(top))
+    else:  # among words alone, only the first full row can be told from data
+        end = next(
+            (i + body.is_header(row) for i, row in enumerate(top) if not body.is_sparse(row)), 1
+        )
+
+    def merit(at: int) -> tuple[int, bool, bool]:
+        names = {cell for cell in _filled(top[at][: body.width]) if not is_blank(cell)}
+        if body.words(top[at]):
+            names -= set(body.values(top[at]))
+        return len(names), len(top[at]) >= body.width, not top[at][0].startswith(("#", "//"))
+
+    candidates = [
+        i for i in range(end) if body.is_header(top[i]) and len(top[i]) >= min(2, body.width)
+    ]
+    candidates = [i for i in candidates if len(top[i]) >= body.width or not body.is_sparse(top[i])]
+    if not candidates:
+        return min(end, len(top) - 1) if required else None
+    return max(candidates, key=merit)
 
 
 def own_names(names: list[str], options: ReadOptions, findings: list[Finding]) -> list[str]:

@@ -40,8 +40,8 @@ class ReadOptions(Options):
 
     decimal: Literal[".", ","] | None = None
     """The decimal mark."""
-    date_order: Literal["dmy", "mdy"] | None = None
-    """Whether 01/02/2024 has the day (`dmy`) or the month (`mdy`) first."""
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    """Whether 01/02/03 has the day (`dmy`), the month (`mdy`) or the year (`ymd`) first."""
     sheet: str | None = Field(None, max_length=200)
     """A workbook's sheet, by name or by place from 1. By default, the first with a table."""
     skip_rows: int = Field(0, ge=0, le=10**9)

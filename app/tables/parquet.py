@@ -42,6 +42,8 @@ def _plain(column: pl.Series) -> pl.Series:
     kind = column.dtype
     if kind.is_integer() or kind == pl.Float64:
         return column
+    if kind.is_float() or (isinstance(kind, pl.Decimal) and kind.scale):
+        return column.cast(pl.String).cast(pl.Float64)  # by way of text, 0.1 stays 0.1
     if kind == pl.Duration:
         return column.dt.total_microseconds() / 1e6
     if kind.is_nested() or kind == pl.Binary:

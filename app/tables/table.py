@@ -34,8 +34,10 @@ class Table:
 
     def column(self, name: str, field: str) -> Column:
         """The column that the request's `field` names."""
-        hint = self.detected.get("header") is False
-        return self.columns[find_name(name, list(self.columns), field, headerless=hint)]
+        is_guess = any(
+            each["code"] in ("no_header", "title_rows", "units_row") for each in self.findings
+        )
+        return self.columns[find_name(name, list(self.columns), field, is_guess)]
 
     def describe(self) -> dict[str, Any]:
         columns = self.columns.values()
@@ -52,12 +54,12 @@ class Table:
         }
 
 
-def find_name(name: str, names: list[str], field: str, headerless: bool = False) -> str:
+def find_name(name: str, names: list[str], field: str, is_guess: bool = False) -> str:
     if found := match_names([name], names):
         return found[name]
     detail = f"{field} names {quoted(name)}, but the table has no such column."
-    hint = " The file was read as having no header; if it has one, send header=true."
-    raise Invalid("unknown_column", f"{detail} {suggestion(name, names)}{hint * headerless}")
+    hint = " If the header was missed, set header=true or skip_rows."
+    raise Invalid("unknown_column", f"{detail} {suggestion(name, names)}{hint * is_guess}")
 
 
 def read_table(path: Path, options: ReadOptions, limits: Limits) -> Table:
@@ -79,25 +81,7 @@ def read_table(path: Path, options: ReadOptions, limits: Limits) -> Table:
             del cells[name]
     _settle_open_numbers(typed, cells, typer, source.detected.get("delimiter"))
     columns = {name: each.column for name, each in typed.items()}
-    if _ends_in_sums(list(columns.values())):
-        message = f"Dropped 1 row of totals, on {source.unit} {lines[-1]}."
-        source.findings.append(finding("totals_row", message))
-        lines, columns = lines[:-1], {n: replace(c, data=c.data[:-1]) for n, c in columns.items()}
     return Table(columns, lines, source.detected, source.findings)
-
-
-def _ends_in_sums(columns: list[Column]) -> bool:
-    """Whether the last row's numbers are all the sums of those above, whatever its label."""
-    sums = 0
-    for column in columns:
-        if column.type == "number" and not np.isnan(last := column.numbers[-1]):
-            above = column.numbers[:-1]
-            if not np.isclose(np.nansum(above), last, rtol=1e-6, atol=0):
-                return False
-            sums += bool(last and np.count_nonzero(np.nan_to_num(above)) >= 4)
-    return sums > 1 or (
-        sums == 1 and len(columns[0].data) > 20 and any(c.missing[-1] for c in columns)
-    )
 
 
 def _settle_open_numbers(
@@ -105,6 +89,8 @@ def _settle_open_numbers(
 ) -> None:
     """A column of only 1.234 or 1,234 follows the others where they all have decimal commas."""
     proven = {each.mark for each in typed.values()} & {".", ","}
+    if proven == {","} and delimiter == ",":  # there, 1,2 is as likely a list as a number
+        proven = {".", ","} if any(each.mark == "1.234" for each in typed.values()) else set()
     with_commas = replace(typer, options=typer.options.model_copy(update={"decimal": ","}))
     if proven == {","}:  # whole numbers too, since later rows may have fractions
         for each in typed.values():

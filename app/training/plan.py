@@ -65,11 +65,14 @@ def make_plan(table: Table, spec: TrainSpec, limits: Limits, previous: Label | N
         exclude.append(group)  # held-out rows never have a level that training saw
     selection = select_features(table, column, spec.features, exclude, spec.max_levels)
     findings = table.findings + selection.findings
-    if not (spec.group_by or time) and (group := selection.repeating_id):
+    if not (spec.group_by or time) and selection.repeating_ids:
+        group, *others = selection.repeating_ids
         message = (
             f"{quoted(group.name)} repeats, so rows that share it stay on one side of every split. "
             "Else the model would be scored on those it has seen. group_by=none turns this off."
         )
+        if others:
+            message += f" {listed(c.name for c in others)} repeats too, and may be on both sides."
         findings.append(finding("grouped_rows", message, [group.name]))
     for used in (column, *selection.features, time):
         if used and used.problem:

@@ -17,6 +17,7 @@ from app.training.spec import TrainSpec
 
 MOST_CLASSES = 1000
 _MOST_AMBIGUOUS = 20
+_PLACE_CODE = re.compile("(?!NO|OK)[A-Z]{2}|EMEA|APAC|APJ|LATAM|AMER|ASIA|MEA|EUR")
 _YES_AND_NO = [("1", "0"), ("1", "-1"), ("true", "false"), ("yes", "no"), ("y", "n"), ("t", "f")]
 
 
@@ -46,9 +47,10 @@ def has_target(column: Column) -> Mask:
     codes, levels = column.coded
     absent = np.array([level.casefold() in NO_LABEL for level in levels])
     others = [level for level, gone in zip(levels, absent, strict=True) if not gone]
-    are_codes = all(re.fullmatch("[A-Z]{2,4}", level) for level in others)
-    if are_codes and any(len(level) == 2 and level not in ("NO", "OK") for level in others):
-        absent &= np.array(levels) != "NA"  # among such codes it is a country or a region
+    if any(_PLACE_CODE.fullmatch(level) for level in others):
+        absent &= np.array(levels) != "NA"  # there, it is Namibia or North America
+    if "+" not in others and len(others) > 2:
+        absent |= np.array(levels) == "-"
     known: Mask = ~absent[codes]
     return known
 

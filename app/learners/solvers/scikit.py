@@ -9,6 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import ElasticNet, LogisticRegression, Ridge, TweedieRegressor
 from sklearn.svm import LinearSVC
 
+from app.errors import Invalid
 from app.learners.base import Fit, LinearLearner, Problem
 from app.learners.solvers.design import indicators
 from app.model.arrays import Floats, Matrix, Truth
@@ -36,7 +37,11 @@ def _features(matrix: Matrix) -> Any:
 def _run(estimator: Any, matrix: Matrix, target: Truth, weights: Floats | None, link: Link) -> Fit:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        estimator.fit(_features(matrix), target, sample_weight=weights)
+        try:
+            estimator.fit(_features(matrix), target, sample_weight=weights)
+        except (ValueError, ZeroDivisionError):
+            detail = "This solver broke down on these columns. Use solver=auto."
+            raise Invalid("diverged", detail) from None
     coefficients = np.atleast_2d(estimator.coef_).T[: matrix.width].copy()
     bias = np.zeros(coefficients.shape[1]) + estimator.intercept_
     converged = not any(issubclass(each.category, ConvergenceWarning) for each in caught)
