@@ -44,7 +44,9 @@ class Matrix:
         return len(self.dense)
 
     def __getitem__(self, rows: slice | Ints) -> "Matrix":
-        return Matrix(self.dense[rows], self.codes[rows], self.width)
+        by_column = self.dense.flags.f_contiguous and not isinstance(rows, slice)
+        dense = self.dense.T.take(np.asarray(rows), axis=1).T if by_column else self.dense[rows]
+        return Matrix(dense, self.codes[rows], self.width)
 
     def __matmul__(self, weights: Floats) -> Floats:
         product: Floats = self.dense @ weights[: self.dense.shape[1]]

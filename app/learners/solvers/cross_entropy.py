@@ -2,17 +2,18 @@
 
     f(θ) = Σᵢ weightᵢ · -log p(yᵢ | xᵢθ) + l2/2 · ‖w‖²
 
-θ is a flattened [size, outputs] array, with one output for two classes.
+θ is a flattened [size, outputs] array, with one output for two classes. Within a block of rows,
+scores are [outputs, row], along which numpy is quick.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from app.learners.solvers.design import Design, inverse_of
-from app.model.arrays import Floats, Truth
-from app.model.network import softmax
+from app.learners.solvers.design import Block, Design, inverse_of
+from app.learners.solvers.threads import total
+from app.model.arrays import Floats, Ints, Truth
 
 _LARGEST_FULL_HESSIAN = 2500
 
@@ -31,8 +32,13 @@ class CrossEntropy:
         return self.design.size * self.outputs <= _LARGEST_FULL_HESSIAN
 
     @property
-    def row_weights(self) -> Floats:
-        return np.ones(len(self.design)) if self.weights is None else self.weights
+    def total_weight(self) -> float:
+        return len(self.design) if self.weights is None else float(self.weights.sum())
+
+    def on_rows(self, rows: Ints, chances: Floats) -> "CrossEntropy":
+        """An estimate of this objective, from rows that were drawn with these chances."""
+        weights = (1 if self.weights is None else self.weights[rows]) / chances
+        return replace(self, design=self.design[rows], target=self.target[rows], weights=weights)
 
     def start(self) -> Floats:
         parameters = np.zeros((self.design.size, self.outputs))
@@ -40,56 +46,75 @@ class CrossEntropy:
             share = np.average(self.target, weights=self.weights)
             parameters[0] = np.log(share / (1 - share))
         elif self.design.intercept:
-            logs = np.log(np.bincount(self.target.astype(np.intp), self.weights))
+            logs = np.log(np.bincount(self.target, self.weights))
             parameters[0] = logs - logs.mean()
         return parameters.ravel()
 
     def __call__(self, flat: Floats) -> tuple[float, Floats]:
-        """The value and the gradient."""
+        """The value and the gradient, in one pass: a block is used twice while it is in cache."""
         parameters = flat.reshape(-1, self.outputs)
-        losses, errors = self._pointwise(self.design.dot(parameters))
-        if self.weights is not None:
-            losses *= self.weights
-            errors *= self.weights[:, None]
-        shrink = self.l2 * self.design.penalised[:, None] * parameters
-        gradient = self.design.transposed_dot(errors) + shrink
-        return float(losses.sum() + np.vdot(shrink, parameters) / 2), gradient.ravel()
 
-    def _pointwise(self, scores: Floats) -> tuple[Floats, Floats]:
+        def of_block(block: Block) -> Floats:
+            losses, errors = self._pointwise(block.scores(parameters), self.target[block.rows])
+            if self.weights is not None:
+                losses *= self.weights[block.rows]
+                errors *= self.weights[block.rows]
+            return np.append(block.sums(errors), losses.sum())
+
+        sums, shrink = total(of_block, self.design.blocks), self._ridge[:, None] * parameters
+        return float(sums[-1] + np.vdot(shrink, parameters) / 2), sums[:-1] + shrink.ravel()
+
+    def _pointwise(self, scores: Floats, target: Truth) -> tuple[Floats, Floats]:
         if self.outputs == 1:
-            score = scores[:, 0]
+            score = scores[0]
             tail = np.exp(-np.abs(score))
-            losses = np.log1p(tail) + (np.maximum(score, 0) - self.target * score)
             # Written from the nearer end, so that a sure row's error keeps its digits.
-            errors = ((score >= 0) - self.target) - np.copysign(tail / (1 + tail), score + 0.0)
-            return losses, errors[:, None]
-        own = np.arange(len(scores)), self.target
-        scores -= scores.max(axis=1, keepdims=True)
-        errors = np.exp(scores)
-        total = errors.sum(axis=1)
-        errors /= total[:, None]
-        errors[own] -= 1
-        return np.log(total) - scores[own], errors
+            overshoot = np.subtract(~np.signbit(score), target, dtype=np.float64)
+            losses = np.log1p(tail) + overshoot * score
+            return losses, (overshoot - np.copysign(tail / (1 + tail), score))[None]
+        own = target * len(target) + np.arange(len(target))
+        scores -= scores.max(axis=0)
+        errors = np.exp(scores, order="C")
+        sums = errors.sum(axis=0)
+        errors *= 1 / sums
+        errors.ravel()[own] -= 1
+        return np.log(sums) - scores.take(own), errors
 
-    def _variances(self, flat: Floats) -> tuple[Floats, Floats]:
-        """Each row's weighted p(1 - p) for each output, and p."""
-        scores = self.design.dot(flat.reshape(-1, self.outputs))
-        if self.outputs == 1:
-            tail = np.exp(-np.abs(scores))
-            shares = tail / (1 + tail)
-        else:
-            shares = softmax(scores)
-        return shares * (1 - shares) * self.row_weights[:, None], shares
+    def _shares(self, block: Block, flat: Floats) -> tuple[Floats, Floats]:
+        """Each class's probability (with one output, the rarer's), and the rows' weights."""
+        scores = block.scores(flat.reshape(-1, self.outputs))
+        weights = np.ones(scores.shape[1]) if self.weights is None else self.weights[block.rows]
+        powers = np.exp(-np.abs(scores) if self.outputs == 1 else scores - scores.max(axis=0))
+        return powers / ((self.outputs == 1) + powers.sum(axis=0)), weights
+
+    def _variances(self, flat: Floats) -> Floats:
+        """[output, row] weighted p(1 - p)."""
+        parts = (self._shares(block, flat) for block in self.design.blocks)
+        return np.concatenate(
+            [shares * (1 - shares) * weights for shares, weights in parts], axis=1
+        )
 
     def hessian(self, flat: Floats) -> Floats:
         size, outputs = self.design.size, self.outputs
-        variances, shares = self._variances(flat)
-        hessian = np.empty((size, outputs, size, outputs))
-        for a in range(outputs):
-            hessian[:, a, :, a] = self.design.gram(variances[:, a]) + np.diag(self._ridge)
-            for b in range(a):
-                block = self.design.gram(shares[:, a] * shares[:, b] * self.row_weights)
-                hessian[:, a, :, b] = hessian[:, b, :, a] = -block
+        if outputs == 1:
+            return self.design.gram(self._variances(flat)[0]) + np.diag(self._ridge)
+
+        def products(block: Block) -> Floats:
+            """Σ weight · pₐ p_b · x xᵀ for all pairs of classes, as one matrix product."""
+            (shares, weights), x = self._shares(block, flat), block.expanded().T
+            roots, sums = shares * np.sqrt(weights), np.zeros((len(flat), len(flat)))
+            for start in range(0, len(weights), 1024):
+                part = slice(start, start + 1024)
+                spread = np.multiply(x[:, None, part], roots[:, part], order="C").reshape(
+                    len(flat), -1
+                )
+                sums += spread @ spread.T
+            return sums
+
+        hessian = -total(products, self.design.blocks).reshape(size, outputs, size, outputs)
+        for a in range(outputs):  # pₐ(1 - pₐ) is the sum of pₐ p_b over the other classes
+            hessian[:, a, :, a] = 0
+            hessian[:, a, :, a] = np.diag(self._ridge) - hessian[:, a].sum(axis=2)
         return hessian.reshape(len(flat), len(flat))
 
     @property
@@ -97,7 +122,7 @@ class CrossEntropy:
         return self.l2 * self.design.penalised
 
     def hessian_diagonal(self, flat: Floats) -> Floats:
-        columns = [self.design.gram_diagonal(v) + self._ridge for v in self._variances(flat)[0].T]
+        columns = [self.design.gram_diagonal(v) + self._ridge for v in self._variances(flat)]
         return np.maximum(np.column_stack(columns).ravel(), 1e-300)
 
     def inverse_hessian(self, flat: Floats) -> Callable[[Floats], Floats]:
@@ -117,7 +142,7 @@ class CrossEntropy:
         head = design.split if design.split**2 * self.outputs <= _LARGEST_FULL_HESSIAN**2 else 0
         solvers = [
             inverse_of(design.gram(variances, dense_only=True) + np.diag(self._ridge[:head]))
-            for variances in (self._variances(flat)[0].T if head else [])
+            for variances in (self._variances(flat) if head else [])
         ]
 
         def solve(vector: Floats) -> Floats:

@@ -10,20 +10,81 @@ from typing import Any
 import numpy as np
 from scipy import linalg, sparse
 
+from app.learners.solvers.threads import total
 from app.model.arrays import Floats, Ints, Matrix
 from app.model.network import Layer
 
-_BLOCK_CELLS = 2**17
+_BLOCK_CELLS = 2**19
+_WIDEST_BY_BLOCK = 1000
+"""Beyond this, a Gram matrix for each block would cost more memory than the threads are worth."""
 
 
 def indicators(matrix: Matrix) -> Any:
     """The 0/1 columns, as a sparse array."""
     codes, offset = np.ascontiguousarray(matrix.codes), matrix.dense.shape[1]
     used = codes >= 0
-    starts = np.concatenate([[0], np.cumsum(used.sum(axis=1))]).astype(np.int32)
-    columns = (codes[used] - offset).astype(np.int32)
-    shape = len(matrix), matrix.width - offset
-    return sparse.csr_array((np.ones(len(columns)), columns, starts), shape)
+    if used.all():
+        columns, starts = codes.ravel(), np.arange(len(codes) + 1) * codes.shape[1]
+    else:
+        columns, starts = codes[used], np.append(0, np.cumsum(used.sum(axis=1)))
+    parts = np.ones(len(columns)), (columns - offset).astype(np.int32), starts.astype(np.int32)
+    return sparse.csr_array(parts, (len(matrix), matrix.width - offset))
+
+
+class Block:
+    """Some rows of X, few enough to stay in cache."""
+
+    def __init__(self, matrix: Matrix, rows: slice, first: int, centre: Floats) -> None:
+        self.matrix, self.rows, self.first = matrix[rows], rows, first
+        self.dense = self.matrix.dense - centre if centre.any() else self.matrix.dense
+        self.split, self.size = first + len(centre), first + matrix.width
+
+    @cached_property
+    def sparse(self) -> Any:
+        return indicators(self.matrix)
+
+    @cached_property
+    def _sparse_by_column(self) -> Any:
+        return self.sparse.T
+
+    def scores(self, parameters: Floats) -> Floats:
+        """(Xθ)ᵀ"""
+        scores: Floats = parameters[self.first : self.split].T @ self.dense.T
+        if self.split < self.size:
+            scores += (self.sparse @ parameters[self.split :]).T
+        if self.first:
+            scores += parameters[:1].T
+        return scores
+
+    def sums(self, values: Floats) -> Floats:
+        """Xᵀ valuesᵀ"""
+        parts = [values.sum(axis=-1)[None]] * self.first + [(values @ self.dense).T]
+        if self.split < self.size:
+            parts.append(self._sparse_by_column @ values.T)
+        return np.concatenate(parts)
+
+    def add_gram(self, gram: Floats, weights: Floats | None) -> Floats:
+        """Add to the lower triangle, of all the columns or of as many as `gram` has."""
+        first, split = self.first, self.split
+        roots = np.ones(len(self.dense)) if weights is None else np.sqrt(weights)
+        scaled = self.dense if weights is None else self.dense * roots[:, None]
+        gram[first:split, first:split] += scaled.T @ scaled
+        if first:
+            gram[:split, 0] += np.append(roots @ roots, roots @ scaled)
+        if split < len(gram):
+            weighted = self._sparse_by_column * (roots * roots)
+            pairs = (weighted @ self.sparse).tocoo()
+            gram[split + pairs.row, split + pairs.col] += pairs.data
+            gram[split:, first:split] += weighted @ np.ascontiguousarray(self.dense)
+            gram[split:, :first] += weighted.sum(axis=1)[:, None]
+        return gram
+
+    def expanded(self) -> Floats:
+        full = np.ones((len(self.dense), self.size), order="F")
+        full[:, self.first : self.split] = self.dense
+        if self.split < self.size:
+            full[:, self.split :] = self.sparse.toarray()
+        return full
 
 
 class Design:
@@ -38,7 +99,9 @@ class Design:
         """A column far from zero is nearly a copy of the intercept. Moving it changes no fit."""
         sample = self.matrix.dense[:: len(self) // 256 + 1]
         mean: Floats = sample.mean(axis=0)
-        return mean if self.intercept and (abs(mean) > sample.std(axis=0)).any() else 0 * mean
+        # A column that is nearly always 0 looks constant once scaled, yet needs no moving.
+        is_far = abs(mean) > np.maximum(sample.std(axis=0), 0.5 * (np.ptp(sample, axis=0) == 0))
+        return mean if self.intercept and is_far.any() else 0 * mean
 
     def __len__(self) -> int:
         return len(self.matrix)
@@ -47,12 +110,10 @@ class Design:
         return Design(self.matrix[rows], self.intercept, self.centre)
 
     @cached_property
-    def dense(self) -> Floats:
-        return self.matrix.dense - self.centre if self.centre.any() else self.matrix.dense
-
-    @cached_property
-    def sparse(self) -> Any:
-        return indicators(self.matrix)
+    def blocks(self) -> list[Block]:
+        step = min(max(_BLOCK_CELLS // (self.split + 1), 2 * self.split), 16384)
+        rows = (slice(start, start + step) for start in range(0, len(self), step))
+        return [Block(self.matrix, each, self.first, self.centre) for each in rows]
 
     @cached_property
     def penalised(self) -> Floats:
@@ -60,58 +121,39 @@ class Design:
         return (np.arange(self.size) >= self.first).astype(np.float64)
 
     def dot(self, parameters: Floats) -> Floats:
-        product: Floats = self.dense @ parameters[self.first : self.split]
-        if self.split < self.size:
-            product += self.sparse @ parameters[self.split :]
-        if self.intercept:
-            product += parameters[0]
-        return product
+        return np.concatenate([block.scores(parameters).T for block in self.blocks])
 
     def transposed_dot(self, values: Floats) -> Floats:
-        parts = [values.sum(axis=0, keepdims=True)] * self.first + [self.dense.T @ values]
-        if self.split < self.size:
-            parts.append(self.sparse.T @ values)
-        return np.concatenate(parts)
+        return total(lambda block: block.sums(values[block.rows]), self.blocks)
 
     def gram(self, weights: Floats | None = None, dense_only: bool = False) -> Floats:
         """Xᵀ diag(weights) X, for weights that are not negative."""
-        first, split = self.first, self.split
-        size = split if dense_only else self.size
-        gram = np.zeros((size, size))
-        step = max(_BLOCK_CELLS // max(split, 1), 4 * split)
-        for start in range(0, len(self), step):
-            block = self.dense[start : start + step]
-            roots = (
-                np.ones(len(block)) if weights is None else np.sqrt(weights[start : start + step])
-            )
-            block = block if weights is None else block * roots[:, None]
-            gram[first:split, first:split] += block.T @ block
-            if first:
-                gram[1:split, 0] += roots @ block
-                gram[0, 0] += roots @ roots
-        if split < size:
-            weighted = self.sparse.T if weights is None else self.sparse.T * weights
-            gram[split:, split:] = (weighted @ self.sparse).toarray()
-            for i, column in enumerate(self.dense.T, first):
-                gram[split:, i] = weighted @ column
-            if first:
-                gram[split:, 0] = weighted.sum(axis=1)
-            gram[:split, split:] = gram[split:, :split].T
-        if first:
-            gram[0] = gram[:, 0]
+        size = self.split if dense_only else self.size
+
+        def add(block: Block, gram: Floats) -> Floats:
+            return block.add_gram(gram, None if weights is None else weights[block.rows])
+
+        if size <= _WIDEST_BY_BLOCK:
+            gram = total(lambda block: add(block, np.zeros((size, size))), self.blocks)
+        else:
+            gram = np.zeros((size, size))
+            for block in self.blocks:
+                add(block, gram)
+        gram[: self.split, self.split :] = gram[self.split :, : self.split].T
+        gram[: self.first] = gram[:, : self.first].T
         return gram
 
     def gram_diagonal(self, weights: Floats) -> Floats:
-        squares = np.einsum("ij,ij,i->j", self.dense, self.dense, weights)
-        return np.concatenate([[weights.sum()] * self.first, squares, self.sparse.T @ weights])
+        def of_block(block: Block) -> Floats:
+            diagonal = block.sums(weights[block.rows])  # right for the columns of 0 and 1
+            diagonal[self.first : self.split] = weights[block.rows] @ block.dense**2
+            return diagonal
+
+        return total(of_block, self.blocks)
 
     @cached_property
     def plain_gram(self) -> Floats:
         return self.gram()
-
-    def expanded(self) -> Floats:
-        full = Matrix(self.dense, self.matrix.codes, self.matrix.width).expanded()
-        return np.hstack([np.ones((len(self), self.first)), full])
 
     def parameters(self, layer: Layer) -> Floats:
         bias = layer.bias + self.centre @ layer.weights[: len(self.centre)]

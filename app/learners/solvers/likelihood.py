@@ -13,7 +13,8 @@ from app.learners.solvers.design import Design
 from app.model.arrays import Floats
 from app.model.network import Network
 
-_GAP = 1e-12
+_CHEAP_HESSIAN = 5e7
+_GAP = 1e-10
 """The share of the objective that may be left to gain."""
 
 
@@ -45,32 +46,77 @@ def minimise(
     tol: float | None = None,
     start: Floats | None = None,
 ) -> Solution:
-    """Newton's method where the Hessian is cheap; else L-BFGS from an occasional one."""
+    """Newton's method where the Hessian is cheap. Otherwise L-BFGS, from a sample's optimum."""
+    rows, count = len(objective.design), objective.design.size * objective.outputs
+    if objective.has_full_hessian and rows * count**2 < _CHEAP_HESSIAN:
+        point = objective.start() if start is None else start
+        return _descend(objective, point, None, 1, max_iter, _GAP / 100, tol)
+    patience, inverse = min(max(count // 15, 8), 30), None
+    if start is None and objective.has_full_hessian and (sample := _sample(objective)):
+        # The sample's optimum is off by about `count` in log-likelihood: no use going closer.
+        gap = 0.05 * count / len(sample.design)
+        start = _descend(sample, sample.start(), None, patience, 50, gap, None).parameters
+        inverse = sample.inverse_hessian(start)
     point = objective.start() if start is None else start
+    gap = _GAP if objective.has_full_hessian else _GAP / 100  # where its estimate is rougher
+    return _descend(objective, point, inverse, patience, max_iter, gap, tol)
+
+
+def _sample(objective: CrossEntropy) -> CrossEntropy | None:
+    """A random sample, whatever the rows' order, with more of rare classes and levels."""
+    design, random = objective.design, np.random.default_rng(0)
+    wanted = min(max(20_000, 50 * design.size * objective.outputs), len(design) / 6)
+    chances = np.full(len(design), wanted / len(design), np.float32)
+    kinds = [(codes + 1, 50) for codes in design.matrix.codes.T]
+    for kind, least in [(objective.target.astype(np.intp, copy=False), 1000), *kinds]:
+        counts = np.bincount(kind)
+        if ((counts > 0) & (counts * wanted < least * len(design))).any():
+            np.maximum(chances, np.minimum(least / np.maximum(counts, 1), 1)[kind], out=chances)
+    rows = np.flatnonzero(random.random(len(design), np.float32) < chances)
+    if not 10 * design.size < len(rows) < len(design) / 2:
+        return None
+    return objective.on_rows(rows, chances[rows].astype(np.float64))
+
+
+def _descend(
+    objective: CrossEntropy,
+    point: Floats,
+    inverse: Callable[[Floats], Floats] | None,
+    patience: int,
+    max_iter: int,
+    gap: float,
+    tol: float | None,
+) -> Solution:
+    """L-BFGS from an inverse Hessian, which is renewed after `patience` steps or a poor one.
+
+    It ends only on the gradient over all of the objective's rows, at the point reached.
+    """
     value, gradient = objective(point)
-    is_cheap = objective.has_full_hessian and len(objective.design) * len(point) ** 2 < 2e8
-    patience = 1 if is_cheap else 10
     pairs: deque[tuple[Floats, Floats]] = deque(maxlen=30)
+    age = 0
     for iteration in range(max_iter + 1):
-        if is_fresh := iteration % patience == 0 and (objective.has_full_hessian or iteration < 30):
-            inverse = objective.inverse_hessian(point)
+        may_renew = objective.has_full_hessian or iteration < 3 * patience
+        is_fresh = inverse is None or (age >= patience and may_renew)
+        if inverse is None or is_fresh:
+            inverse, age = objective.inverse_hessian(point), 0
             pairs.clear()
         step = -_quasi_newton(gradient, pairs, inverse)
         gain = -float(gradient @ step)
-        if gain <= 2 * _GAP * max(value, 1):
+        if gain <= 2 * gap * max(value, 1):
             is_exact = is_fresh and objective.has_full_hessian
             return Solution(point + step if is_exact else point, True, iteration)
-        if tol and abs(gradient).max() <= tol * objective.row_weights.sum():
+        if tol and abs(gradient).max() <= tol * objective.total_weight:
             return Solution(point, True, iteration)
         if iteration == max_iter:
             break
-        for _ in range(60):
+        for halvings in range(60):  # noqa: B007
             new_value, new_gradient = objective(point + step)
             if new_value <= value + 1e-4 * float(gradient @ step):
                 break
             step /= 2
-        if not new_value < value:  # rounding hides any further gain
+        if not new_value < value and is_fresh:  # rounding hides any further gain
             return Solution(point, gain <= 1e-8 * max(value, 1), iteration)
+        age += patience if halvings > 1 or not new_value < value else 1
         if step @ (change := new_gradient - gradient) > 0:
             pairs.append((step, change))
         point, value, gradient = point + step, new_value, new_gradient
@@ -96,7 +142,7 @@ def _minimise_with_l1(
 ) -> Solution:
     """Writes θ as the difference of two parts that are not negative, which makes ‖w‖₁ smooth."""
     start = objective.start()
-    total = float(objective.row_weights.sum())
+    total = objective.total_weight
     scale = np.sqrt(objective.hessian_diagonal(start) / total).clip(1e-100)
     price = l1 * np.repeat(objective.design.penalised, objective.outputs) / scale
     prices = np.concatenate([price, price])

@@ -3,10 +3,8 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cache
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from app.errors import Invalid
 from app.learners.base import Epoch, Fit, Problem
@@ -14,12 +12,12 @@ from app.learners.descent import Descent
 from app.learners.solvers.backprop import Trainee
 from app.learners.solvers.folds import assign_folds
 from app.learners.solvers.optimizers import OPTIMIZERS, Optimizer
+from app.learners.solvers.threads import one_blas_thread
 from app.model.arrays import Floats, Ints, Matrix, Truth
 from app.model.network import Activation, Link, Network
 
 _CHUNK_CELLS = 2**18
 _LARGEST_EXPANSION = 2**26
-_thread_pools = cache(ThreadpoolController)
 
 
 @dataclass
@@ -102,7 +100,7 @@ def fit(
         trainee.parameters[:] = [*initial[:-1], (initial[-1] - shift) * options.has_intercept]
         trainee.parameters /= -scale if problem.positive == 0 else scale
     # One thread is quicker on batches this small, and gives the same sums on any machine size.
-    with np.errstate(all="ignore"), _thread_pools().limit(limits=1):
+    with np.errstate(all="ignore"), one_blas_thread():
         fit = _Run(problem, options, trainee, shift, scale).all_epochs(random)
     *hidden, last = fit.network.layers
     last = last._replace(weights=last.weights * scale, bias=last.bias * scale + shift)

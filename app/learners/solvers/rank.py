@@ -7,7 +7,7 @@ import numpy as np
 from scipy import linalg
 
 from app.learners.base import Covariance, Fit
-from app.learners.solvers.design import Design
+from app.learners.solvers.design import Block, Design
 from app.model.arrays import Floats, Ints, Matrix
 from app.model.network import Network
 
@@ -45,10 +45,9 @@ def qr_factor(design: Design, target: Floats | None = None) -> Floats:
     factor: Floats = np.empty((0, design.size + (target is not None)))
     step = max(4096, 4 * design.size)
     for start in range(0, len(design), step):
-        block = design[start : start + step].expanded()
-        if target is not None:
-            block = np.column_stack([block, target[start : start + step]])
-        factor = stacked_qr(factor, block)
+        block = Block(design.matrix, slice(start, start + step), design.first, design.centre)
+        columns = [block.expanded()] + ([] if target is None else [target[block.rows]])
+        factor = stacked_qr(factor, np.column_stack(columns))
     return factor
 
 
