@@ -1,11 +1,16 @@
-"""The base of every set of options that a user sends, and the wording of its errors."""
+"""Options as a user sends them: their base class, their JSON, and the wording of their errors."""
 
+import json
+import math
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from app.errors import Invalid, quoted, suggestion
+
+T = TypeVar("T", bound="Options")
+Threshold = Annotated[float, Field(ge=0, le=1)]
 
 
 class Options(BaseModel):
@@ -41,3 +46,37 @@ def explain(error: Mapping[str, Any], kind: str) -> str:
         return f"The {kind} {quoted(name)} is required."
     reason = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
     return f"The {kind} {quoted(name)} can't take {quoted(error['input'])}: {reason}."
+
+
+class NotFinite:
+    """NaN, Infinity or 1e999 in a request, kept until its row and column can be named."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+def parse_json(text: bytes | str, what: str = "The body", in_rows: bool = False) -> Any:
+    """`in_rows` leaves NaN and the like for the row reader, which can name their place."""
+
+    def number(digits: str) -> float | NotFinite:
+        if math.isfinite(value := float(digits)):
+            return value
+        if in_rows:
+            return NotFinite(digits)
+        raise ValueError(f"{digits[:30]} is no finite number")
+
+    try:
+        parsed = json.loads(text, parse_constant=number, parse_float=number)
+        json.dumps(parsed, ensure_ascii=False, default=repr).encode()  # refuses lone surrogates
+    except (ValueError, RecursionError) as error:
+        raise Invalid("invalid_json", f"{what} isn't valid JSON: {error}.") from None
+    return parsed
+
+
+def parse_options(body: bytes, kind: type[T], in_rows: bool = False) -> T:
+    if not isinstance(given := parse_json(body, in_rows=in_rows), dict):
+        raise Invalid("invalid_json", "The body must be a JSON object.")
+    return kind.parse(given)

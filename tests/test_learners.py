@@ -196,3 +196,49 @@ def test_a_wide_category_reaches_the_optimum(classes):
 def test_hyperparameters_that_would_be_ignored_are_refused(model_type, given, mention):
     with pytest.raises(Invalid, match=mention):
         raw_fit(classes_frame(), model_type, **given)
+
+
+def hard_tables():
+    random = np.random.default_rng(0)
+    table = classes_frame(150_000, 20, strength=0.3)
+    flag = np.zeros(len(table))
+    flag[random.choice(len(table), 12)] = 1
+    yield "sorted", table.sort_values(["y", "x0"])
+    yield "rare class", table.assign(y=table.x0 + random.logistic(size=len(table)) > 9)
+    yield "rare flag", table.assign(x1=flag * 100, x2=random.standard_cauchy(len(table)))
+    yield (
+        "rare levels",
+        table.assign(shop=random.geometric(0.4, len(table)).astype(str) + np.array("s")),
+    )
+    yield (
+        "nearly separate",
+        table.assign(y=table.x0 + table.x1 + random.normal(0, 1e-3, len(table)) > 0),
+    )
+    yield "rare third class", table.assign(y=np.where(flag, 2, table.y))
+
+
+@pytest.mark.parametrize("table", [pytest.param(table, id=name) for name, table in hard_tables()])
+def test_large_fits_reach_the_optimum(table):
+    x = pd.get_dummies(table.drop(columns="y")).to_numpy(float)
+    reference = sk.LogisticRegression(C=100, solver="newton-cholesky", tol=1e-12, max_iter=500).fit(
+        x, table.y
+    )
+    best = (
+        log_loss(table.y, reference.predict_proba(x), normalize=False)
+        + (reference.coef_**2).sum() / 200
+    )
+    trained = raw_fit(table, "logistic", C=100)
+    ours = (
+        trained.card["summary"]["log_loss"] * len(x)
+        + (trained.model.network.layers[0].weights ** 2).sum() / 200
+    )
+    assert trained.card["converged"]
+    assert ours <= best * (1 + 1e-8)
+
+
+def test_large_least_squares_keeps_its_digits():
+    x = np.random.default_rng(0).uniform(1, 2, 100_000)
+    for degree in (2, 4, 7):  # by the Gram matrix, then with refinement, then by QR
+        powers = x[:, None] ** np.arange(1, degree + 1)
+        trained = fit(frame(powers, 1 + powers.sum(axis=1)), model_type="linear", test_size=0)
+        np.testing.assert_allclose(estimates(trained), 1, rtol=1e-7)

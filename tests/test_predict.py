@@ -1,6 +1,7 @@
 """POST /predict."""
 
 import io
+import json
 import subprocess
 import sys
 
@@ -10,10 +11,12 @@ import pandas as pd
 import pytest
 import sqlalchemy as sa
 
+from app.serving import requests
 from app.serving.cache import ModelCache
+from app.serving.predictor import Predictor
 from app.settings import Settings
 from app.storage.storage import Storage
-from tests.support import churn_frame, classes_frame, problem
+from tests.support import churn_frame, classes_frame, fit, problem
 
 ROW = {"age": 30, "plan": "pro", "spend": 41.5}
 
@@ -150,3 +153,52 @@ def test_the_api_process_loads_no_training_library():
     heavy = {"sklearn", "scipy", "polars", "dask", "distributed"}
     code = f"import sys, app.main; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("gap", [False, True])
+@pytest.mark.parametrize("count", [3, 300, 60_000])
+def test_every_layout_and_size_gives_one_answer(server, churn, count, gap):
+    table = churn_frame(count).drop(columns="churn").astype(object)
+    table.loc[2, "spend"] = None if gap else 7
+    keyed = server.predict(churn, table.to_dict("records"))
+    for body in ({"rows": table.to_numpy().tolist()}, {"columns": table.to_dict("list")}):
+        answer = server.post("/predict", json={"model": churn, **body}).json()
+        np.testing.assert_allclose(answer["probabilities"], keyed["probabilities"], atol=1e-14)
+        assert answer["warnings"] == keyed["warnings"]
+    alone = server.predict(churn, table[:3].to_dict("records"))
+    np.testing.assert_allclose(alone["probabilities"], keyed["probabilities"][:3], atol=1e-14)
+
+
+def test_large_and_column_bodies_have_the_same_errors(server, churn):
+    rows = '[30, "pro", 1.5],' * 100_000
+    for bad in ("NaN", '"abc"'):
+        body = f'{{"model": "{churn}", "rows": [{rows} [30, "pro", {bad}]]}}'
+        problem(server.post("/predict", content=body), 422, "Row 100000", "'spend'")
+    columns = {"age": [1, 2], "plan": ["pro", "pro"], "spend": [1]}
+    problem(
+        server.post("/predict", json={"model": churn, "columns": columns}), 422, "'spend' has 1"
+    )
+    problem(
+        server.post("/predict", json={"model": churn, "columns": columns, "rows": []}), 422, "both"
+    )
+
+
+@pytest.mark.parametrize("shape", [(1, 3), (15, 15), (16, 16), (300, 30)])
+def test_the_quick_path_equals_the_general_one(shape):
+    table = classes_frame(columns=shape[1]).round(1).rename(columns={"x0": "é x"})
+    predictor, x = Predictor("m:1", fit(table).model), table.drop(columns="y")[: shape[0]]
+    whole_numbers = x.astype(int).to_numpy().tolist()
+    for rows in (x.to_dict("records"), whole_numbers, [[None] * shape[1], *whole_numbers]):
+        body = json.dumps({"rows": rows, "model": "m"}).encode()
+        quick = requests.quick_reply(predictor, requests.likely_ref(body), body)
+        assert quick == requests.reply(predictor, requests.parse(body))
+    np.testing.assert_array_equal(predictor.reader.read(whole_numbers).numbers, whole_numbers)
+
+
+def test_awkward_column_names(server, churn):
+    ref = server.train(
+        classes_frame(columns=2).rename(columns={"x0": 'a"\\', "x1": "model"}).assign(model="a")
+    )["model"]
+    for _ in range(2):
+        body = {"rows": [{"model": churn, 'a"\\': 1}], "model": ref}
+        assert server.post("/predict", json=body).json()["model"] == ref

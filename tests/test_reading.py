@@ -3,6 +3,7 @@
 import io
 from datetime import date
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -77,3 +78,28 @@ def test_a_broken_row_is_named_by_its_line(monkeypatch, row, before):
 def test_a_file_without_a_table(content):
     with pytest.raises(Invalid):
         read(content)
+
+
+@pytest.mark.parametrize(
+    "late",
+    [
+        "1.5,2,a",
+        "NA,?,a",
+        ",,",
+        '"1,234.5",$3,a',
+        "oops,2,a",
+        "inf,2,a",
+        "1.5,007,a",
+        "x,n,kind",
+        "Total,9,",
+    ],
+)
+def test_a_file_reads_the_same_in_one_block_or_many(monkeypatch, late):
+    body = "".join(f"{i}.25,{i % 7},{'ab'[i % 2]}\n" for i in range(900))
+    text = f"x,n,kind\n{body}{late}\n{body}"
+    whole = read(text)
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 1000)
+    parts = read(text)
+    assert parts.describe() == whole.describe()
+    for name, column in whole.columns.items():
+        np.testing.assert_array_equal(parts.columns[name].data, column.data)

@@ -1,7 +1,5 @@
 """Reads JSON and multipart bodies into options, and describes them to OpenAPI."""
 
-import json
-import math
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import IO, Any, NamedTuple, TypeVar, get_args, get_origin
@@ -10,8 +8,7 @@ from fastapi import Request
 from starlette.datastructures import UploadFile
 
 from app.errors import Invalid, quoted
-from app.inputs import Options
-from app.serving.rows import NotFinite
+from app.inputs import Options, parse_json
 
 T = TypeVar("T", bound=Options)
 
@@ -20,30 +17,6 @@ class Upload(NamedTuple):
     file: IO[bytes]
     filename: str
     """Only a label. It never becomes a path."""
-
-
-def parse_json(text: bytes | str, what: str = "The body", in_rows: bool = False) -> Any:
-    """`in_rows` leaves NaN and the like for the row reader, which can name their place."""
-
-    def number(digits: str) -> float | NotFinite:
-        if math.isfinite(value := float(digits)):
-            return value
-        if in_rows:
-            return NotFinite(digits)
-        raise ValueError(f"{digits[:30]} is no finite number")
-
-    try:
-        parsed = json.loads(text, parse_constant=number, parse_float=number)
-        json.dumps(parsed, ensure_ascii=False, default=repr).encode()  # refuses lone surrogates
-    except (ValueError, RecursionError) as error:
-        raise Invalid("invalid_json", f"{what} isn't valid JSON: {error}.") from None
-    return parsed
-
-
-def parse_options(body: bytes, kind: type[T]) -> T:
-    if not isinstance(given := parse_json(body, in_rows="rows" in kind.model_fields), dict):
-        raise Invalid("invalid_json", "The body must be a JSON object.")
-    return kind.parse(given)
 
 
 @asynccontextmanager

@@ -10,8 +10,8 @@ from app.api.replies import Problem
 from app.api.routes.aliases import AliasRequest
 from app.api.routes.jobs import JobRequest
 from app.api.routes.models import VersionRequest
-from app.api.routes.predict import PredictRequest
 from app.learners.registry import LEARNERS
+from app.serving.requests import PredictRequest
 
 _SCHEMAS = "#/components/schemas/"
 

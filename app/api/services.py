@@ -1,6 +1,7 @@
 """What the routes work with, started and stopped together."""
 
 import asyncio
+import gc
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Annotated, Any, TypeVar
@@ -36,6 +37,8 @@ class Services:
         self.engine = _job_engine(settings)
         self.runner = Runner(self.storage, self.engine, settings, self._on_job_end)
         self.stopping = False
+        gc.freeze()  # else each full collection walks all that was imported, and stalls callers
+        gc.set_threshold(20_000)  # a batch's rows would set off several collections
         threadpool_limits(1)  # predictions are small, and the cores belong to the workers
 
     def begin_stopping(self) -> None:

@@ -69,6 +69,8 @@ def serve(
             workers=workers,
             log_config=None,
             proxy_headers=False,
+            server_header=False,
+            ws="none",
             timeout_keep_alive=75,
             timeout_worker_healthcheck=30,
         )

@@ -32,8 +32,8 @@ def own_units(encoder: Encoder, parameters: Floats) -> Floats:
     """Undo the scaling of [intercept and matrix columns, ...]. The map is linear."""
     result = parameters.reshape(len(parameters), -1).copy()
     numbers = result[1 : 1 + len(encoder.numbers)]
-    numbers /= encoder.scale[:, None]
-    result[0] -= encoder.shift @ numbers
+    numbers /= encoder.scale.T
+    result[0] -= encoder.shift[0] @ numbers
     return result.reshape(parameters.shape)
 
 

@@ -1,6 +1,8 @@
 """Fits an encoder to training rows, and feeds it a table's rows."""
 
 from dataclasses import dataclass
+from functools import partial
+from operator import call
 from typing import Literal
 
 import numpy as np
@@ -10,6 +12,7 @@ from app.model.arrays import Coded, Floats, Inputs, Ints, Matrix
 from app.model.dates import calendar_parts
 from app.model.encoder import LARGEST_NUMBER, Encoder, Feature
 from app.tables.column import Column
+from app.threads import each
 
 Scaling = Literal["standard", "minmax", "none"]
 Missing = Literal["impute", "drop", "zero"]
@@ -28,12 +31,13 @@ def fit_encoder(columns: list[Column], rows: Ints, how: Encoding) -> tuple[Encod
     """The encoder, and the rows that it was fitted to."""
     inputs = gather(columns, rows)
     numbers, categories = iter(inputs.numbers.T), iter(inputs.categories)
-    features = [
-        _fit_number(column, next(numbers), how)
+    fits = [
+        partial(_fit_number, column, next(numbers), how)
         if column.is_numeric
-        else _fit_category(column, next(categories), how)
+        else partial(_fit_category, column, next(categories), how)
         for column in columns
     ]
+    features = each(call, fits, len(rows) * len(columns))
     return Encoder(features), inputs
 
 
@@ -44,10 +48,22 @@ def encode(encoder: Encoder, columns: list[Column], rows: Ints) -> Matrix:
 def gather(columns: list[Column], rows: Ints) -> Inputs:
     numeric = [column for column in columns if column.is_numeric]
     numbers = np.empty((len(rows), len(numeric)), order="F")
-    for column, out in zip(numeric, numbers.T, strict=True):
-        column.numbers.take(rows, out=out, mode="clip")
+    each(
+        lambda i: numeric[i].numbers.take(rows, out=numbers[:, i], mode="clip"),
+        range(len(numeric)),
+        numbers.size,
+    )
     coded = [column.coded for column in columns if not column.is_numeric]
-    return Inputs(numbers, [Coded(each.codes[rows], each.levels) for each in coded])
+    return Inputs(numbers, [Coded(codes.take(rows), levels) for codes, levels in coded])
+
+
+def _median(values: Floats) -> float:
+    """One selection, where `np.median` makes three."""
+    middle = len(values) // 2
+    parted = np.partition(values, middle)
+    return float(
+        parted[middle] if len(values) % 2 else parted[middle] / 2 + parted[:middle].max() / 2
+    )
 
 
 def _fit_number(column: Column, values: Floats, how: Encoding) -> Feature:
@@ -55,7 +71,7 @@ def _fit_number(column: Column, values: Floats, how: Encoding) -> Feature:
     missing = np.isnan(values)
     gaps = bool(missing.any())
     present = values[~missing] if gaps else values
-    median = float(np.median(present)) if len(present) else 0.0
+    median = _median(present) if len(present) else 0.0
     fill = 0.0 if how.missing == "zero" and not is_date else median
     if gaps:
         values = np.where(missing, fill, values)
@@ -71,7 +87,7 @@ def _fit_number(column: Column, values: Floats, how: Encoding) -> Feature:
     months, weekdays = [], []
     if is_date:
         seen = (np.flatnonzero(np.bincount(part)).tolist() for part in calendar_parts(values))
-        months, weekdays = (each[how.drop_first_level :] if len(each) > 1 else [] for each in seen)
+        months, weekdays = (kept[how.drop_first_level :] if len(kept) > 1 else [] for kept in seen)
     return Feature(
         column.name,
         "date" if is_date else "number",

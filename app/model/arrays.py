@@ -28,7 +28,7 @@ class Inputs(NamedTuple):
     categories: list[Coded]
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Matrix:
     """An encoded table of `width` columns, whose 0/1 columns are never written out.
 
@@ -60,9 +60,10 @@ class Matrix:
         return product
 
     def column_means(self) -> Floats:
-        counts = np.bincount(self.codes.ravel("K") + 1, minlength=self.width + 1)[1:]
-        means = counts / len(self)
-        means[: self.dense.shape[1]] = self.dense.mean(axis=0)
+        means = np.zeros(self.width)
+        for codes in self.codes.T:
+            means += np.bincount(codes + 1, minlength=self.width + 1)[1:] / len(self)
+        means[: self.dense.shape[1]] = np.ones(len(self)) @ self.dense / len(self)
         return means
 
     def expanded(self, dtype: type[np.floating[Any]] = np.float64) -> Floats:

@@ -19,6 +19,7 @@ LARGEST_NUMBER = 1e100
 """Sums of squares overflow not far above this."""
 NO_COLUMN = -1
 _SEEN, _UNSEEN, _BLANK = range(3)
+_NOTED = (_BLANK, "imputed"), (_UNSEEN, "unseen_category")
 
 
 @dataclass(frozen=True)
@@ -59,12 +60,12 @@ class Feature:
         ]
 
 
-class Notes(NamedTuple):
-    """Cells that were not used as given, as [row, feature] masks over `names`."""
+class Note(NamedTuple):
+    """The cells of one column that were not used as given."""
 
-    names: list[str]
-    imputed: Mask
-    unseen: Mask
+    code: str
+    column: str
+    rows: Mask
 
 
 @dataclass
@@ -98,10 +99,12 @@ class _Levels:
             return self.blank, _BLANK
         return (self.by_key[key], _SEEN) if key in self.by_key else (self.other, _UNSEEN)
 
-    def encode(self, column: Coded) -> Ints:
-        """[row, (matrix column, state)]"""
-        found = np.array([self.find(text) for text in column.levels], np.int32)
-        return found.reshape(-1, 2).take(column.codes, axis=0)
+    def encode(self, column: Coded) -> tuple[Ints, Ints | None]:
+        """Each row's matrix column; and its state, unless all were seen."""
+        found = [self.find(text) for text in column.levels]
+        columns, states = [place for place, _ in found], [state for _, state in found]
+        by_row = np.array(columns, np.int32).take(column.codes)
+        return by_row, np.array(states, np.int8).take(column.codes) if any(states) else None
 
 
 class Encoder:
@@ -109,8 +112,9 @@ class Encoder:
         self.features = features
         self.numbers = [feature for feature in features if feature.type != "category"]
         self.categories = [feature for feature in features if feature.type == "category"]
+        # Each is one row, as numpy is quickest on equal shapes and most requests are one row.
         self.fill, self.shift, self.scale = (
-            np.array([getattr(feature, part) for feature in self.numbers], np.float64)
+            np.array([[getattr(feature, part) for feature in self.numbers]], np.float64)
             for part in ("fill", "shift", "scale")
         )
         self.terms = [feature.name for feature in self.numbers]
@@ -122,7 +126,6 @@ class Encoder:
             self.terms += feature.terms
             self.owners += [feature.name] * len(feature.terms)
         self.width = len(self.terms)
-        self._names = [feature.name for feature in self.numbers + self.categories]
         self._levels = [_Levels(f, self._start[f.name]) for f in self.categories]
         self._flagged = [(i, f) for i, f in enumerate(self.numbers) if f.flag_missing]
         self._dated = [(i, f) for i, f in enumerate(self.numbers) if f.type == "date"]
@@ -151,26 +154,27 @@ class Encoder:
             share += weights[codes] * (codes != NO_COLUMN)[:, None]
         return share
 
-    def transform(self, inputs: Inputs) -> tuple[Matrix, Notes]:
+    def transform(self, inputs: Inputs) -> tuple[Matrix, list[Note]]:
         """Encode `inputs`. Its numbers are overwritten, since a copy would double the memory."""
-        dense = inputs.numbers
-        rows, count = dense.shape
-        imputed = np.zeros((rows, len(self._names)), bool, order="F")
-        unseen = np.zeros(imputed.shape, bool, order="F")
-        missing = np.isnan(dense, out=imputed[:, :count])
-        if missing.any():
+        dense, notes = inputs.numbers, []
+        missing = np.isnan(dense)
+        if np.count_nonzero(missing):
             np.copyto(dense, self.fill, where=missing)
+            gaps = np.flatnonzero(missing.any(axis=0))
+            notes += [Note("imputed", self.numbers[i].name, missing[:, i]) for i in gaps]
         blocks = [np.where(missing[:, i], self._start[f.name], NO_COLUMN) for i, f in self._flagged]
         for i, feature in self._dated:
             blocks += self._calendar_blocks(feature, dense[:, i])
-        for i, (levels, column) in enumerate(zip(self._levels, inputs.categories, strict=True)):
-            columns, state = levels.encode(column).T
+        for i, column in enumerate(inputs.categories):
+            columns, states = self._levels[i].encode(column)
             blocks.append(columns)
-            imputed[:, count + i], unseen[:, count + i] = state == _BLANK, state == _UNSEEN
+            if states is not None:
+                name = self.categories[i].name
+                notes += [Note(code, name, states == s) for s, code in _NOTED if s in states]
         dense -= self.shift
         dense /= self.scale
-        codes = np.array(blocks, np.int32).reshape(len(blocks), rows).T
-        return Matrix(dense, codes, self.width), Notes(self._names, imputed, unseen)
+        codes = np.array(blocks, np.int32).T if blocks else np.empty((len(dense), 0), np.int32)
+        return Matrix(dense, codes, self.width), notes
 
     def _calendar_blocks(self, feature: Feature, days: Floats) -> list[Ints]:
         start, blocks = self._start[feature.name] + feature.flag_missing, []

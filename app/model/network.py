@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from app.model.arrays import Floats, Matrix
 
 Activation = Literal["relu", "tanh", "sigmoid", "linear"]
 Link = Literal["identity", "sigmoid", "softmax", "one_versus_rest"]
-_SIGNS = np.array([1.0, -1.0])
+_SIGNS = np.array([[1.0, -1.0]])
 _BLOCK_CELLS = 2**20
 
 
@@ -33,7 +34,7 @@ ACTIVATIONS: dict[Activation, Callable[[Floats], Floats]] = {
 }
 LINKS: dict[Link, Callable[[Floats], Floats]] = {
     "identity": lambda z: z,
-    "sigmoid": lambda z: np.exp(-np.logaddexp(0, z * _SIGNS)),
+    "sigmoid": lambda z: np.exp(-np.logaddexp(0.0, z * _SIGNS)),
     "softmax": softmax,
     "one_versus_rest": lambda z: softmax(log_sigmoid(z)),
 }
@@ -53,9 +54,13 @@ class Network:
     layers: list[Layer]
     link: Link
 
+    @cached_property
+    def _block_rows(self) -> int:
+        return _BLOCK_CELLS // max(len(layer.bias) for layer in self.layers) + 1
+
     def scores(self, matrix: Matrix) -> Floats:
-        step = _BLOCK_CELLS // max(len(layer.bias) for layer in self.layers) + 1
-        if len(matrix) > step:  # keeps a wide hidden layer's values from filling memory
+        step = self._block_rows
+        if len(matrix.dense) > step:  # keeps a wide hidden layer's values from filling memory
             starts = range(0, len(matrix), step)
             return np.concatenate([self.scores(matrix[i : i + step]) for i in starts])
         return self.from_first_sums(matrix @ self.layers[0].weights + self.layers[0].bias)

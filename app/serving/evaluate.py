@@ -37,10 +37,8 @@ def score_labelled(
             )
             matrix, notes = model.encoder.transform(rows.inputs(batch))
             outputs.append(model.network.outputs(matrix))
-            for code, mask in zip(noted, (notes.imputed, notes.unseen), strict=True):
-                noted[code] += Counter(
-                    dict(zip(notes.names, mask.sum(axis=0).tolist(), strict=True))
-                )
+            for code, column, cells in notes:
+                noted[code][column] += int(cells.sum())
             if group:
                 ids.append(as_text(batch.cells.to_series(rows.source.names.index(group))))
     truth = np.concatenate([np.empty(0), *truths])
@@ -51,11 +49,11 @@ def score_labelled(
     findings = rows.source.findings + [
         finding(
             code,
-            f"{counted(cells.total(), 'cell')} of {listed(cells)} gave a {code} warning.",
-            cells,
+            f"{counted(counts.total(), 'cell')} of {listed(counts)} gave a {code} warning.",
+            counts,
         )
-        for code, cells in noted.items()
-        if cells
+        for code, counts in noted.items()
+        if counts
     ]
     groups = None
     if ids:

@@ -1,12 +1,13 @@
 """A loaded model version: the one prediction core behind every route."""
 
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from app.errors import Invalid
 from app.model.arrays import Floats, Inputs, Matrix
-from app.model.encoder import Notes
+from app.model.encoder import Note
 from app.model.explain import contributions, intervals
 from app.model.model import Model, decide
 from app.serving.rows import RowReader
@@ -44,7 +45,7 @@ class Predictor:
             answer["probabilities"] = outputs.tolist()
         else:
             answer["predictions"] = outputs[:, 0].tolist()
-        answer["warnings"] = warnings(notes)
+        answer["warnings"] = warnings(notes) if notes else []
         if explain:
             answer |= self._explanation(matrix, outputs)
         if interval is not None:
@@ -69,12 +70,10 @@ class Predictor:
         return intervals(self.model, matrix, outputs, level)
 
 
-def warnings(notes: Notes) -> list[dict[str, Any]]:
-    if not (noted := notes.imputed | notes.unseen).any():
-        return []
-    rows, columns = np.nonzero(noted)
-    cells = zip(rows.tolist(), columns.tolist(), notes.unseen[rows, columns].tolist(), strict=True)
-    return [
-        {"row": row, "column": notes.names[i], "code": "unseen_category" if unseen else "imputed"}
-        for row, i, unseen in cells
+def warnings(notes: list[Note]) -> list[dict[str, Any]]:
+    cells = [
+        {"row": row, "column": column, "code": code}
+        for code, column, rows in notes
+        for row in np.flatnonzero(rows).tolist()
     ]
+    return sorted(cells, key=itemgetter("row"))

@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Sequence
+from functools import reduce
 from itertools import chain, compress, cycle
-from operator import itemgetter
+from operator import iadd, itemgetter
+from types import GenericAlias
 from typing import Any
 
 import msgspec
 import numpy as np
+from msgspec.structs import astuple
 
 from app.errors import Invalid, counted, listed, quoted
 from app.model.arrays import Coded, Floats, Inputs
@@ -15,16 +18,7 @@ from app.model.encoder import Encoder, Feature
 from app.model.names import match_names
 
 _NUMBERS = list[float | None]
-
-
-class NotFinite:
-    """NaN, Infinity or 1e999 in a request, kept until its row and column can be named."""
-
-    def __init__(self, text: str) -> None:
-        self.text = text
-
-    def __repr__(self) -> str:
-        return self.text
+_pack = msgspec.msgpack.Encoder().encode
 
 
 class RowReader:
@@ -36,20 +30,51 @@ class RowReader:
         self._all_plain = all(feature.type == "number" for feature in encoder.numbers)
         self._na_numbers = [(i, f.spelling.na_numbers) for i, f in enumerate(encoder.numbers)]
         self._na_numbers = [(i, numbers) for i, numbers in self._na_numbers if numbers]
-        self._largest = np.array([feature.largest for feature in encoder.numbers])
+        self._largest = np.array([[feature.largest for feature in encoder.numbers]])
         self._pick = itemgetter(*self.names)
 
+    def row_type(self) -> Any:
+        """A well-formed row, as a type that msgspec can decode without building a dict."""
+        kinds = [float | None if f.type == "number" else Any for f in self._encoder.features]
+        names = {f"f{i}": name for i, name in enumerate(self.names)}
+        keyed = msgspec.defstruct("Row", zip(names, kinds, strict=True), rename=names, gc=False)
+        return keyed | GenericAlias(tuple, tuple(kinds))
+
+    def read_typed(self, rows: list[Any]) -> Inputs:
+        rows = [row if type(row) is tuple else astuple(row) for row in rows]
+        if self._all_plain and not self._categories:
+            return Inputs(self.checked(_as_array(rows, len(self.names))), [])
+        return self._inputs(reduce(iadd, rows, []), len(rows))
+
     def read(self, rows: Sequence[Any]) -> Inputs:
-        cells, width = self._cells(rows), len(self.names)
+        return self._inputs(self._cells(rows), len(rows))
+
+    def _inputs(self, cells: list[Any], rows: int) -> Inputs:
+        width = len(self.names)
         categories = [_levels(cells[i::width], feature) for i, feature in self._categories]
         if categories:
             cells = list(compress(cells, cycle(self._is_number)))
-        return Inputs(self.checked(self._numbers(cells, len(rows))), categories)
+        count = len(self._encoder.numbers)
+        if self._all_plain and (numbers := _plain_numbers(cells)) is not None:
+            return Inputs(self.checked(numbers.reshape(rows, count)), categories)
+        return Inputs(self._numbers([cells[i::count] for i in range(count)], rows), categories)
+
+    def read_columns(self, by_name: dict[str, list[Any]]) -> Inputs:
+        names = spelled_as(self.names, list(by_name), "The request")
+        columns = [by_name[name] for name in names]
+        for name, column in zip(names, columns, strict=True):
+            if len(column) != len(columns[0]):
+                detail = f"Column {quoted(name)} has {counted(len(column), 'value')}, but"
+                raise Invalid("invalid_row", f"{detail} {quoted(names[0])} has {len(columns[0])}.")
+        categories = [_levels(columns[i], feature) for i, feature in self._categories]
+        return Inputs(
+            self._numbers(list(compress(columns, self._is_number)), len(columns[0])), categories
+        )
 
     def checked(self, numbers: Floats) -> Floats:
         for i, na_numbers in self._na_numbers:
             numbers[np.isin(numbers[:, i], na_numbers), i] = np.nan
-        if (too_large := abs(numbers) > self._largest).any():
+        if np.count_nonzero(too_large := abs(numbers) > self._largest):
             row, i = np.argwhere(too_large)[0]
             feature = self._encoder.numbers[i]
             raise _bad_value(row, feature, float(numbers[row, i]), feature.range_hint)
@@ -59,7 +84,7 @@ class RowReader:
         """Every feature's value, row after row."""
         try:
             picked = map(self._pick, rows)
-            return list(chain.from_iterable(picked) if len(self.names) > 1 else picked)
+            return reduce(iadd, picked, []) if len(self.names) > 1 else list(picked)
         except (KeyError, TypeError):
             spellings: dict[tuple[str, ...], list[str]] = {}
             ordered = (self._ordered(i, row, spellings) for i, row in enumerate(rows))
@@ -81,14 +106,11 @@ class RowReader:
             )
         return row
 
-    def _numbers(self, cells: list[Any], count: int) -> Floats:
-        features = self._encoder.numbers
-        if self._all_plain and (numbers := _plain_numbers(cells)) is not None:
-            return numbers.reshape(count, len(features))
-        numbers = np.empty((count, len(features)))
-        for i, feature in enumerate(features):
-            numbers[:, i] = _number_column(cells[i :: len(features)], feature)
-        return numbers
+    def _numbers(self, columns: list[list[Any]], rows: int) -> Floats:
+        numbers = np.empty((rows, len(columns)), order="F")
+        for i, feature in enumerate(self._encoder.numbers):
+            numbers[:, i] = _number_column(columns[i], feature)
+        return self.checked(numbers)
 
 
 def spelled_as(names: list[str], present: Sequence[str], where: str) -> list[str]:
@@ -102,9 +124,24 @@ def spelled_as(names: list[str], present: Sequence[str], where: str) -> list[str
 
 def _plain_numbers(cells: list[Any]) -> Floats | None:
     try:
-        return np.array(msgspec.convert(cells, _NUMBERS), np.float64)
+        floats = msgspec.convert(cells, _NUMBERS)
     except msgspec.ValidationError:
         return None
+    return _as_array([floats], len(floats)).ravel()
+
+
+def _as_array(rows: Sequence[Sequence[float | None]], width: int) -> Floats:
+    """MessagePack writes a float as a tag and 8 bytes, many times faster than numpy converts it."""
+    if len(rows) * width > 64:
+        row_size = _header_size(width) + 9 * width
+        if len(packed := _pack(rows)) == _header_size(len(rows)) + len(rows) * row_size:  # no null
+            start = _header_size(len(rows)) + _header_size(width) + 1
+            return np.ndarray((len(rows), width), ">f8", packed, start, (row_size, 9)).astype(float)
+    return np.array(rows, np.float64).reshape(len(rows), width)
+
+
+def _header_size(items: int) -> int:
+    return 1 if items < 16 else 3 if items < 2**16 else 5
 
 
 def _number_column(cells: list[Any], feature: Feature) -> Floats:

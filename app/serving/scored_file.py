@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 from app.errors import Finding
-from app.model.encoder import Notes
+from app.model.encoder import Note
 from app.model.labels import label_text
 from app.model.model import Model, decide
 from app.model.values import UNITS
@@ -36,7 +35,7 @@ def scored_batches(
         results = [pl.Series(column) for column in outputs.T]
         if labels is not None:
             results.insert(0, labels.gather(decide(outputs, model.positive, threshold)))
-        columns = [*_given(rows, batch, typed), *results, _warnings(notes)]
+        columns = [*_given(rows, batch, typed), *results, _warnings(notes, len(matrix))]
         yield pl.DataFrame(dict(zip(names, columns, strict=True)))
     if not rows.source.rows_read:
         raise no_rows()
@@ -54,14 +53,10 @@ def _given(rows: FileRows, batch: Batch, typed: bool) -> list[pl.Series]:
     return columns
 
 
-def _warnings(notes: Notes) -> pl.Series:
-    texts = [
-        pl.when(pl.Series(mask[:, i])).then(pl.lit(f"{code}: {notes.names[i]}"))
-        for code, mask in (("imputed", notes.imputed), ("unseen_category", notes.unseen))
-        for i in np.flatnonzero(mask.any(axis=0))
-    ]
-    if not texts:
-        return pl.Series(dtype=pl.String).clear(len(notes.imputed))
+def _warnings(notes: list[Note], count: int) -> pl.Series:
+    if not notes:
+        return pl.Series(dtype=pl.String).clear(count)
+    texts = [pl.when(pl.Series(rows)).then(pl.lit(f"{code}: {name}")) for code, name, rows in notes]
     return pl.select(pl.concat_str(texts, separator="; ", ignore_nulls=True)).to_series()
 
 

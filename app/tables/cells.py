@@ -31,8 +31,12 @@ def probe(cells: pl.Series) -> pl.Series:
 def distinct_texts(cells: pl.Series) -> Coded:
     """The cells' distinct spellings, as they stand."""
     texts = as_text(cells).fill_null("")
-    levels = texts.unique(maintain_order=True)
-    return Coded(texts.cast(pl.Enum(levels)).to_physical().to_numpy(), levels.to_list())
+    levels = probe(texts).unique(maintain_order=True)
+    codes = texts.cast(pl.Enum(levels), strict=False)
+    if codes.has_nulls():  # the probe missed some
+        levels = pl.concat([levels, texts.filter(codes.is_null()).unique(maintain_order=True)])
+        codes = texts.cast(pl.Enum(levels))
+    return Coded(codes.to_physical().to_numpy(), levels.to_list())
 
 
 def distinct_numbers(values: Floats) -> Coded:

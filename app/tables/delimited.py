@@ -7,7 +7,7 @@ but knows each row's line.
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import IO
 
@@ -49,10 +49,13 @@ def read_delimited(
     file.seek(start + sum(len(line.encode()) for line in top[: layout.first_line - 1 - skip]))
     width = len(layout.names)
     stored_width = max(width, usual_width(records))
-    batches = _batches(file, delimiter, layout.first_line, width, stored_width, limits)
+    floats: set[str] = set()
+    batches = _batches(file, delimiter, layout.first_line, width, stored_width, floats, limits)
     detected = {"format": "text", "delimiter": delimiter[0], "header": layout.header is not None}
     findings = layout.findings
-    return Source(layout.names, only_data(batches, layout.header, findings), detected, findings)
+    return Source(
+        layout.names, only_data(batches, layout.header, findings), detected, findings, floats=floats
+    )
 
 
 def _lines(file: IO[bytes]) -> Iterator[str]:
@@ -79,14 +82,26 @@ def _top_lines(lines: Iterator[str]) -> list[str]:
 
 
 def _batches(
-    file: IO[bytes], delimiter: str, line: int, width: int, stored_width: int, limits: Limits
+    file: IO[bytes],
+    delimiter: str,
+    line: int,
+    width: int,
+    stored_width: int,
+    floats: set[str],
+    limits: Limits,
 ) -> Iterator[Batch]:
     while delimiter not in (SPACES, ALIGNED):
         start = file.tell()
         block = file.read(_BLOCK_BYTES) + file.readline(_LONGEST_LINE)
         if not block:
             return
-        cells = _parse_regular(block, delimiter, width, stored_width)
+        schema = {
+            str(i): pl.Float64 if str(i) in floats else pl.String for i in range(stored_width)
+        }
+        cells = _parse_regular(block, delimiter, width, schema)
+        if cells is None and floats:  # they hold a word, such as NA, and likely will again
+            floats.clear()
+            cells = _parse_regular(block, delimiter, width, dict.fromkeys(schema, pl.String))
         if cells is None:
             file.seek(start)
             break
@@ -95,14 +110,15 @@ def _batches(
     yield from in_batches(read_records(_lines(file), delimiter, line, limits), width)
 
 
-def _parse_regular(block: bytes, delimiter: str, width: int, stored: int) -> pl.DataFrame | None:
+def _parse_regular(
+    block: bytes, delimiter: str, width: int, schema: Mapping[str, type[pl.DataType]]
+) -> pl.DataFrame | None:
     """The block's cells if each of its lines is one whole row, else None."""
     mark, has_quotes = delimiter.encode(), b'"' in block
     if b"\r" in block and block.count(b"\r") != block.count(b"\r\n"):
         return None
     if len(block) >= _BLOCK_BYTES + _LONGEST_LINE or (has_quotes and mark + b' "' in block):
         return None
-    schema = {str(i): pl.String for i in range(stored)}
     try:
         cells = pl.read_csv(block, has_header=False, separator=delimiter, schema=schema)
     except pl.exceptions.PolarsError:
@@ -111,10 +127,12 @@ def _parse_regular(block: bytes, delimiter: str, width: int, stored: int) -> pl.
         if len(cells) != block.count(b"\n") + (not block.endswith(b"\n")):
             return None
         # Polars pads a short row with nulls, so the delimiters have to be counted.
-        expected = len(cells) * (stored - 1)
+        expected = len(cells) * (len(schema) - 1)
         if (found := block.count(mark)) != expected and has_quotes:
-            inside = cells.select(pl.all().str.count_matches(delimiter, literal=True).sum())
-            expected += sum(inside.row(0))
+            inside = cells.select(
+                pl.col(pl.String).str.count_matches(delimiter, literal=True).sum()
+            )
+            expected += sum(each[0] for each in inside)
         if found != expected:
             return None
     if any(extra.null_count() < len(extra) for extra in cells.get_columns()[width:]):

@@ -187,6 +187,11 @@ def _mixed_units(name: str, cells: pl.Series) -> Invalid | None:
 
 def _kind_of_words(cells: pl.Series) -> ColumnType:
     """Free text if most values never recur, since such levels teach a model nothing."""
+    if (
+        len(cells) > 10_000
+        and (sample := as_text(probe(cells))).n_unique() < (sample != "").sum() / 10
+    ):
+        return "category"
     present = as_text(cells).drop_nulls()
     present = present.filter(present.str.len_bytes() > 0)
     distinct = present.n_unique()

@@ -42,7 +42,7 @@ def _filled(cells: list[str]) -> list[str]:
 
 
 def _used_width(cells: list[str]) -> int:
-    return max((i + 1 for i, cell in enumerate(cells) if shown(cell)), default=0)
+    return next((i for i in range(len(cells), 0, -1) if shown(cells[i - 1])), 0)
 
 
 def usual_width(records: list[Record]) -> int:
@@ -58,7 +58,7 @@ class _Body:
         width = usual_width(records)
         self.rows = [record.cells for record in records if len(record.cells) == width]
         self.width = max(map(_used_width, self.rows))
-        self.usually_filled = median_low(len(_filled(row)) for row in self.rows)
+        self.usually_filled = median_low(len(_filled(row)) for row in self.rows[-50:])
         below = (self.rows[1:] or self.rows)[-_ROWS_FOR_TYPES:]
         self.valued = set()
         for i in range(self.width):
@@ -126,7 +126,7 @@ def _counts_up(cells: list[str]) -> bool:
 
 
 def find_layout(records: list[Record], options: ReadOptions, expected: list[str]) -> Layout:
-    records = [record for record in records if _filled(record.cells)]
+    records = [record for record in records if _used_width(record.cells)]
     if not records:
         raise no_rows()
     body = _Body(records, options.na_values)

@@ -52,10 +52,18 @@ def only_data(
 
 
 def _rows_like(cells: pl.DataFrame, texts: list[str]) -> Ints:
-    rows = np.arange(len(cells))
+    first, wanted = cells.to_series(), texts[0].strip(" \t")
+    if first.dtype != pl.String:
+        maybe = first.is_null()
+    elif wanted:  # a quick first sieve
+        maybe = first.str.starts_with(wanted[0]) | (first < "!") | first.str.starts_with("\ufeff")
+    else:
+        maybe = (first < "!").fill_null(True)  # padding sorts before "!"
+    rows: Ints = maybe.arg_true().to_numpy()
     for column, text in zip(cells, texts, strict=False):
-        candidates = column if len(rows) == len(cells) else column.gather(rows)
-        same = candidates.str.strip_chars(" \t\ufeff").fill_null("") == text.strip(" \t")
-        if not len(rows := rows[same.arg_true().to_numpy()]):
+        if not len(rows):
             break
+        candidates = column.gather(rows).cast(pl.String)
+        same = candidates.str.strip_chars(" \t\ufeff").fill_null("") == text.strip(" \t")
+        rows = rows[same.arg_true().to_numpy()]
     return rows

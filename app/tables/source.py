@@ -40,6 +40,8 @@ class Source:
     unit: str = "line"
     """What `Batch.lines` counts."""
     rows_read: int = 0
+    floats: set[str] = field(default_factory=set)
+    """Columns of `Batch.cells` that the consumer would as soon have as floats from now on."""
 
 
 def in_batches(records: Iterator[Record], width: int) -> Iterator[Batch]:

@@ -13,10 +13,12 @@ from app.model.dates import date_text
 from app.model.names import match_names
 from app.model.values import shown
 from app.settings import Limits
-from app.tables.column import Column
+from app.tables.cells import as_text, read_numbers
+from app.tables.column import Column, named_as_id
 from app.tables.formats import open_source
 from app.tables.inference import Typed, Typer
 from app.tables.options import ReadOptions
+from app.tables.plain import compacted
 from app.tables.source import no_rows
 
 _PREVIEW_ROWS = 20
@@ -64,24 +66,52 @@ def find_name(name: str, names: list[str], field: str, is_guess: bool = False) -
 
 def read_table(path: Path, options: ReadOptions, limits: Limits) -> Table:
     with open_source(path, options, limits) as source:
-        batches = list(source.batches)
-    if not batches:
-        raise no_rows()
-    lines = np.concatenate([batch.lines for batch in batches])
-    cells = dict(zip(source.names, pl.concat([batch.cells for batch in batches]), strict=True))
-    del batches
-    declared = {
-        find_name(name, source.names, "column_types"): kind
-        for name, kind in options.column_types.items()
-    }
-    typer, typed = Typer(options, lines, source.unit), {}
+        declared = {
+            find_name(name, source.names, "column_types"): kind
+            for name, kind in options.column_types.items()
+        }
+        if (first := next(source.batches, None)) is None:
+            raise no_rows()
+        typer = Typer(options, first.lines, source.unit)
+        chunks = {name: [cells] for name, cells in zip(source.names, first.cells, strict=True)}
+        typed = {name: typer.infer(name, chunks[name][0], declared.get(name)) for name in chunks}
+        plain = {
+            name: chunks[name][0].name for name in chunks if _is_plain(typed[name], chunks[name][0])
+        }
+        # Whole numbers still come as text, which may yet show leading zeros.
+        source.floats |= {place for name, place in plain.items() if typed[name].mark == "."}
+        line_chunks = [first.lines]
+        for batch in source.batches:
+            line_chunks.append(batch.lines)
+            for name, chunk in zip(chunks, compacted(batch.cells, [*plain.values()]), strict=True):
+                chunks[name].append(chunk)
+    typer.lines = lines = np.concatenate(line_chunks)
+    cells = {}
     for name in source.names:
-        typed[name] = typer.infer(name, cells[name], declared.get(name))
-        if typed[name].mark not in ("1.234", "1,234"):
-            del cells[name]
+        own, column = chunks.pop(name), typed[name].column
+        if name in plain and all(chunk.dtype != pl.String for chunk in own[1:]):
+            later = read_numbers(pl.concat(own[1:]), column.spelling) if own[1:] else None
+            if not (later and len(later.unreadable)):
+                column.data = (
+                    np.concatenate([column.numbers, later.values]) if later else column.data
+                )
+                continue
+        whole = pl.concat([as_text(chunk) for chunk in own] if name in plain else own)
+        if len(own) > 1:  # what the first batch suggested doesn't settle it
+            typed[name] = typer.infer(name, whole, declared.get(name))
+        if typed[name].mark in ("1.234", "1,234"):
+            cells[name] = whole
     _settle_open_numbers(typed, cells, typer, source.detected.get("delimiter"))
     columns = {name: each.column for name, each in typed.items()}
     return Table(columns, lines, source.detected, source.findings)
+
+
+def _is_plain(typed: Typed, cells: pl.Series) -> bool:
+    """Whether a column starts as text that is simply numbers with a decimal point."""
+    column = typed.column
+    is_number = column.type == "number" and not (column.problem or named_as_id(column.name))
+    has_points = typed.mark in (".", None) and column.spelling.decimal == "."
+    return is_number and has_points and cells.dtype == pl.String and not column.spelling.percent
 
 
 def _settle_open_numbers(

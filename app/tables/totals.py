@@ -20,10 +20,10 @@ _LABEL_COLUMNS = 4
 
 def total_rows(cells: pl.DataFrame, is_first: bool, is_last: bool) -> list[int]:
     """A label such as "Total" is not enough, as it may be a level. The row must also look it."""
-    labelled = cells[:, :_LABEL_COLUMNS].select(pl.any_horizontal(pl.all().str.contains(_LABEL)))
-    candidates = labelled.to_series().fill_null(False).arg_true().to_list()
+    texts = (column for column in cells.get_columns()[:_LABEL_COLUMNS] if column.dtype == pl.String)
+    candidates = {row for column in texts for row in column.str.contains(_LABEL).arg_true()}
     if len(candidates) > max(2, len(cells) / 4):
-        candidates = []
+        candidates = set()
     found: list[int] = []
 
     @cache
@@ -33,7 +33,7 @@ def total_rows(cells: pl.DataFrame, is_first: bool, is_last: bool) -> list[int]:
 
     @cache
     def is_usually_filled(column: int) -> bool:
-        sample = cells[:200, column].to_list()
+        sample = cells[:200, column].cast(pl.String).to_list()
         return len(sample) > 2 and sum(map(is_blank, sample)) <= max(1, len(sample) / 4)
 
     def adds_up(row: int, column: int) -> bool:
@@ -46,14 +46,18 @@ def total_rows(cells: pl.DataFrame, is_first: bool, is_last: bool) -> list[int]:
         )
 
     for row in sorted({*candidates, *[len(cells) - 1] * is_last}):
-        filled = {i: cell for i, cell in enumerate(cells.row(row)) if not is_blank(cell)}
+        filled = {
+            i: cell
+            for i, cell in enumerate(cells[row].cast(pl.String).row(0))
+            if not is_blank(cell)
+        }
         values = [i for i, cell in filled.items() if is_value(cell)]
         if not values or len(filled) - len(values) > 1:
             continue
         has_gap = any(i not in filled and is_usually_filled(i) for i in range(cells.width))
         if row in candidates:
             label = next(i for i in filled if i not in values) if len(filled) > len(values) else 0
-            among_values = row > 0 and is_value(cells[row - 1, label] or "")
+            among_values = row > 0 and is_value(str(cells[row - 1, label]))
             is_total = has_gap or among_values or any(adds_up(row, i) for i in values)
         else:
             is_total = (len(values) > 1 or (has_gap and row > 20)) and all(

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from app.errors import Invalid, listed, quoted, suggestion
 from app.evaluation.metrics import ScoreName
-from app.inputs import Options
+from app.inputs import Options, Threshold
 from app.learners.base import Task
 from app.learners.registry import LEARNERS, check_names, make_learner
 
@@ -30,7 +30,6 @@ def _known_type(name: str) -> str:
 
 
 Name = Annotated[str, AfterValidator(_safe_name)]
-Threshold = Annotated[float, Field(ge=0, le=1)]
 
 
 class TrainSpec(Options):

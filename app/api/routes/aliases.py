@@ -6,11 +6,11 @@ from fastapi import Path, Request
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
-from app.api.bodies import json_body, parse_options
+from app.api.bodies import json_body
 from app.api.replies import Reply
 from app.api.routes import Router
 from app.api.services import Services, Use
-from app.inputs import Options
+from app.inputs import Options, parse_options
 
 router = Router(tags=["Models"])
 ModelName = Annotated[

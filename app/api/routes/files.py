@@ -18,11 +18,11 @@ from app.api.reports import Metrics
 from app.api.routes import Router
 from app.api.routes.models import Ref
 from app.api.services import Services, Use
+from app.inputs import Threshold
 from app.monitoring import PREDICTED_ROWS
 from app.serving import tasks
 from app.serving.predictor import Predictor
 from app.tables.options import ReadOptions
-from app.training.spec import Threshold
 
 router = Router()
 _MEDIA_TYPES = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}

@@ -12,13 +12,14 @@ from fastapi.responses import StreamingResponse
 from pydantic import ConfigDict, Field
 from starlette.concurrency import run_in_threadpool
 
-from app.api.bodies import Upload, form_body, json_body, parse_options, read_form
+from app.api.bodies import Upload, form_body, json_body, read_form
 from app.api.events import job_events
 from app.api.problems import problem_response
 from app.api.replies import Cursor, Job, Limit, Listing
 from app.api.routes import Router
 from app.api.services import Services, Use
 from app.errors import Unavailable
+from app.inputs import parse_options
 from app.storage.database import Record
 from app.storage.jobs import Retry
 from app.storage.schema import UNFINISHED, Status

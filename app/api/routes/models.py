@@ -7,15 +7,14 @@ from fastapi import Path, Request, Response
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
-from app.api.bodies import json_body, parse_options
+from app.api.bodies import json_body
 from app.api.replies import Cursor, Limit, Listing, ModelCard
 from app.api.routes import Router
 from app.api.services import Services, Use
 from app.evaluation.metrics import Scored
-from app.inputs import Options
+from app.inputs import Options, Threshold, parse_options
 from app.storage.database import Record
 from app.storage.models import ref_of
-from app.training.spec import Threshold
 
 router = Router(tags=["Models"])
 REF_HELP = "`churn:3` is that version, `churn` the newest, and `churn:prod` an alias."

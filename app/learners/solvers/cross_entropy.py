@@ -12,8 +12,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from app.learners.solvers.design import Block, Design, inverse_of
-from app.learners.solvers.threads import total
 from app.model.arrays import Floats, Ints, Truth
+from app.threads import total
 
 _LARGEST_FULL_HESSIAN = 2500
 

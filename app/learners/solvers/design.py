@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from scipy import linalg, sparse
 
-from app.learners.solvers.threads import total
 from app.model.arrays import Floats, Ints, Matrix
 from app.model.network import Layer
+from app.threads import total
 
 _BLOCK_CELLS = 2**19
 _WIDEST_BY_BLOCK = 1000

@@ -12,9 +12,9 @@ from app.learners.descent import Descent
 from app.learners.solvers.backprop import Trainee
 from app.learners.solvers.folds import assign_folds
 from app.learners.solvers.optimizers import OPTIMIZERS, Optimizer
-from app.learners.solvers.threads import one_blas_thread
 from app.model.arrays import Floats, Ints, Matrix, Truth
 from app.model.network import Activation, Link, Network
+from app.threads import one_blas_thread
 
 _CHUNK_CELLS = 2**18
 _LARGEST_EXPANSION = 2**26

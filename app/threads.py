@@ -1,4 +1,4 @@
-"""Spreads a sum over the cores. BLAS gains little from threads on tall, thin matrices."""
+"""Spreads numpy work over the cores. BLAS gains little from threads on tall, thin matrices."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -8,11 +8,12 @@ from operator import iadd
 from typing import Any, TypeVar
 
 from joblib import cpu_count
+from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
-from app.model.arrays import Floats
-
 T = TypeVar("T")
+R = TypeVar("R")
+Floats = NDArray[Any]
 _SHARES = 16
 """Fixed, so that a sum's rounding is the same on any number of cores."""
 
@@ -30,6 +31,11 @@ def _pool() -> ThreadPoolExecutor:
 def one_blas_thread() -> AbstractContextManager[Any]:
     limited: AbstractContextManager[Any] = _blas().limit(limits=1)
     return limited
+
+
+def each(work: Callable[[T], R], items: Sequence[T], cells: int) -> list[R]:
+    """On several threads, if there are enough `cells` to repay them."""
+    return list(_pool().map(work, items) if cells > 500_000 else map(work, items))
 
 
 def total(term: Callable[[T], Floats], items: Sequence[T]) -> Floats:

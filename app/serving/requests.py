@@ -1,0 +1,123 @@
+"""A /predict body to its reply, in the API process or, if it is large, in a worker."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from types import GenericAlias
+from typing import Annotated, Any, Self
+from weakref import WeakKeyDictionary
+
+import msgspec
+from pydantic import ConfigDict, Field, SkipValidation, model_validator
+
+from app.errors import Invalid
+from app.inputs import Options, Threshold, parse_options
+from app.model.arrays import Inputs
+from app.model.explain import WIDEST_LEVEL
+from app.model.model import Model
+from app.serving.predictor import Predictor
+
+Cell = float | str | bool | None
+
+
+class PredictRequest(Options):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"model": "churn", "rows": [{"age": 31, "plan": "pro"}]}]}
+    )
+    model: str
+    """`churn:3`, `churn` for the newest, or an alias. GET /models/{ref} has an example body."""
+    rows: list[SkipValidation[dict[str, Any] | list[Cell]]] | None = None
+    """Objects, matched by column name, or arrays in the order of the model's `features`."""
+    columns: dict[str, list[SkipValidation[Cell]]] | None = None
+    """In place of `rows`: each column's name to its values."""
+    threshold: Threshold | None = None
+    """In place of the model's own."""
+    explain: bool = False
+    """Add each column's exact share of the score. For linear models."""
+    interval: float | None = Field(None, gt=0, le=WIDEST_LEVEL)
+    """Add prediction intervals at this level, such as 0.95. For unpenalised `linear`."""
+
+    @model_validator(mode="after")
+    def _rows_or_columns(self) -> Self:
+        if (self.rows is None) == (self.columns is None):
+            raise Invalid("invalid_field", "The field 'rows' is required, or 'columns', not both.")
+        return self
+
+
+class Request(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    """PredictRequest's quick twin. What it refuses goes to the other, for the error's wording."""
+
+    model: str
+    rows: list[Any] | None = None
+    columns: dict[str, list[Any]] | None = None
+    threshold: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
+    explain: bool = False
+    interval: Annotated[float, msgspec.Meta(gt=0, le=WIDEST_LEVEL)] | None = None
+
+
+class _Addressed(msgspec.Struct):
+    model: str
+
+
+_REF = re.compile(rb'"model"\s*:\s*"([\w.:-]+)"')
+_typed_decoders: WeakKeyDictionary[Predictor, Callable[[bytes], Any]] = WeakKeyDictionary()
+_decode = msgspec.json.Decoder(Request).decode
+_encode = msgspec.json.Encoder().encode
+
+
+def parse(body: bytes) -> Request:
+    try:
+        asked = _decode(body)
+        if (asked.rows is None) != (asked.columns is None):
+            return asked
+    except (ValueError, RecursionError):
+        pass
+    return Request(**dict(parse_options(body, PredictRequest, in_rows=True)))
+
+
+def likely_ref(body: bytes) -> str:
+    """A guess from the body's ends, which spares a pass over the rows."""
+    match = _REF.search(body, 0, 200) or _REF.search(body, len(body) - 200)
+    return match[1].decode() if match else ""
+
+
+def quick_reply(predictor: Predictor, ref: str, body: bytes) -> tuple[bytes, int] | None:
+    """Decodes straight to this model's rows. None if the body is anything but well-formed ones."""
+    try:
+        if (decode := _typed_decoders.get(predictor)) is None:
+            rows = ("rows", GenericAlias(list, predictor.reader.row_type()) | None, None)
+            typed = msgspec.defstruct("TypedRequest", [rows], bases=(Request,))
+            decode = _typed_decoders[predictor] = msgspec.json.Decoder(typed).decode
+        asked: Any = decode(body)
+    except (ValueError, RecursionError):
+        return None
+    if asked.model != ref or (asked.rows is None) == (asked.columns is None):
+        return None
+    if asked.rows is None:
+        return reply(predictor, asked)
+    return _answer(predictor, asked, predictor.reader.read_typed(asked.rows))
+
+
+def reply(predictor: Predictor, asked: Request) -> tuple[bytes, int]:
+    """The JSON, and how many rows it answers."""
+    if asked.columns is not None:
+        return _answer(predictor, asked, predictor.reader.read_columns(asked.columns))
+    return _answer(predictor, asked, predictor.reader.read(asked.rows or []))
+
+
+def _answer(predictor: Predictor, asked: Request, inputs: Inputs) -> tuple[bytes, int]:
+    answer = predictor.answer(inputs, asked.threshold, asked.explain, asked.interval)
+    return _encode(answer), len(inputs.numbers)
+
+
+def ref_in_file(path: Path) -> str:
+    body = path.read_bytes()
+    try:
+        return msgspec.json.decode(body, type=_Addressed).model
+    except (ValueError, RecursionError):
+        return parse(body).model
+
+
+def reply_to_file(path: Path, asked_ref: str, ref: str, model: Model) -> tuple[bytes, int]:
+    body, predictor = path.read_bytes(), Predictor(ref, model)
+    return quick_reply(predictor, asked_ref, body) or reply(predictor, parse(body))
