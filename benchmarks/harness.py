@@ -5,18 +5,20 @@ import pickle
 import statistics
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import httpx
 import psutil
 
-from tests.support import ROOT, answers, until
+from tests.support import ROOT, until
 
 WORK = ROOT / "benchmarks" / ".work"
 PEERS = ROOT / "benchmarks" / "peers"
 BIN = Path(sys.executable).parent
 ROUNDS = 3
+_CLIENT = httpx.Client(limits=httpx.Limits(max_keepalive_connections=0))
 WORK.mkdir(exist_ok=True)
 
 
@@ -50,7 +52,7 @@ def alternate(sides, rounds=ROUNDS):
     for _ in range(rounds):
         for name, measure in sides.items():
             results[name].append(measure())
-    return {name: statistics.median(values) for name, values in results.items()}
+    return {name: statistics.median_low(values) for name, values in results.items()}
 
 
 @contextmanager
@@ -61,7 +63,7 @@ def running(command, ready_url, core=None, cwd=None, **env):
             [*pinned, *map(str, command)], env=os.environ | env, cwd=cwd, stdout=log, stderr=log
         )
     try:
-        until(lambda: process.poll() is not None or answers(ready_url), 120)
+        until(lambda: process.poll() is not None or _is_ready(ready_url), 120)
         assert process.poll() is None, f"{command} ended; see {log.name}"
         yield psutil.Process(process.pid)
     finally:
@@ -86,3 +88,9 @@ def ask_peer(name, script, question):
     file.write_bytes(pickle.dumps(question))
     subprocess.run([python, PEERS / script, file], check=True)
     return pickle.loads(file.read_bytes())
+
+
+def _is_ready(url):
+    with suppress(httpx.TransportError):
+        return _CLIENT.get(url).is_success
+    return False

@@ -39,6 +39,15 @@ def test_bad_forms_leave_nothing_behind(server, fields, mention):
 
 
 def test_bodies_that_are_no_form(server):
+    whole = server.client.build_request(
+        "POST", "/datasets", files={"file": ("t", b"a,b\n1,2\n3,4\n")}
+    )
+    headers, before = {"content-type": whole.headers["content-type"]}, server.files("datasets")
+    problem(server.post("/datasets", content=whole.read()[:-44], headers=headers), 422, "cut short")
+    problem(server.post("/datasets", content=b"nonsense", headers=headers), 422, "broken")
+    problem(server.post("/datasets", files=[("file", b"1"), ("file", b"2")]), 422, "one table")
+    problem(server.upload("/datasets", "a,b", na_values="x" * 2**22), 413)
+    assert server.files("datasets") == before
     problem(server.post("/train", json={"target": "y"}), 422, "'file'")
     problem(
         server.post("/train", content="x", headers={"content-type": "multipart/form-data"}), 422

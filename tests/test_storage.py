@@ -1,6 +1,5 @@
 """The rows and files, on SQLite and on Postgres."""
 
-import io
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -9,7 +8,6 @@ from alembic.migration import MigrationContext
 
 from app.errors import NotFound
 from app.settings import Settings
-from app.storage.files import Store
 from app.storage.models import SavedModel
 from app.storage.schema import metadata
 from app.storage.storage import Storage
@@ -26,7 +24,8 @@ def storage(tmp_path, database_url):
 
 
 def queue(storage, name="m"):
-    with storage.datasets.receiving(io.BytesIO(b"a,b"), "t.csv", {}) as dataset:
+    (staged := storage.datasets.staging_path()).write_text("a,b")
+    with storage.datasets.receiving(staged, "t.csv", {}) as dataset:
         return storage.jobs.add(name, {"target": "b"}, dataset)
 
 
@@ -91,25 +90,15 @@ def test_a_cancelled_job_publishes_nothing(storage, tmp_path):
     assert [file.parent.name for file in tmp_path.glob("*/*")] == ["owner"]
 
 
-def test_a_failed_write_leaves_no_file(tmp_path):
-    class Broken(io.BytesIO):
-        def read(self, size):
-            return super().read(1) or open(tmp_path / "absent")
-
-    with pytest.raises(FileNotFoundError):
-        Store(str(tmp_path)).write("models", "x", Broken(b"half"))
-    assert list(tmp_path.glob("*/*")) == []
-
-
 def test_only_old_orphans_are_swept(storage, tmp_path):
     queue(storage)
     finish(storage, storage.jobs.claim())
     queue(storage)
     writing = storage.jobs.claim()["token"]
     for folder, name in [("models", writing), ("progress", f"{writing}-0"), ("models", "notes")]:
-        storage.store.write(folder, name, io.BytesIO())
+        storage.store.write(folder, name, b"")
     kept = set(tmp_path.glob("*/*"))
-    storage.store.write("reports", "a" * 32, io.BytesIO())
+    storage.store.write("reports", "a" * 32, b"")
     (tmp_path / "datasets" / f"{'b' * 32}.x.part").touch()
     sweep(storage.database, storage.store, grace_seconds=60)
     stranger = Storage(Settings(store=str(tmp_path), database_url=f"sqlite:///{tmp_path}/other.db"))

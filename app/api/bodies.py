@@ -2,38 +2,27 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import IO, Any, NamedTuple, TypeVar, get_args, get_origin
+from pathlib import Path
+from typing import Any, TypeVar, get_args, get_origin
 
 from fastapi import Request
-from starlette.datastructures import UploadFile
 
+from app.api.uploads import Upload, receive_form
 from app.errors import Invalid, quoted
 from app.inputs import Options, parse_json
 
 T = TypeVar("T", bound=Options)
 
 
-class Upload(NamedTuple):
-    file: IO[bytes]
-    filename: str
-    """Only a label. It never becomes a path."""
-
-
 @asynccontextmanager
-async def read_form(request: Request, kind: type[T]) -> AsyncIterator[tuple[Upload, T]]:
-    """The form's `file`, spooled to disk, and its other fields."""
-    async with request.form() as form:
-        files = [part for part in form.getlist("file") if isinstance(part, UploadFile)]
-        if len(files) != 1:
-            detail = "Send one table as the multipart field 'file', as curl -F file=@data.csv does."
-            raise Invalid("invalid_field", detail)
-        given = {}
-        for name in form.keys() - {"file"}:
-            if texts := [text for text in form.getlist(name) if text != ""]:
-                given[name] = _field(name, texts, kind)
-        label = (files[0].filename or "").replace("\\", "/").rpartition("/")[2]
-        label = "".join(filter(str.isprintable, label))[-200:]
-        yield Upload(files[0].file, label or "table"), kind.parse(given)
+async def read_form(request: Request, kind: type[T], path: Path) -> AsyncIterator[tuple[Upload, T]]:
+    """The form's `file`, written to `path`, and its other fields. An empty one counts as absent."""
+    async with receive_form(request, path) as (upload, fields):
+        given = {name: [text for text in texts if text] for name, texts in fields.items()}
+        yield (
+            upload,
+            kind.parse({name: _field(name, texts, kind) for name, texts in given.items() if texts}),
+        )
 
 
 def _container(kind: type[Options], name: str) -> type | None:
@@ -43,9 +32,7 @@ def _container(kind: type[Options], name: str) -> type | None:
     return next((each for each in (dict, list) if each in origins), None)
 
 
-def _field(name: str, texts: list[Any], kind: type[Options]) -> Any:
-    if not all(isinstance(text, str) for text in texts):
-        raise Invalid("invalid_field", f"Send {quoted(name)} as text, and the table as 'file'.")
+def _field(name: str, texts: list[str], kind: type[Options]) -> Any:
     container = _container(kind, name)
     if container is list:
         return [item for text in texts for item in _items(name, text)]

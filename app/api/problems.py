@@ -36,8 +36,6 @@ def install(app: FastAPI) -> None:
 
     @app.exception_handler(HTTPException)
     async def refused(request: Request, error: HTTPException) -> Response:
-        if error.status_code == 400:
-            return error_response(Invalid("invalid_body", f"The form is broken: {error.detail}"))
         code = "method_not_allowed" if error.status_code == 405 else "unknown_route"
         detail = f"There is no {request.method} {quoted(request.url.path)}. /docs lists the routes."
         return problem_response(problem(error.status_code, code, detail), dict(error.headers or {}))

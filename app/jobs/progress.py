@@ -1,6 +1,5 @@
 """Progress travels through the store, which every worker and server can reach."""
 
-import io
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -23,7 +22,7 @@ def read_progress(store: Store, name: str) -> Progress:
 
 def _write(store: Store, name: str, state: bytes) -> None:
     with suppress(OSError, Unavailable):  # progress isn't worth a job
-        store.write("progress", name, io.BytesIO(state))
+        store.write("progress", name, state)
 
 
 def merge_progress(store: Store, names: list[str], into: str) -> None:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import IO, Any
+from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -18,14 +19,17 @@ class Datasets:
     database: Database
     store: Store
 
+    def staging_path(self) -> Path:
+        return self.store.staging_path("datasets")
+
     @contextmanager
     def receiving(
-        self, file: IO[bytes], filename: str, options: dict[str, Any]
+        self, staged: Path, filename: str, options: dict[str, Any]
     ) -> Iterator[dict[str, Any]]:
         """Store a file and give the row to insert for it. If that fails, the file goes."""
-        id = new_id()
-        self.store.write("datasets", id, file)
-        row = {"id": id, "filename": filename, "bytes": file.tell(), "options": options}
+        id, size = new_id(), staged.stat().st_size
+        self.store.adopt("datasets", id, staged)
+        row = {"id": id, "filename": filename, "bytes": size, "options": options}
         try:
             yield row | {"created_at": self.database.now}
         except Unavailable:

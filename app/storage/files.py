@@ -3,12 +3,11 @@
 import hashlib
 import io
 import os
-import shutil
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import mkstemp
-from typing import IO, Any, Literal
+from typing import Any, Literal
 
 import joblib
 
@@ -33,23 +32,23 @@ class Store:
     def path(self, folder: Folder, name: str) -> str:
         return f"{self.root}/{folder}/{name}{SUFFIXES[folder]}"
 
-    def write(self, folder: Folder, name: str, source: IO[bytes]) -> None:
-        path = Path(self.path(folder, name))
-        path.parent.mkdir(parents=True, exist_ok=True)
-        handle, part = mkstemp(".part", f"{name}.", path.parent)
+    def staging_path(self, folder: Folder) -> Path:
+        """A new place from which `adopt` can take a file without copying it."""
+        Path(self.root, folder).mkdir(0o700, parents=True, exist_ok=True)
+        return Path(self.root, folder, f"{uuid.uuid4().hex}.part")
+
+    def adopt(self, folder: Folder, name: str, staged: Path) -> None:
+        _sync(staged)
+        staged.replace(self.path(folder, name))
+        _sync(staged.parent)
+
+    def write(self, folder: Folder, name: str, content: bytes) -> None:
+        staged = self.staging_path(folder)
         try:
-            with open(handle, "wb") as file:
-                shutil.copyfileobj(source, file, 2**20)
-                file.flush()
-                os.fsync(handle)
-            os.replace(part, path)
+            staged.write_bytes(content)
+            self.adopt(folder, name, staged)
         finally:
-            Path(part).unlink(missing_ok=True)
-        directory = os.open(path.parent, os.O_RDONLY)
-        try:
-            os.fsync(directory)
-        finally:
-            os.close(directory)
+            staged.unlink(missing_ok=True)
 
     def read(self, folder: Folder, name: str) -> bytes:
         return Path(self.path(folder, name)).read_bytes()
@@ -80,8 +79,7 @@ class Store:
         """Write plain data as a joblib file, and return its SHA-256."""
         buffer = io.BytesIO()
         joblib.dump(data, buffer)
-        buffer.seek(0)
-        self.write(folder, name, buffer)
+        self.write(folder, name, buffer.getvalue())
         return hashlib.sha256(buffer.getbuffer()).hexdigest()
 
     def verified(self, folder: Folder, name: str, sha256: str) -> bytes:
@@ -100,6 +98,14 @@ class Store:
 
     def load(self, folder: Folder, name: str, sha256: str) -> dict[str, Any]:
         return unpickled(self.verified(folder, name, sha256))
+
+
+def _sync(path: Path) -> None:
+    handle = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(handle)
+    finally:
+        os.close(handle)
 
 
 def unpickled(verified: bytes) -> dict[str, Any]:

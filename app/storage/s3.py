@@ -1,11 +1,11 @@
 """The store in an S3 bucket, where a finished upload is whole and durable by itself."""
 
-import shutil
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import NamedTemporaryFile
-from typing import IO, Any
+from tempfile import NamedTemporaryFile, gettempdir
+from typing import Any
 
 import fsspec
 from botocore.exceptions import BotoCoreError, ClientError
@@ -32,16 +32,12 @@ class S3Store(Store):
     def __init__(self, location: str) -> None:
         self.root = location.removeprefix("s3://").rstrip("/")
 
-    def write(self, folder: Folder, name: str, source: IO[bytes]) -> None:
+    def staging_path(self, folder: Folder) -> Path:
+        return Path(gettempdir(), f"fitserve-{uuid.uuid4().hex}")
+
+    def adopt(self, folder: Folder, name: str, staged: Path) -> None:
         with _bucket() as bucket:
-            file = bucket.open(self.path(folder, name), "wb", autocommit=False)
-            try:
-                with file:
-                    shutil.copyfileobj(source, file, 2**20)
-            except BaseException:
-                file.discard()
-                raise
-            file.commit()
+            bucket.put_file(staged, self.path(folder, name))
 
     def read(self, folder: Folder, name: str) -> bytes:
         with _bucket() as bucket:

@@ -1,6 +1,5 @@
 """Removes what crashes leave behind: files that no row names and no job is writing."""
 
-import io
 import logging
 import re
 import time
@@ -28,7 +27,7 @@ def claim_store(database: Database, store: Store) -> bool:
             knows_files = connection.scalar(sa.select(models.c.number).limit(1)) is not None
         if not knows_files and (store.listing("models") or store.listing("datasets")):
             identity = b"unknown"
-        store.write("owner", "database", io.BytesIO(identity))
+        store.write("owner", "database", identity)
         return identity != b"unknown"
 
 

@@ -6,10 +6,11 @@ from anyio import from_thread
 from fastapi import Request
 from starlette.concurrency import run_in_threadpool
 
-from app.api.bodies import Upload, form_body, read_form
+from app.api.bodies import form_body, read_form
 from app.api.replies import Cursor, Dataset, DatasetEntry, Limit, Listing
 from app.api.routes import Router
 from app.api.services import Services, Use
+from app.api.uploads import Upload
 from app.jobs import tasks
 from app.storage.database import Record
 from app.tables.options import ReadOptions
@@ -22,7 +23,8 @@ router = Router(tags=["Datasets"])
 )
 async def upload_dataset(request: Request, services: Use) -> Any:
     """Store a table and show how it was read, to check before training on it with POST /jobs."""
-    async with read_form(request, ReadOptions) as (upload, options):
+    staged = services.storage.datasets.staging_path()
+    async with read_form(request, ReadOptions, staged) as (upload, options):
         dataset = await run_in_threadpool(_add, services, upload, options)
     return {**dataset, **dataset["description"]}
 

@@ -1,7 +1,6 @@
 """Routes that run a model over a whole file."""
 
 import json
-import shutil
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -13,7 +12,7 @@ from fastapi.responses import StreamingResponse
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
-from app.api.bodies import Upload, form_body, read_form
+from app.api.bodies import T, form_body, read_form
 from app.api.reports import Metrics
 from app.api.routes import Router
 from app.api.routes.models import Ref
@@ -57,17 +56,18 @@ async def predict_file(request: Request, services: Use) -> StreamingResponse:
 
     The header `Fitserve-Model` names the version, and `Fitserve-Findings` counts skipped rows.
     """
-    async with read_form(request, PredictFileForm) as (upload, form):
+    async with _in_own_folder(request, PredictFileForm) as (path, form):
         predictor = await services.predictor(form.model)
-        kind = form.format or (
-            "parquet" if "parquet" in request.headers.get("accept", "") else "csv"
+        wants_parquet = "parquet" in request.headers.get("accept", "")
+        kind = form.format or ("parquet" if wants_parquet else "csv")
+        # The whole reply is written first, so that a bad row can never cut it short.
+        asked, output = (
+            _scoring(services, predictor, path, form),
+            path.with_name(f"predictions.{kind}"),
         )
-        async with _scoring(services, predictor, upload, form) as asked:
-            # The whole reply is written first, so that a bad row can never cut it short.
-            output = asked.path.with_name(f"predictions.{kind}")
-            rows, findings = await services.in_worker(tasks.score_file, asked, output)
-            PREDICTED_ROWS.inc(rows)
-            size, file = output.stat().st_size, output.open("rb")  # open, it outlives its folder
+        rows, findings = await services.in_worker(tasks.score_file, asked, output)
+        size, file = output.stat().st_size, output.open("rb")  # open, it outlives its folder
+    PREDICTED_ROWS.inc(rows)
     notes = [{"code": each["code"], "message": each["message"][:200]} for each in findings]
     headers = {
         "Content-Length": str(size),
@@ -95,10 +95,8 @@ async def evaluate(ref: Ref, request: Request, services: Use) -> Any:
     record = await run_in_threadpool(models.get, ref)
     predictor = await run_in_threadpool(services.cache.of, record)
     prior, card = (await run_in_threadpool(models.report, record))["prior"], record["card"]
-    async with (
-        read_form(request, EvaluateForm) as (upload, form),
-        _scoring(services, predictor, upload, form) as asked,
-    ):
+    async with _in_own_folder(request, EvaluateForm) as (path, form):
+        asked = _scoring(services, predictor, path, form)
         metrics = await services.in_worker(
             tasks.evaluate, asked, prior, card["group_by"], form.max_points
         )
@@ -106,16 +104,16 @@ async def evaluate(ref: Ref, request: Request, services: Use) -> Any:
 
 
 @asynccontextmanager
-async def _scoring(
-    services: Services, predictor: Predictor, upload: Upload, form: _FileForm
-) -> AsyncIterator[tasks.Scoring]:
-    """Gives the upload a path, which a worker can open."""
-    options, threshold = (
-        ReadOptions.parse(form.part(ReadOptions)),
-        predictor.threshold(form.threshold),
-    )
+async def _in_own_folder(request: Request, kind: type[T]) -> AsyncIterator[tuple[Path, T]]:
     with TemporaryDirectory(prefix="fitserve-", ignore_cleanup_errors=True) as folder:
-        path = Path(folder, "upload")
-        with path.open("wb") as copy:
-            await run_in_threadpool(shutil.copyfileobj, upload.file, copy)
-        yield tasks.Scoring(path, options, services.settings.limits, predictor.model, threshold)
+        async with read_form(request, kind, Path(folder, "upload")) as (upload, form):
+            yield upload.path, form
+
+
+def _scoring(
+    services: Services, predictor: Predictor, path: Path, form: _FileForm
+) -> tasks.Scoring:
+    options, limits = ReadOptions.parse(form.part(ReadOptions)), services.settings.limits
+    return tasks.Scoring(
+        path, options, limits, predictor.model, predictor.threshold(form.threshold)
+    )

@@ -12,12 +12,13 @@ from fastapi.responses import StreamingResponse
 from pydantic import ConfigDict, Field
 from starlette.concurrency import run_in_threadpool
 
-from app.api.bodies import Upload, form_body, json_body, read_form
+from app.api.bodies import form_body, json_body, read_form
 from app.api.events import job_events
 from app.api.problems import problem_response
 from app.api.replies import Cursor, Job, Limit, Listing
 from app.api.routes import Router
 from app.api.services import Services, Use
+from app.api.uploads import Upload
 from app.errors import Unavailable
 from app.inputs import parse_options
 from app.storage.database import Record
@@ -66,7 +67,8 @@ async def train(
     """Upload a table and train a model on it. Only `file` and `target` are required."""
     if not idempotency_key:  # refuse before the upload is read; a retry may need no room
         await run_in_threadpool(services.storage.jobs.check_room)
-    async with read_form(request, TrainForm) as (upload, form):
+    staged = services.storage.datasets.staging_path()
+    async with read_form(request, TrainForm, staged) as (upload, form):
         job = await run_in_threadpool(_queue_upload, services, upload, form, idempotency_key)
     return await _reply(job, form.wait, request, response, services)
 
@@ -153,9 +155,8 @@ def _retry(key: str | None, asked: _Waiting, upload: Upload | None = None) -> Re
         return None
     digest = hashlib.sha256(json.dumps(asked.model_dump(exclude={"wait"}), sort_keys=True).encode())
     if upload:
-        while block := upload.file.read(2**20):
-            digest.update(block)
-        upload.file.seek(0)
+        with upload.path.open("rb") as file:
+            hashlib.file_digest(file, lambda: digest)
     return Retry(key, digest.hexdigest())
 
 

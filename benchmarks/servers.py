@@ -1,0 +1,121 @@
+"""fitserve and its peers, each serving the same logistic model from one core."""
+
+import json
+import subprocess
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from tempfile import TemporaryDirectory
+
+import httpx
+import joblib
+import numpy as np
+import psutil
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from benchmarks.harness import BIN, PEERS, WORK, peer, running
+from tests.support import KEY, classes_frame, free_port
+
+HEADERS = {"Authorization": f"Bearer {KEY}", "Content-Type": "application/json"}
+_CLIENT = httpx.Client(headers=HEADERS, timeout=310)
+TABLE = classes_frame(5000, 30, strength=0.3).round(4)
+X = TABLE.drop(columns="y")
+
+
+@dataclass
+class Served:
+    url: str
+    process: psutil.Process
+    start_seconds: float
+
+    def probabilities(self, body):
+        reply = _CLIENT.post(self.url, json=body).raise_for_status().json()
+        return np.reshape(reply.get("probabilities") or reply["outputs"][0]["data"], (-1, 2))
+
+
+def keyed(x):
+    return {"model": "m", "rows": x.to_dict("records")}
+
+
+def tensor(x):
+    given = {
+        "name": "x",
+        "shape": x.shape,
+        "datatype": "FP64",
+        "data": x.to_numpy().ravel().tolist(),
+    }
+    return {"inputs": [given], "outputs": [{"name": "predict_proba"}]}
+
+
+@cache
+def pipeline():
+    model = make_pipeline(StandardScaler(), LogisticRegression(tol=1e-10, solver="newton-cg"))
+    return model.fit(X.to_numpy(), TABLE.y)
+
+
+@contextmanager
+def _serving(command, port, ready, path, core=0, **options):
+    start, url = time.perf_counter(), f"http://127.0.0.1:{port}"
+    with running(command, url + ready, core, **options) as process:
+        yield Served(url + path, process, time.perf_counter() - start)
+
+
+@contextmanager
+def fitserve(core=0, **settings):
+    """With its key check and Prometheus on. `url` is /predict."""
+    port = free_port()
+    with TemporaryDirectory(dir=WORK) as store:
+        settings |= {"store": store, "api_keys": KEY, "access_log": 0}
+        env = {f"FITSERVE_{name.upper()}": str(value) for name, value in settings.items()}
+        with _serving(
+            [BIN / "fitserve", "serve", "--port", port], port, "/health", "/predict", core, **env
+        ) as served:
+            yield served
+
+
+def train(served, file, **fields):
+    """With curl, which streams a large file at little cost. Returns the job."""
+    form = {"file": f"@{file}", "target": "y", "wait": 300} | fields
+    command = ["curl", "-sS", "--fail-with-body", "-H", f"Authorization: Bearer {KEY}"]
+    command += [part for name, value in form.items() for part in ("-F", f"{name}={value}")]
+    return json.loads(subprocess.check_output([*command, served.url.replace("/predict", "/train")]))
+
+
+def teach(served, table=TABLE, name="m"):
+    table.to_csv(WORK / "small.csv", index=False)
+    train(served, WORK / "small.csv", name=name, test_size=0)
+
+
+def route(module, bin=BIN):
+    port, file = free_port(), WORK / "pipeline.joblib"
+    joblib.dump((pipeline(), list(X)), file)
+    command = [bin / "uvicorn", f"{module}:app", "--port", port, "--no-access-log"]
+    return _serving(command, port, "/docs", "/predict", cwd=PEERS, PIPELINE=str(file))
+
+
+def mlserver(batching):
+    folder, port = WORK / f"mlserver-{'batching' if batching else 'plain'}", free_port()
+    folder.mkdir(exist_ok=True)
+    joblib.dump(pipeline(), folder / "model.joblib")
+    settings = {"host": "127.0.0.1", "parallel_workers": 0, "debug": False, "gzip_enabled": False}
+    settings |= {"http_port": port, "grpc_port": free_port(), "metrics_endpoint": None}
+    model = {"name": "m", "implementation": "mlserver_sklearn.SKLearnModel"}
+    model |= {"max_batch_size": 16, "max_batch_time": 0.002} if batching else {}
+    (folder / "settings.json").write_text(json.dumps(settings))
+    (folder / "model-settings.json").write_text(
+        json.dumps(model | {"parameters": {"uri": "./model.joblib"}})
+    )
+    command = [peer("mlserver") / "mlserver", "start", folder]
+    return _serving(command, port, "/v2/models/m/ready", "/v2/models/m/infer", cwd=folder)
+
+
+def get(served, path, **parameters):
+    url = served.url.replace("/predict", path)
+    return _CLIENT.get(url, params=parameters).raise_for_status().json()
+
+
+def wait_for(served, job):
+    assert get(served, f"/jobs/{job['id']}", wait=300)["status"] == "succeeded"
