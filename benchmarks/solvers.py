@@ -18,6 +18,7 @@ CASES = [
     ("Logistic, 1M × 50", "logistic", (1_000_000, 50, 2), BINARY, 5),
     ("Logistic, 1M × 50, correlated", "logistic", (1_000_000, 50, 2, 0.9), BINARY, 5),
     ("Logistic, 100k × 300", "logistic", (100_000, 300, 2), BINARY, 2),
+    ("Logistic, 100k × 300, correlated", "logistic", (100_000, 300, 2, 0.9), BINARY, 2),
     ("Softmax, 200k × 50, 10 classes", "softmax", (200_000, 50, 10), SCIKIT, 2),
     ("Least squares, 1M × 50", "linear", (1_000_000, 50, 0), ["LinearRegression"], 10),
 ]

@@ -44,7 +44,7 @@ def test_bodies_that_are_no_form(server):
     )
     headers, before = {"content-type": whole.headers["content-type"]}, server.files("datasets")
     problem(server.post("/datasets", content=whole.read()[:-44], headers=headers), 422, "cut short")
-    problem(server.post("/datasets", content=b"nonsense", headers=headers), 422, "broken")
+    problem(server.post("/datasets", content=b"nonsense", headers=headers), 422, "form")
     problem(server.post("/datasets", files=[("file", b"1"), ("file", b"2")]), 422, "one table")
     problem(server.upload("/datasets", "a,b", na_values="x" * 2**22), 413)
     assert server.files("datasets") == before

@@ -9,6 +9,8 @@ import polars as pl
 from app.model.arrays import Coded, Floats, Ints
 from app.model.values import Spelling, number_text
 
+LEADING_ZERO = r"^\s*0\d+\s*$"
+
 
 class Reading(NamedTuple):
     values: Floats
@@ -55,20 +57,27 @@ def read_dates(cells: pl.Series, spelling: Spelling) -> Reading:
     return _read_each(cells, spelling.date)
 
 
+def cast_plain(cells: pl.Series) -> Floats:
+    """NaN for whatever isn't simply a number."""
+    if cells.dtype == pl.String and cells[:100].str.contains("^ | $").any():
+        cells = cells.str.strip_chars(" ")
+    return cells.cast(pl.Float64, strict=False).to_numpy()
+
+
 def read_numbers(cells: pl.Series, spelling: Spelling) -> Reading:
     """Polars casts the plain numbers, and `Spelling.number` reads what is left."""
     plain = cells
-    if cells.dtype == pl.String:
-        if spelling.decimal == ",":
-            plain = cells.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True)
-        if plain[:100].str.contains("^ | $").any():
-            plain = plain.str.strip_chars(" ")
-    values = plain.cast(pl.Float64, strict=False).to_numpy()
+    if cells.dtype == pl.String and spelling.decimal == ",":
+        plain = cells.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True)
+    values = cast_plain(plain)
     unreadable = rest = np.flatnonzero(~np.isfinite(values))
     if len(rest):
         values = values.copy()
         values[rest], failed = _read_each(cells.gather(rest), spelling.number)
         unreadable = rest[failed]
-    if spelling.na_numbers:
-        values = np.where(np.isin(values, spelling.na_numbers), np.nan, values)
-    return Reading(values, unreadable)
+    return Reading(without_listed(values, spelling), unreadable)
+
+
+def without_listed(values: Floats, spelling: Spelling) -> Floats:
+    listed = spelling.na_numbers
+    return np.where(np.isin(values, listed), np.nan, values) if listed else values

@@ -63,7 +63,9 @@ class Column:
         self.merged = next((sorted(seen) for seen in spellings.values() if len(seen) > 1), [])
         order = sorted(names, key=lambda key: _sort_key(names[key]))
         place = {key: i for i, key in enumerate(order)}
-        renumber = np.array([place[key] for key in keys], np.int32)
+        renumber: Ints = np.array(
+            [place[key] for key in keys], np.int16 if len(keys) < 2**15 else np.int32
+        )
         return Coded(renumber[codes], [names[key] for key in order])
 
     def _key(self, text: str) -> str:

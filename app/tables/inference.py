@@ -8,7 +8,7 @@ import polars as pl
 from app.errors import Invalid, counted, listed, quoted
 from app.model.arrays import Floats, Ints
 from app.model.values import UNITS, Spelling
-from app.tables.cells import Reading, as_text, probe, read_dates, read_numbers
+from app.tables.cells import LEADING_ZERO, Reading, as_text, probe, read_dates, read_numbers
 from app.tables.column import Column, named_as_id
 from app.tables.decimals import Mark, decimal_mark
 from app.tables.layout import is_value
@@ -167,7 +167,7 @@ def _is_code(name: str, cells: pl.Series, reading: Reading) -> bool:
         return True
     if cells.dtype != pl.String or (reading.values[:1000] % 1 > 0).any():
         return False
-    if not (padded := cells.str.contains(r"^\s*0\d+\s*$").sum()):
+    if not (padded := cells.str.contains(LEADING_ZERO).sum()):
         return False
     # One 007 among many amounts of all lengths is a slip of the pen.
     lengths = cells.filter(np.isfinite(reading.values)).str.strip_chars().str.len_bytes()

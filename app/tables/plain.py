@@ -1,29 +1,46 @@
-"""Turns a large file's plain numbers into floats as it is read, so its text needn't be kept."""
+"""Gathers a large file's plain numbers as it is read, so that their text needn't be kept."""
 
 import numpy as np
 import polars as pl
 
+from app.model.arrays import Floats
 from app.model.values import MISSING_WORDS
-
-_LEADING_ZERO = r"^\s*0\d+\s*$"
-
-
-def compacted(cells: pl.DataFrame, wanted: list[str]) -> pl.DataFrame:
-    """Those `wanted` columns become floats that, in this batch, lose nothing by it."""
-    if not (wanted := [name for name in wanted if cells[name].dtype == pl.String]):
-        return cells
-    text = pl.col(wanted)
-    is_padded = cells[:1].select(text.str.contains("^ | $").any()).transpose().to_series().any()
-    floats = cells.select(
-        (text.str.strip_chars(" ") if is_padded else text).cast(pl.Float64, strict=False)
-    )
-    return cells.with_columns([each for each in floats if _is_whole_story(cells[each.name], each)])
+from app.tables.cells import LEADING_ZERO, as_text, cast_plain
 
 
-def _is_whole_story(cells: pl.Series, floats: pl.Series) -> bool:
-    values = floats.to_numpy()
+class Gatherer:
+    """One column, batch by batch. While it is plain, all but its first batch is kept as floats."""
+
+    def __init__(self, first: pl.Series, numbers: Floats | None) -> None:
+        self._chunks = [first]
+        # A bytearray grows in place, where joining batches at the end would take twice the room.
+        self._floats = None if numbers is None else bytearray(numbers.tobytes())
+
+    @property
+    def numbers(self) -> Floats | None:
+        """All of the column's values, if it stayed plain."""
+        return None if self._floats is None else np.frombuffer(self._floats)
+
+    def add(self, cells: pl.Series) -> None:
+        if self._floats is not None and (values := _lossless(cells)) is not None:
+            self._floats += values.data.cast("B")
+            return
+        if self.numbers is not None:  # then the whole column is judged as text after all
+            self._chunks.append(as_text(pl.Series(self.numbers[len(self._chunks[0]) :])))
+            self._floats = None
+        self._chunks.append(as_text(cells) if self._chunks[0].dtype == pl.String else cells)
+
+    def cells(self) -> pl.Series:
+        return pl.concat(self._chunks)
+
+
+def _lossless(cells: pl.Series) -> Floats | None:
+    values = cast_plain(cells)
+    if cells.dtype != pl.String:
+        return None if np.isinf(values).any() else values
     if len(rest := np.flatnonzero(~np.isfinite(values))):
         words = cells.gather(rest).drop_nulls().unique().str.strip_chars().str.to_lowercase()
         if not words.is_in(list(MISSING_WORDS)).all():
-            return False
-    return bool((values[:100] % 1 > 0).any()) or not cells.str.contains(_LEADING_ZERO).any()
+            return None
+    has_fractions = (values[:100] % 1 > 0).any()
+    return values if has_fractions or not cells.str.contains(LEADING_ZERO).any() else None

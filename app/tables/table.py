@@ -13,12 +13,12 @@ from app.model.dates import date_text
 from app.model.names import match_names
 from app.model.values import shown
 from app.settings import Limits
-from app.tables.cells import as_text, read_numbers
+from app.tables.cells import without_listed
 from app.tables.column import Column, named_as_id
 from app.tables.formats import open_source
 from app.tables.inference import Typed, Typer
 from app.tables.options import ReadOptions
-from app.tables.plain import compacted
+from app.tables.plain import Gatherer
 from app.tables.source import no_rows
 
 _PREVIEW_ROWS = 20
@@ -73,37 +73,30 @@ def read_table(path: Path, options: ReadOptions, limits: Limits) -> Table:
         if (first := next(source.batches, None)) is None:
             raise no_rows()
         typer = Typer(options, first.lines, source.unit)
-        chunks = {name: [cells] for name, cells in zip(source.names, first.cells, strict=True)}
-        typed = {name: typer.infer(name, chunks[name][0], declared.get(name)) for name in chunks}
-        plain = {
-            name: chunks[name][0].name for name in chunks if _is_plain(typed[name], chunks[name][0])
-        }
-        # Whole numbers still come as text, which may yet show leading zeros.
-        source.floats |= {place for name, place in plain.items() if typed[name].mark == "."}
-        line_chunks = [first.lines]
+        typed, gatherers = {}, {}
+        for name, start in zip(source.names, first.cells, strict=True):
+            typed[name] = typer.infer(name, start, declared.get(name))
+            is_plain = _is_plain(typed[name], start)
+            gatherers[name] = Gatherer(start, typed[name].column.numbers if is_plain else None)
+            if is_plain and typed[name].mark == ".":  # whole numbers may yet show leading zeros
+                source.floats.add(start.name)
+        lines = [first.lines]
         for batch in source.batches:
-            line_chunks.append(batch.lines)
-            for name, chunk in zip(chunks, compacted(batch.cells, [*plain.values()]), strict=True):
-                chunks[name].append(chunk)
-    typer.lines = lines = np.concatenate(line_chunks)
-    cells = {}
+            lines.append(batch.lines)
+            for gatherer, chunk in zip(gatherers.values(), batch.cells, strict=True):
+                gatherer.add(chunk)
+    typer.lines, cells = np.concatenate(lines), {}
     for name in source.names:
-        own, column = chunks.pop(name), typed[name].column
-        if name in plain and all(chunk.dtype != pl.String for chunk in own[1:]):
-            later = read_numbers(pl.concat(own[1:]), column.spelling) if own[1:] else None
-            if not (later and len(later.unreadable)):
-                column.data = (
-                    np.concatenate([column.numbers, later.values]) if later else column.data
-                )
-                continue
-        whole = pl.concat([as_text(chunk) for chunk in own] if name in plain else own)
-        if len(own) > 1:  # what the first batch suggested doesn't settle it
-            typed[name] = typer.infer(name, whole, declared.get(name))
+        gatherer, column = gatherers.pop(name), typed[name].column
+        if (numbers := gatherer.numbers) is not None:
+            column.data = without_listed(numbers, column.spelling)
+        elif len(lines) > 1:  # what the first batch suggested doesn't settle it
+            typed[name] = typer.infer(name, gatherer.cells(), declared.get(name))
         if typed[name].mark in ("1.234", "1,234"):
-            cells[name] = whole
+            cells[name] = gatherer.cells()
     _settle_open_numbers(typed, cells, typer, source.detected.get("delimiter"))
     columns = {name: each.column for name, each in typed.items()}
-    return Table(columns, lines, source.detected, source.findings)
+    return Table(columns, typer.lines, source.detected, source.findings)
 
 
 def _is_plain(typed: Typed, cells: pl.Series) -> bool:

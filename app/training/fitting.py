@@ -46,6 +46,15 @@ class Rows:
     scored: Scored
 
 
+def in_reading_order(rows: Ints) -> Ints:
+    """Many rows are fetched several times faster in the file's order."""
+    if len(rows) < 100_000:
+        return rows
+    chosen = np.zeros(rows.max() + 1, bool)
+    chosen[rows] = True
+    return np.flatnonzero(chosen)
+
+
 def fit_rows(plan: Plan, learner: Learner, rows: Ints, progress: Progress | None = None) -> Fitted:
     """Only the final fit has a `progress`, and with it a learning curve on the held-out rows."""
     spec, target = plan.spec, plan.target

@@ -11,7 +11,7 @@ from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, TimeSeri
 from app.errors import Invalid, counted, quoted
 from app.evaluation.metrics import LOWER_IS_BETTER, mean_of_defined
 from app.model.arrays import Floats, Ints
-from app.training.fitting import fit_rows, score_rows
+from app.training.fitting import fit_rows, in_reading_order, score_rows
 from app.training.plan import Plan
 from app.training.progress import Progress
 
@@ -85,7 +85,7 @@ def _cross_validate(
 ) -> None:
     learner, by_fold, outputs = plan.learner(**trial.hyperparameters), [], []
     for train, test in folds:
-        fitted = fit_rows(plan, learner, train)
+        fitted = fit_rows(plan, learner, in_reading_order(train))
         scored = score_rows(plan, fitted, test).scored
         by_fold.append(scored.scores(plan.threshold))
         outputs.append(scored.outputs)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
-from sklearn.model_selection import GroupShuffleSplit, train_test_split
+from sklearn.model_selection import GroupShuffleSplit, ShuffleSplit, StratifiedShuffleSplit
 
 from app.errors import Finding, Invalid, counted, finding, listed
 from app.model.arrays import Floats, Ints, Truth
@@ -46,26 +46,35 @@ def split_rows(
 
 
 def _random(rows: Ints, spec: TrainSpec, by: Truth | None = None) -> Split:
-    train, test = train_test_split(
-        rows, test_size=spec.test_size, random_state=spec.random_state, stratify=by
+    """The splitters behind `train_test_split`."""
+    kind = ShuffleSplit if by is None else StratifiedShuffleSplit
+    train, test = next(
+        kind(1, test_size=spec.test_size, random_state=spec.random_state).split(rows, by)
     )
+    if rows[-1] >= len(rows):  # some were dropped
+        train, test = rows[train], rows[test]
     return Split(train, test, "random" if by is None else "stratified")
 
 
 def _stratified(rows: Ints, target: Target, spec: TrainSpec) -> Split:
     assert target.classes is not None
-    labels = target.values[rows].astype(np.intp)
+    labels = target.values[rows]
     counts = np.bincount(labels)
-    alone = counts[labels] == 1
+    alone = (counts == 1)[labels]
     rest, classes = int((~alone).sum()), int((counts > 1).sum())
     held = math.ceil(spec.test_size * rest)
     if not 0 < classes <= min(held, rest - held):
         split = _random(rows, spec)
         message = "There are too few rows to put each class on both sides, so the split is random."
     else:
-        split = _random(rows[~alone], spec, labels[~alone])
-        split.train = np.concatenate([split.train, rows[alone]])
-        untested = np.setdiff1d(np.arange(len(counts)), target.values[split.test])
+        others = ~alone if rest < len(rows) else slice(None)
+        split = _random(rows[others], spec, labels[others])
+        split.train = (
+            np.concatenate([split.train, rows[alone]]) if rest < len(rows) else split.train
+        )
+        untested = np.flatnonzero(
+            np.bincount(target.values[split.test], minlength=len(counts)) == 0
+        )
         if not len(untested):
             return split
         names = listed(target.classes[int(i)] for i in untested)

@@ -8,7 +8,7 @@ from app.model.model import FORMAT, Model
 from app.training.card import describe
 from app.training.diagnostics import diagnose
 from app.training.findings import fit_findings
-from app.training.fitting import as_scored, fit_rows, score_rows
+from app.training.fitting import as_scored, fit_rows, in_reading_order, score_rows
 from app.training.inference import infer
 from app.training.plan import Plan
 from app.training.progress import Progress
@@ -32,10 +32,11 @@ def train(plan: Plan, progress: Progress, trials: list[Trial] | None = None) -> 
         trials = trials or run_trials(plan, range(len(spec.grid)), progress)
         winner = pick_winner(plan, trials)
     learner = plan.learner(**winner.hyperparameters if winner else {})
-    fitted = fit_rows(plan, learner, split.train, progress)
+    rows = in_reading_order(split.train)
+    fitted = fit_rows(plan, learner, rows, progress)
     progress.enter("evaluating", 0.9, 1)
-    training = score_rows(plan, fitted, split.train, fitted.problem.matrix)
-    test = score_rows(plan, fitted, split.test) if len(split.test) else None
+    training = score_rows(plan, fitted, rows, fitted.problem.matrix)
+    test = score_rows(plan, fitted, in_reading_order(split.test)) if len(split.test) else None
     tuning = training.scored
     if winner and winner.out_of_fold:
         tuning = as_scored(plan, fitted, *winner.out_of_fold)

@@ -8,11 +8,12 @@ scores are [outputs, row], along which numpy is quick.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from app.learners.solvers.design import Block, Design, inverse_of
-from app.model.arrays import Floats, Ints, Truth
+from app.model.arrays import Floats, Ints
 from app.threads import total
 
 _LARGEST_FULL_HESSIAN = 2500
@@ -21,8 +22,7 @@ _LARGEST_FULL_HESSIAN = 2500
 @dataclass
 class CrossEntropy:
     design: Design
-    target: Truth
-    """Class indexes. With one output, any probability of the second class will do."""
+    target: Ints
     outputs: int
     weights: Floats | None
     l2: float
@@ -55,7 +55,8 @@ class CrossEntropy:
         parameters = flat.reshape(-1, self.outputs)
 
         def of_block(block: Block) -> Floats:
-            losses, errors = self._pointwise(block.scores(parameters), self.target[block.rows])
+            pointwise = self._two_classes if self.outputs == 1 else self._more_classes
+            losses, errors = pointwise(block.scores(parameters), block.rows)
             if self.weights is not None:
                 losses *= self.weights[block.rows]
                 errors *= self.weights[block.rows]
@@ -64,14 +65,23 @@ class CrossEntropy:
         sums, shrink = total(of_block, self.design.blocks), self._ridge[:, None] * parameters
         return float(sums[-1] + np.vdot(shrink, parameters) / 2), sums[:-1] + shrink.ravel()
 
-    def _pointwise(self, scores: Floats, target: Truth) -> tuple[Floats, Floats]:
-        if self.outputs == 1:
-            score = scores[0]
-            tail = np.exp(-np.abs(score))
-            # Written from the nearer end, so that a sure row's error keeps its digits.
-            overshoot = np.subtract(~np.signbit(score), target, dtype=np.float64)
-            losses = np.log1p(tail) + overshoot * score
-            return losses, (overshoot - np.copysign(tail / (1 + tail), score))[None]
+    @cached_property
+    def _against(self) -> Floats:
+        """1 for the first class and -1 for the second."""
+        return np.array([1.0, -1.0]).take(self.target)
+
+    def _two_classes(self, scores: Floats, rows: slice) -> tuple[Floats, Floats]:
+        """Each row's loss, and its slope in the score. Few steps: each contends for the GIL."""
+        wrongness = scores[0] * self._against[rows]
+        if wrongness.max() < 700:
+            odds = np.exp(wrongness)
+            losses = np.log1p(odds)
+        else:  # the exponential would overflow
+            odds, losses = np.exp(np.minimum(wrongness, 700)), np.logaddexp(0, wrongness)
+        return losses, (self._against[rows] * odds / (1 + odds))[None]
+
+    def _more_classes(self, scores: Floats, rows: slice) -> tuple[Floats, Floats]:
+        target = self.target[rows]
         own = target * len(target) + np.arange(len(target))
         scores -= scores.max(axis=0)
         errors = np.exp(scores, order="C")

@@ -14,7 +14,7 @@ from app.model.arrays import Floats, Ints, Matrix
 from app.model.network import Layer
 from app.threads import total
 
-_BLOCK_CELLS = 2**19
+_BLOCK_CELLS = 2**18
 _WIDEST_BY_BLOCK = 1000
 """Beyond this, a Gram matrix for each block would cost more memory than the threads are worth."""
 

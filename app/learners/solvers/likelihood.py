@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import optimize
@@ -14,8 +14,10 @@ from app.model.arrays import Floats
 from app.model.network import Network
 
 _CHEAP_HESSIAN = 5e7
+_RUN = 16
 _GAP = 1e-10
 """The share of the objective that may be left to gain."""
+_FINE_GAP = 1e-12
 
 
 class Solution(NamedTuple):
@@ -50,32 +52,39 @@ def minimise(
     rows, count = len(objective.design), objective.design.size * objective.outputs
     if objective.has_full_hessian and rows * count**2 < _CHEAP_HESSIAN:
         point = objective.start() if start is None else start
-        return _descend(objective, point, None, 1, max_iter, _GAP / 100, tol)
+        return _descend(objective, point, None, 1, max_iter, _FINE_GAP, tol)
     patience, inverse = min(max(count // 15, 8), 30), None
     if start is None and objective.has_full_hessian and (sample := _sample(objective)):
         # The sample's optimum is off by about `count` in log-likelihood: no use going closer.
         gap = 0.05 * count / len(sample.design)
-        start = _descend(sample, sample.start(), None, patience, 50, gap, None).parameters
+        start = sample.start()
+        diagonal = sample.hessian_diagonal(start)  # often enough, and far cheaper than a Hessian
+        start = _descend(sample, start, lambda slope: slope / diagonal, 6, 50, gap, None).parameters
         inverse = sample.inverse_hessian(start)
     point = objective.start() if start is None else start
-    gap = _GAP if objective.has_full_hessian else _GAP / 100  # where its estimate is rougher
+    # Finer where the gap's estimate is rough, or where a coefficient table will show the digits.
+    gap = _GAP if objective.has_full_hessian and objective.l2 else _FINE_GAP
     return _descend(objective, point, inverse, patience, max_iter, gap, tol)
 
 
 def _sample(objective: CrossEntropy) -> CrossEntropy | None:
     """A random sample, whatever the rows' order, with more of rare classes and levels."""
     design, random = objective.design, np.random.default_rng(0)
-    wanted = min(max(20_000, 50 * design.size * objective.outputs), len(design) / 6)
-    chances = np.full(len(design), wanted / len(design), np.float32)
-    kinds = [(codes + 1, 50) for codes in design.matrix.codes.T]
-    for kind, least in [(objective.target.astype(np.intp, copy=False), 1000), *kinds]:
+    wanted = min(max(30_000, 50 * design.size * objective.outputs), len(design) / 6)
+    chances: Any = np.float32(wanted / len(design))
+    for kind, least in [
+        (objective.target, 1000),
+        *((codes + 1, 50) for codes in design.matrix.codes.T),
+    ]:
         counts = np.bincount(kind)
         if ((counts > 0) & (counts * wanted < least * len(design))).any():
-            np.maximum(chances, np.minimum(least / np.maximum(counts, 1), 1)[kind], out=chances)
-    rows = np.flatnonzero(random.random(len(design), np.float32) < chances)
+            chances = np.maximum(chances, np.minimum(least / np.maximum(counts, 1), 1)[kind])
+    # Neighbours share a draw, because a run of rows costs no more to fetch than one.
+    draws = random.random(len(design) // _RUN + 1, np.float32).repeat(_RUN)[: len(design)]
+    rows = np.flatnonzero(draws < chances)
     if not 10 * design.size < len(rows) < len(design) / 2:
         return None
-    return objective.on_rows(rows, chances[rows].astype(np.float64))
+    return objective.on_rows(rows, np.broadcast_to(chances, len(design))[rows].astype(np.float64))
 
 
 def _descend(

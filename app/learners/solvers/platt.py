@@ -52,8 +52,13 @@ def _sigmoid(margins: Floats, positive: Mask, weights: Floats) -> tuple[float, f
     """Offset and slope. Platt's softened targets keep them finite when the classes separate."""
     count = positive.sum()
     targets = np.where(positive, (count + 1) / (count + 2), 1 / (len(positive) - count + 2))
-    design = Design(Matrix(margins[:, None], np.empty((len(margins), 0), np.int32), 1), True)
-    objective = CrossEntropy(design, targets, 1, weights, l2=1e-12)
+    # A soft target is the row twice, once for each class, with the weight shared out.
+    twice = Matrix(np.tile(margins, 2)[:, None], np.empty((2 * len(margins), 0), np.int32), 1)
+    design, shares = (
+        Design(twice, True),
+        np.concatenate([weights * (1 - targets), weights * targets]),
+    )
+    objective = CrossEntropy(design, np.repeat([0, 1], len(margins)), 1, shares, l2=1e-12)
     layer = design.layer(minimise(objective).parameters)
     if layer.weights[0, 0] <= 0:  # the margins say nothing, but their order must not be reversed
         return float(objective.start()[0]), 1e-6
