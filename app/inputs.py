@@ -42,6 +42,8 @@ class Options(BaseModel):
 
 def explain(error: Mapping[str, Any], kind: str) -> str:
     name = next((part for part in error["loc"] if part not in ("query", "path", "header")), "")
+    if error["type"] == "extra_forbidden":
+        return f"The {kind} {quoted(name)} has no part {quoted(error['loc'][-1])}. Remove it."
     if error["type"] == "missing" and len(error["loc"]) <= 2 and error["loc"][-1] == name:
         return f"The {kind} {quoted(name)} is required."
     reason = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")

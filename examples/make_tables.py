@@ -21,5 +21,7 @@ def write(name, bunch, target):
 if __name__ == "__main__":
     write("breast_cancer.csv", datasets.load_breast_cancer(as_frame=True), "diagnosis")
     write("iris.csv", datasets.load_iris(as_frame=True), "species")
+    diabetes = datasets.load_diabetes(as_frame=True, scaled=False).frame
+    diabetes.rename(columns={"target": "progression"}).to_csv(HERE / "diabetes.csv", index=False)
     for name, (x, y) in TEXTBOOK.items():
         (HERE / name).write_text("x,y\n" + "".join(f"{a},{b}\n" for a, b in zip(x, y, strict=True)))

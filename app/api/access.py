@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 import ipaddress
+import re
 from functools import lru_cache
 from urllib.parse import urlsplit
 
@@ -10,7 +11,10 @@ from starlette.types import Scope
 
 from app.errors import Forbidden, Unauthorized
 
-_OPEN_PATHS = frozenset(("/health", "/ready", "/docs", "/openapi.json"))
+_OPEN_PATHS = frozenset(
+    ("/health", "/ready", "/docs", "/openapi.json", "/", "/v2/health/live", "/v2/health/ready")
+)
+_PREDICTION = re.compile(r"/predict(/file)?|/models/[^/]+/invocations|/v2(/.*)?")
 _FORWARDING = (b"forwarded", b"x-forwarded-for", b"x-forwarded-host", b"x-forwarded-proto")
 _FORWARDING_HEADERS = frozenset((*_FORWARDING, b"x-real-ip", b"via"))
 
@@ -54,7 +58,7 @@ def is_open(path: str) -> bool:
 
 
 def is_prediction(path: str) -> bool:
-    return path in ("/predict", "/predict/file")
+    return bool(_PREDICTION.fullmatch(path))
 
 
 class Keys:

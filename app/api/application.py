@@ -12,10 +12,21 @@ from typing import Any
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi_offline import FastAPIOffline
 
-from app.api import openapi, problems
+from app.api import openapi, page, problems
 from app.api.access import Keys
 from app.api.gate import Gate
-from app.api.routes import aliases, datasets, files, jobs, models, operations, predict, quality
+from app.api.routes import (
+    aliases,
+    datasets,
+    files,
+    jobs,
+    models,
+    operations,
+    plots,
+    predict,
+    protocols,
+    quality,
+)
 from app.api.services import Services
 from app.settings import Settings
 
@@ -46,9 +57,21 @@ def create_app(settings: Settings) -> Gate:
         generate_unique_id_function=lambda route: route.name,
         exception_handlers={Exception: _leave_to_the_gate},
     )
-    for module in (jobs, predict, files, quality, models, aliases, datasets, operations):
+    for module in (
+        jobs,
+        predict,
+        files,
+        quality,
+        plots,
+        models,
+        aliases,
+        datasets,
+        protocols,
+        operations,
+    ):
         app.include_router(module.router)
     problems.install(app)
+    page.install(app)
     generate = app.openapi
 
     def document() -> dict[str, Any]:

@@ -53,10 +53,12 @@ def json_body(kind: type[Options]) -> dict[str, Any]:
 
 
 def form_body(kind: type[Options]) -> dict[str, Any]:
-    """Every optional field starts empty in Swagger UI, which would otherwise send "string"."""
+    """Every optional field starts empty in Swagger UI, which would otherwise make a value up."""
     described = kind.model_json_schema()
     required = described.get("required", [])
-    properties = {"file": {"type": "string", "format": "binary", "description": "The table."}}
+    properties: dict[str, Any] = {
+        "file": {"type": "string", "format": "binary", "description": "The table."}
+    }
     for name in sorted(described["properties"], key=lambda name: name not in required):
         field = described["properties"][name]
         choices = [each for each in field.get("anyOf", [field]) if each.get("type") != "null"]
@@ -65,8 +67,10 @@ def form_body(kind: type[Options]) -> dict[str, Any]:
         if container := _container(kind, name):
             hint = "JSON." if container is dict else "Comma-separated, or a JSON array."
             schema["description"] += f" {hint}"
-        if "default" not in schema and "enum" not in schema and schema["type"] != "boolean":
-            schema["examples"] = [""]
+        if "default" not in schema:
+            if schema["type"] == "boolean":
+                schema |= {"type": "string", "enum": ["true", "false"]}
+            schema |= {"enum": ["", *schema["enum"]]} if "enum" in schema else {"examples": [""]}
         properties[name] = schema
     form = {"type": "object", "required": ["file", *required], "properties": properties}
     return {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": form}}}}

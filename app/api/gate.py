@@ -16,9 +16,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app import monitoring
 from app.api.access import check_local, is_open
-from app.api.problems import error_response
+from app.api.problems import problem_response
 from app.api.routes.predict import serve_predict
-from app.errors import TooLarge
+from app.errors import TooLarge, as_fitserve_error
 from app.settings import MB, Settings
 
 log = logging.getLogger("app.access")
@@ -59,7 +59,7 @@ class Gate:
         except ClientDisconnect:
             pass
         except Exception as error:
-            response = error_response(error)
+            response = problem_response(as_fitserve_error(error).problem(), path=path)
             if not status:
                 await response(scope, receive, tracked_send)
         self._record(scope, path, status or 499, perf_counter() - start)

@@ -2,18 +2,23 @@
 
 from typing import Any
 
+from msgspec.json import schema_components
 from pydantic.json_schema import models_json_schema
 
 from app.api.access import is_open
-from app.api.problems import MEDIA_TYPE
+from app.api.problems import MEDIA_TYPE, is_inference_protocol
 from app.api.replies import Problem
 from app.api.routes.aliases import AliasRequest
 from app.api.routes.jobs import JobRequest
 from app.api.routes.models import VersionRequest
 from app.learners.registry import LEARNERS
+from app.serving.mlflow import Invocation
 from app.serving.requests import PredictRequest
+from app.serving.tensors import InferenceRequest
 
 _SCHEMAS = "#/components/schemas/"
+_ERROR = {"type": "object", "properties": {"error": {"type": "string"}}, "required": ["error"]}
+_V2_ERROR = {"description": "An error.", "content": {"application/json": {"schema": _ERROR}}}
 
 
 def complete(document: dict[str, Any]) -> None:
@@ -24,12 +29,14 @@ def complete(document: dict[str, Any]) -> None:
         PredictRequest,
         VersionRequest,
         AliasRequest,
+        Invocation,
         *LEARNERS.values(),
     ]
     _, extra = models_json_schema(
         [(kind, "validation") for kind in kinds], ref_template=_SCHEMAS + "{model}"
     )
     schemas = components["schemas"] = extra["$defs"] | components["schemas"]
+    schemas |= schema_components([InferenceRequest], ref_template=_SCHEMAS + "{name}")[1]
     for name in ("HTTPValidationError", "ValidationError"):
         schemas.pop(name, None)
     for name, learner in LEARNERS.items():
@@ -47,7 +54,9 @@ def complete(document: dict[str, Any]) -> None:
     for path, operations in document["paths"].items():
         for operation in operations.values():
             operation["responses"].pop("422", None)
-            operation["responses"] |= {"4XX": problem, "5XX": problem}
+            operation["responses"] |= dict.fromkeys(
+                ("4XX", "5XX"), _V2_ERROR if is_inference_protocol(path) else problem
+            )
             operation["security"] = [] if is_open(path) else [{"key": []}]
     document["paths"]["/train"]["post"]["description"] += _hyperparameter_tables(schemas)
 

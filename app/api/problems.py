@@ -7,7 +7,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from app.errors import Invalid, as_fitserve_error, problem, quoted, suggestion
+from app.errors import Invalid, problem, quoted, suggestion
 from app.inputs import explain
 
 MEDIA_TYPE = "application/problem+json"
@@ -18,27 +18,37 @@ _HEADERS = {
 }
 
 
-def problem_response(body: dict[str, Any], headers: dict[str, str] | None = None) -> Response:
-    headers = _HEADERS.get(body["status"], {}) | (headers or {})
-    return Response(msgspec.json.encode(body), body["status"], headers, MEDIA_TYPE)
+def is_inference_protocol(path: str) -> bool:
+    return f"{path}/".startswith("/v2/")
 
 
-def error_response(error: BaseException) -> Response:
-    return problem_response(as_fitserve_error(error).problem())
+def problem_response(
+    body: dict[str, Any], headers: dict[str, str] | None = None, path: str = ""
+) -> Response:
+    status, headers = body["status"], _HEADERS.get(body["status"], {}) | (headers or {})
+    if is_inference_protocol(path):  # it has an error shape of its own
+        content = msgspec.json.encode({"error": body["detail"]})
+        return Response(content, 400 if status == 422 else status, headers, "application/json")
+    return Response(msgspec.json.encode(body), status, headers, MEDIA_TYPE)
 
 
 def install(app: FastAPI) -> None:
-    """Reword the framework's own errors. The gate answers for all others."""
+    """Turn the framework's errors into ours. The gate answers for all of them."""
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> Response:
-        return error_response(Invalid("invalid_field", explain(error.errors()[0], "field")))
+        raise Invalid("invalid_field", explain(error.errors()[0], "field"))
 
     @app.exception_handler(HTTPException)
     async def refused(request: Request, error: HTTPException) -> Response:
         code = "method_not_allowed" if error.status_code == 405 else "unknown_route"
         detail = f"There is no {request.method} {quoted(request.url.path)}. /docs lists the routes."
-        return problem_response(problem(error.status_code, code, detail), dict(error.headers or {}))
+        path = request.scope["path"].removeprefix(
+            request.scope.get("app_root_path", request.scope["root_path"])
+        )
+        return problem_response(
+            problem(error.status_code, code, detail), dict(error.headers or {}), path
+        )
 
 
 async def refuse_unknown_parameters(request: Request) -> None:

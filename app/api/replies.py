@@ -168,6 +168,8 @@ class ModelCard(Evaluated):
     findings: list[Finding]
     example: dict[str, Any]
     """A body for /predict, made of medians and modes."""
+    plots: list[str]
+    """The kinds that /plots has for it."""
     job_id: str | None
     dataset_id: str | None
     created_at: datetime

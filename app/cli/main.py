@@ -1,8 +1,8 @@
-"""The `fitserve` command. Worker processes import this module too, so it imports little."""
+"""The `fitserve` command. Workers import this module too, so the server's own code loads late."""
 
 import typer
 
-from app.cli import server
+from app.cli import demo, remote, server
 
 app = typer.Typer(
     help="Turn a table into a served model.",
@@ -10,5 +10,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.command()(server.serve)
-app.command()(server.key)
+for command in (server.serve, demo.demo, server.key):
+    app.command(rich_help_panel="Run a server")(command)
+for call in (remote.train, remote.predict, remote.metrics, remote.models, remote.jobs):
+    app.command(rich_help_panel="Use the server at FITSERVE_URL, with FITSERVE_KEY")(call)

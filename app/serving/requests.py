@@ -14,7 +14,6 @@ from app.errors import Invalid
 from app.inputs import Options, Threshold, parse_options
 from app.model.arrays import Inputs
 from app.model.explain import WIDEST_LEVEL
-from app.model.model import Model
 from app.serving.predictor import Predictor
 
 Cell = float | str | bool | None
@@ -118,6 +117,6 @@ def ref_in_file(path: Path) -> str:
         return parse(body).model
 
 
-def reply_to_file(path: Path, asked_ref: str, ref: str, model: Model) -> tuple[bytes, int]:
-    body, predictor = path.read_bytes(), Predictor(ref, model)
+def reply_to_file(path: Path, asked_ref: str, predictor: Predictor) -> tuple[bytes, int]:
+    body = path.read_bytes()
     return quick_reply(predictor, asked_ref, body) or reply(predictor, parse(body))

@@ -1,12 +1,16 @@
-"""Work on files that the API process hands to a worker. The heavy imports wait until then."""
+"""Work on files and plots that the API hands to a worker. The heavy imports wait until then."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from app.errors import Finding
 from app.model.arrays import Floats
 from app.model.model import Model
+from app.serving.predictor import Predictor
 from app.settings import Limits
 from app.tables.options import ReadOptions
 
@@ -47,3 +51,27 @@ def score_file(asked: Scoring, output: Path) -> tuple[int, list[Finding]]:
         batches = scored_batches(rows, asked.model, asked.threshold, typed, findings)
         (write_parquet if typed else write_csv)(batches, output)
     return rows.source.rows_read, findings
+
+
+def answer_file(asked: Scoring, ref: str) -> tuple[bytes, int]:
+    """The reply of /predict for a file's rows, and how many they are."""
+    from app.serving.file_rows import open_rows
+    from app.tables.source import joined
+
+    with open_rows(asked.path, asked.options, asked.limits, asked.model, []) as rows:
+        inputs = rows.inputs(joined(rows.source.batches))
+    return msgspec.json.encode(Predictor(ref, asked.model).answer(inputs)), len(inputs.numbers)
+
+
+def plot(
+    kind: Any,
+    format: str,
+    model: Model,
+    report: Callable[[], dict[str, Any]],
+    threshold: float | None,
+    per_row: int,
+) -> bytes:
+    from app.evaluation.plots.draw import draw
+    from app.evaluation.plots.style import Subject
+
+    return draw(kind, format, Subject(model, report(), threshold, per_row))

@@ -46,6 +46,11 @@ class Models:
             query = query.where(models.c.name == name if _REF.fullmatch(name) else sa.false())
         return self.database.page(query, limit, cursor)
 
+    def versions(self, name: str) -> list[int]:
+        query = sa.select(models.c.version).filter_by(name=name).order_by(models.c.version)
+        with self.database.read() as connection:
+            return list(connection.scalars(query))
+
     def changes(self) -> int:
         """A number that grows whenever some ref may have changed its meaning."""
         with self.database.read() as connection:

@@ -52,6 +52,14 @@ def in_batches(records: Iterator[Record], width: int) -> Iterator[Batch]:
         yield Batch(pl.DataFrame(rows, schema, orient="row"), lines)
 
 
+def joined(batches: Iterator[Batch]) -> Batch:
+    if not (parts := list(batches)):
+        raise no_rows()
+    return Batch(
+        pl.concat(each.cells for each in parts), np.concatenate([each.lines for each in parts])
+    )
+
+
 def _to_width(record: Record, width: int) -> list[str]:
     cells = record.cells
     if not "".join(cells).strip():

@@ -6,12 +6,15 @@ import numpy as np
 
 from app.evaluation.assumptions import check_assumptions, variance_inflation
 from app.evaluation.importance import permutation_importance, single_feature_scores
-from app.model.arrays import Ints, Truth
+from app.model.arrays import Floats, Ints, Matrix, Truth
+from app.model.encoder import Encoder
 from app.training.fitting import Fitted, Rows
+from app.training.plan import Plan
 
 _MOST_ROWS = 10_000
 _MOST_SHUFFLED_ROWS = 2000
 _MOST_TESTED_COLUMNS = 600
+_PLOTTED_ROWS, _PLOTTED_COLUMNS = 600, 30
 _ROWS_OF_A_RARE_CLASS = 100
 
 
@@ -76,3 +79,25 @@ def _add_assumptions(diagnostics: dict[str, Any], fitted: Fitted, train: Rows, s
         ("linearity", "homoscedasticity", "variance_inflation"), used
     )
     diagnostics["rows_used"] |= dict.fromkeys(("independence", "normality"), len(truth))
+
+
+def plot_sample(plan: Plan, rows: Ints, single_feature: list[dict[str, Any]]) -> dict[str, Any]:
+    """Some training rows of the columns that score best alone."""
+    rows = np.random.default_rng(0).choice(rows, min(len(rows), _PLOTTED_ROWS), replace=False)
+    best = {each["column"] for each in single_feature[:_PLOTTED_COLUMNS]}
+    columns = {
+        column.name: column.numbers[rows]
+        if column.is_numeric
+        else [column.coded.levels[code] for code in column.coded.codes[rows]]
+        for column in plan.features
+        if column.name in best
+    }
+    return {"columns": columns, "truth": plan.target.values[rows]}
+
+
+def term_spreads(encoder: Encoder, matrix: Matrix, means: Floats) -> Floats:
+    """Each matrix column's standard deviation, in its own units."""
+    spreads = np.sqrt(np.abs(means * (1 - means)))  # right for the columns of 0 and 1
+    sample = matrix.dense[:: len(matrix) // _MOST_ROWS + 1]
+    spreads[: len(encoder.numbers)] = sample.std(axis=0) * encoder.scale[0]
+    return spreads

@@ -6,7 +6,7 @@ from typing import Any
 from app.evaluation.coefficients import coefficient_table
 from app.model.model import FORMAT, Model
 from app.training.card import describe
-from app.training.diagnostics import diagnose
+from app.training.diagnostics import diagnose, plot_sample, term_spreads
 from app.training.findings import fit_findings
 from app.training.fitting import as_scored, fit_rows, in_reading_order, score_rows
 from app.training.inference import infer
@@ -66,6 +66,7 @@ def train(plan: Plan, progress: Progress, trials: list[Trial] | None = None) -> 
         "context": context | ({"cv": winner.scores} if winner else {}),
         "history": fitted.fit.history,
         "diagnostics": diagnostics,
+        "sample": plot_sample(plan, rows, single_feature),
     }
     if (positive := plan.target.positive) is not None:
         report["tuning"] = {
@@ -82,5 +83,7 @@ def train(plan: Plan, progress: Progress, trials: list[Trial] | None = None) -> 
             statistics.inference,
             learner.is_logit,
         )
-        model = replace(model, means=training.matrix.column_means(), spread=statistics.spread)
+        means = training.matrix.column_means()
+        report["term_spreads"] = term_spreads(encoder, training.matrix, means)
+        model = replace(model, means=means, spread=statistics.spread)
     return Trained(model, card, report)

@@ -88,14 +88,18 @@ def _overfit(target: str, train: Scored, test: Scored) -> Iterator[Finding]:
     if seen is None or unseen is None:
         return
     if test.classes is None:
-        error = mean_error((test.truth - test.outputs[:, 0]) ** 2, test.groups) / test.truth.var()
-        ceiling = unseen + Z * float(error)
+        errors, spread = (
+            (test.truth - test.outputs[:, 0]) ** 2,
+            (test.truth - test.truth.mean()) ** 2,
+        )
+        error = mean_error(errors - (1 - unseen) * spread, test.groups) / spread.mean()
+        ceiling = unseen + 3 * float(error)  # squared errors are skewed, so a lucky split is common
     else:
         ceiling = (test.auc_interval or [unseen])[-1]
     if seen > max(unseen + 0.1, ceiling):
         yield finding(
             "overfit",
-            f"{name} is {seen:.2f} on training rows but {unseen:.2f} on new ones. Use a stronger "
+            f"{'AUC' if test.classes else 'R²'} is {seen:.2f} on training rows but {unseen:.2f} on new ones. Use a stronger "
             "penalty (a search can find it), fewer columns or more rows.",
             [target],
         )
@@ -119,7 +123,7 @@ def _duplicates(train: Rows, test: Rows) -> Iterator[Finding]:
         yield finding(
             "duplicate_rows",
             f"{copies:,} of the {len(test.matrix):,} held-out rows equal a training row in every "
-            "used column, which can flatter the metrics. Remove copies, or set group_by.",
+            "used column. If they are copies, they flatter the metrics: remove them.",
             [feature.name for feature in train.encoder.features],
         )
 

@@ -11,6 +11,7 @@ from app.api.bodies import json_body
 from app.api.replies import Cursor, Limit, Listing, ModelCard
 from app.api.routes import Router
 from app.api.services import Services, Use
+from app.evaluation import plots
 from app.evaluation.metrics import Scored
 from app.inputs import Options, Threshold, parse_options
 from app.storage.database import Record
@@ -88,6 +89,7 @@ def cards(services: Services, records: list[Record]) -> list[dict[str, Any]]:
     aliases = services.storage.models.aliases(records)
     return [
         {**record, **record["card"], "ref": ref, "aliases": aliases[ref]}
+        | {"plots": plots.available(record["card"])}
         | {"example": {"model": ref, "rows": [record["card"]["example_row"]]}}
         for record, ref in zip(records, map(ref_of, records), strict=True)
     ]

@@ -19,7 +19,7 @@ from app.serving import requests
 from app.serving.requests import PredictRequest
 
 router = Router(tags=["Prediction"])
-_INLINE_BYTES = 2**20
+INLINE_BYTES = 2**20
 """A larger body would hold other callers up for more than a few milliseconds."""
 
 
@@ -65,7 +65,7 @@ async def _predict(services: Services, receive: Receive) -> bytes:
     body, more = _part(await receive())
     if more:
         parts, size = [body], len(body)
-        while more and size <= _INLINE_BYTES:
+        while more and size <= INLINE_BYTES:
             body, more = _part(await receive())
             parts.append(body)
             size += len(body)
@@ -95,9 +95,7 @@ async def _in_worker(services: Services, start: bytes, receive: Receive) -> tupl
         predictor = await services.predictor(
             ref := await services.in_worker(requests.ref_in_file, path)
         )
-        return await services.in_worker(
-            requests.reply_to_file, path, ref, predictor.ref, predictor.model
-        )
+        return await services.in_worker(requests.reply_to_file, path, ref, predictor)
 
 
 def _part(message: Message) -> tuple[bytes, bool]:

@@ -15,7 +15,7 @@ from app.model.network import Network
 
 _CHEAP_HESSIAN = 5e7
 _RUN = 16
-_GAP = 1e-10
+_GAP = 3e-9
 """The share of the objective that may be left to gain."""
 _FINE_GAP = 1e-12
 
@@ -60,6 +60,11 @@ def minimise(
         start = sample.start()
         diagonal = sample.hessian_diagonal(start)  # often enough, and far cheaper than a Hessian
         start = _descend(sample, start, lambda slope: slope / diagonal, 6, 50, gap, None).parameters
+        if (
+            objective.outputs > 1
+        ):  # the optimum sums to 0 over classes, and later steps keep the sum
+            by_class = start.reshape(-1, objective.outputs)
+            start = (by_class - by_class.mean(axis=1, keepdims=True)).ravel()
         inverse = sample.inverse_hessian(start)
     point = objective.start() if start is None else start
     # Finer where the gap's estimate is rough, or where a coefficient table will show the digits.
@@ -70,7 +75,7 @@ def minimise(
 def _sample(objective: CrossEntropy) -> CrossEntropy | None:
     """A random sample, whatever the rows' order, with more of rare classes and levels."""
     design, random = objective.design, np.random.default_rng(0)
-    wanted = min(max(30_000, 50 * design.size * objective.outputs), len(design) / 6)
+    wanted = min(max(48_000, 50 * design.size * objective.outputs), len(design) / 6)
     chances: Any = np.float32(wanted / len(design))
     for kind, least in [
         (objective.target, 1000),

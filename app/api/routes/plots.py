@@ -1,0 +1,57 @@
+"""A model's plots, drawn in a worker."""
+
+from functools import partial
+from typing import Annotated, Literal, get_args
+
+from fastapi import Path, Query, Response
+from starlette.concurrency import run_in_threadpool
+
+from app.api.routes import Router
+from app.api.routes.models import Ref
+from app.api.routes.quality import Threshold
+from app.api.services import Use
+from app.errors import NotFound, listed, quoted
+from app.evaluation import plots
+from app.serving import tasks
+
+router = Router(tags=["Metrics"])
+_MEDIA_TYPES = {"png": "image/png", "svg": "image/svg+xml"}
+
+
+@router.get(
+    "/models/{ref}/plots/{kind}.{format}",
+    response_class=Response,
+    responses={200: {"content": {media_type: {} for media_type in _MEDIA_TYPES.values()}}},
+)
+async def get_plot(
+    ref: Ref,
+    kind: Annotated[str, Path(json_schema_extra={"enum": [*get_args(plots.Kind)]})],
+    format: Literal["png", "svg"],
+    services: Use,
+    threshold: Threshold = None,
+    per_row: Annotated[int, Query(ge=1, le=6, description="Panels across, in `features`.")] = 3,
+) -> Response:
+    """One of the plots that GET /models/{ref} lists."""
+    record = await run_in_threadpool(services.storage.models.get, ref)
+    predictor, kinds = (
+        await run_in_threadpool(services.cache.of, record),
+        plots.available(record["card"]),
+    )
+    if kind not in kinds:
+        why = plots.why_absent(kind, record["card"]) or "there is no such kind"
+        detail = (
+            f"{predictor.ref} has no {quoted(kind)} plot, because {why}. It has {listed(kinds)}."
+        )
+        raise NotFound("not_applicable", detail)
+    report = partial(
+        services.storage.store.load, "reports", record["token"], record["report_sha256"]
+    )
+    image = await services.in_worker(
+        tasks.plot, kind, format, predictor.model, report, predictor.threshold(threshold), per_row
+    )
+    headers = {
+        "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+    }
+    return Response(
+        image, headers=headers | {"Fitserve-Model": predictor.ref}, media_type=_MEDIA_TYPES[format]
+    )

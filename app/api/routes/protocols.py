@@ -1,0 +1,188 @@
+"""Other model servers' protocols, on the same prediction core."""
+
+from collections.abc import Callable
+from importlib.metadata import version as installed_version
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import Annotated, Any, TypeVar
+
+from fastapi import Header, Request, Response
+from starlette.concurrency import run_in_threadpool
+
+from app.api.bodies import json_body
+from app.api.replies import Reply
+from app.api.routes import Router, operations
+from app.api.routes.models import Ref
+from app.api.routes.predict import INLINE_BYTES, Predictions
+from app.api.services import Services, Use
+from app.monitoring import PREDICTED_ROWS
+from app.serving import mlflow, tasks, tensors
+from app.serving.predictor import Predictor
+from app.tables.options import ReadOptions
+
+T = TypeVar("T")
+router = Router(tags=["Other protocols"])
+_JSON_SIZE = "Inference-Header-Content-Length"
+JsonSize = Annotated[int | None, Header(alias=_JSON_SIZE, ge=0, description="With binary tensors.")]
+_INFERENCE_BODY = {
+    "requestBody": {
+        "required": True,
+        "content": {
+            "application/json": {"schema": {"$ref": "#/components/schemas/InferenceRequest"}}
+        },
+    }
+}
+_INVOCATION_BODY = json_body(mlflow.Invocation)
+_INVOCATION_BODY["requestBody"]["content"]["text/csv"] = {"schema": {"type": "string"}}
+
+
+class ServerMetadata(Reply):
+    name: str
+    version: str
+    extensions: list[str]
+
+
+class TensorMetadata(Reply):
+    name: str
+    datatype: str
+    shape: list[int]
+
+
+class ModelMetadata(Reply):
+    name: str
+    versions: list[str]
+    platform: str
+    inputs: list[TensorMetadata]
+    outputs: list[TensorMetadata]
+
+
+class OutputTensor(TensorMetadata):
+    data: list[Any]
+
+
+class InferenceResponse(Reply):
+    model_name: str
+    model_version: str
+    id: str | None = None
+    parameters: dict[str, str]
+    """`classes` and `warnings`, each as JSON text."""
+    outputs: list[OutputTensor]
+
+
+@router.post(
+    "/models/{ref}/invocations", response_model=Predictions, openapi_extra=_INVOCATION_BODY
+)
+async def invocations(ref: Ref, request: Request, services: Use) -> Response:
+    """MLflow's scoring format. The reply is that of /predict, whose `predictions` MLflow reads."""
+    predictor, body = await services.predictor(ref), await request.body()
+    if not request.headers.get("content-type", "").startswith("text/csv"):
+        return Response(
+            await _run(services, mlflow.invoke, predictor, body), media_type="application/json"
+        )
+    with NamedTemporaryFile(prefix="fitserve-", buffering=0) as file:
+        await run_in_threadpool(file.write, body)
+        asked = tasks.Scoring(
+            Path(file.name), ReadOptions(), services.settings.limits, predictor.model, None
+        )
+        reply, rows = await services.in_worker(tasks.answer_file, asked, predictor.ref)
+    PREDICTED_ROWS.inc(rows)
+    return Response(reply, media_type="application/json")
+
+
+@router.get("/v2")
+async def server_metadata() -> ServerMetadata:
+    """The Open Inference Protocol, version 2. Its errors are `{"error": "…"}`."""
+    return ServerMetadata(
+        name="fitserve", version=installed_version("fitserve"), extensions=["binary_tensor_data"]
+    )
+
+
+@router.get("/v2/health/live")
+async def server_live() -> dict[str, bool]:
+    return {"live": True}
+
+
+@router.get("/v2/health/ready")
+async def server_ready(services: Use) -> dict[str, bool]:
+    await operations.ready(services)
+    return {"ready": True}
+
+
+@router.get("/v2/models/{ref}", response_model=ModelMetadata)
+def model_metadata(ref: Ref, services: Use) -> Any:
+    """One input for each column. One matrix of all the columns, in this order, is taken too."""
+    predictor = services.cache.get(ref)
+    name, model = predictor.ref.partition(":")[0], predictor.model
+    return {
+        "name": name,
+        "versions": [str(version) for version in services.storage.models.versions(name)],
+        "platform": "fitserve",
+        "inputs": [
+            {
+                "name": each.name,
+                "datatype": "FP64" if each.type == "number" else "BYTES",
+                "shape": [-1],
+            }
+            for each in model.encoder.features
+        ],
+        "outputs": [
+            {"name": output, "datatype": datatype, "shape": [-1, *shape]}
+            for output, (datatype, shape) in tensors.output_types(
+                predictor, model.threshold
+            ).items()
+        ],
+    }
+
+
+@router.get("/v2/models/{ref}/ready")
+async def model_ready(ref: Ref, services: Use) -> dict[str, str | bool]:
+    return {"name": (await services.predictor(ref)).ref.partition(":")[0], "ready": True}
+
+
+@router.post(
+    "/v2/models/{ref}/infer", response_model=InferenceResponse, openapi_extra=_INFERENCE_BODY
+)
+async def infer(ref: Ref, request: Request, services: Use, json_size: JsonSize = None) -> Response:
+    """Gives `predict` and `predict_proba`. `threshold` is a parameter of the request."""
+    predictor, body = await services.predictor(ref), await request.body()
+    reply, size = await _run(services, tensors.infer, predictor, body, json_size)
+    if size is None:
+        return Response(reply, media_type="application/json")
+    return Response(reply, headers={_JSON_SIZE: str(size)}, media_type="application/octet-stream")
+
+
+@router.get("/v2/models/{name}/versions/{version}", response_model=ModelMetadata)
+def version_metadata(name: str, version: str, services: Use) -> Any:
+    """`version` is a number or an alias."""
+    return model_metadata(f"{name}:{version}", services)
+
+
+@router.get("/v2/models/{name}/versions/{version}/ready")
+async def version_ready(name: str, version: str, services: Use) -> dict[str, str | bool]:
+    return await model_ready(f"{name}:{version}", services)
+
+
+@router.post(
+    "/v2/models/{name}/versions/{version}/infer",
+    response_model=InferenceResponse,
+    openapi_extra=_INFERENCE_BODY,
+)
+async def version_infer(
+    name: str, version: str, request: Request, services: Use, json_size: JsonSize = None
+) -> Response:
+    return await infer(f"{name}:{version}", request, services, json_size)
+
+
+async def _run(
+    services: Services,
+    answer: Callable[..., tuple[T, int]],
+    predictor: Predictor,
+    body: bytes,
+    *more: Any,
+) -> T:
+    if len(body) <= INLINE_BYTES:
+        reply, rows = answer(predictor, body, *more)
+    else:
+        reply, rows = await services.in_worker(answer, predictor, body, *more)
+    PREDICTED_ROWS.inc(rows)
+    return reply

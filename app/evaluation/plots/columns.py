@@ -1,0 +1,131 @@
+"""Plots of what the columns tell."""
+
+import math
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from app.evaluation.plots.style import ACCENT, COLOURS, WARM, Subject, legend, short
+from app.model.arrays import Floats, Truth
+from app.model.network import ACTIVATIONS
+
+_MOST_TERMS = 14
+_MOST_LEVELS = 8
+
+
+def coefficients(figure: Figure, subject: Subject) -> None:
+    """Weights in their own units can't be compared, so each is scaled by its column's spread."""
+    encoder = subject.model.encoder
+    spreads = dict(zip(encoder.terms, subject.report["term_spreads"], strict=True))
+    terms = [term for term in subject.report["coefficients"]["terms"] if term["column"] is not None]
+    terms = sorted(terms, key=lambda term: abs(term["estimate"]) * spreads[term["term"]])[
+        -_MOST_TERMS:
+    ]
+    axes = figure.add_subplot(xlabel="Effect of one standard deviation")
+    figure.suptitle("Largest coefficients", x=0.02, ha="left", size=11, weight="bold")
+    for place, term in enumerate(terms):
+        spread = spreads[term["term"]]
+        axes.barh(
+            place, term["estimate"] * spread, 0.65, color=ACCENT if term["estimate"] > 0 else WARM
+        )
+        if term["ci_low"] is not None:
+            ends = term["ci_low"] * spread, term["ci_high"] * spread
+            axes.plot(ends, (place, place), color="#1c2529", linewidth=1)
+    names = [
+        f"{short(t['class'], 12)}: {short(t['term'], 20)}" if "class" in t else short(t["term"])
+        for t in terms
+    ]
+    axes.set_yticks(range(len(terms)), names)
+    axes.axvline(0, color="#59676d", linewidth=0.8)
+    axes.xaxis.set_major_locator(MaxNLocator(5))
+
+
+def features(figure: Figure, subject: Subject) -> None:
+    sample, model = subject.report["sample"], subject.model
+    ranked = subject.report["diagnostics"]["single_feature"][: len(sample["columns"])]
+    across = min(subject.per_row, len(ranked))
+    down = math.ceil(len(ranked) / across)
+    figure.set_size_inches(max(3.7 * across, 4.2), 2.6 * down)
+    figure.set_layout_engine("constrained", h_pad=0.12)
+    kinds = {feature.name: feature.type for feature in model.encoder.features}
+    for place, each in enumerate(ranked, 1):
+        axes, values = figure.add_subplot(down, across, place), sample["columns"][each["column"]]
+        score = f"AUC {each['auc']:.3f}" if model.classes else f"R² {each['r2']:.3f}"
+        axes.set_title(f"{short(each['column'], 20)}: {score}", size=9.5)
+        if kinds[each["column"]] == "category":
+            _by_level(axes, np.array(values), sample["truth"], subject)
+            continue
+        known = ~np.isnan(values)
+        _by_value(axes, values[known], sample["truth"][known], subject)
+        axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        if kinds[each["column"]] == "date":
+            axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=5))
+            axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+
+
+def _by_value(axes: Axes, x: Floats, truth: Truth, subject: Subject) -> None:
+    model, random = subject.model, np.random.default_rng(0)
+    y = truth if model.positive is None else (truth == model.positive) * 1
+    jitter = random.uniform(-1, 1, len(y)) * (
+        0 if not model.classes else 0.2 if model.positive is None else 0.05
+    )
+    axes.scatter(x, y + jitter, 8, ACCENT, alpha=0.4, linewidths=0)
+    if not model.classes:
+        axes.set_ylabel(short(model.target, 20))
+    elif len(model.classes) <= 12:
+        names = [short(label, 12) for label in model.classes]
+        axes.set_yticks(range(len(names)), names[::-1] if model.positive == 0 else names)
+    if len(x) and np.ptp(x) and (not model.classes or model.positive is not None):
+        unit = (x - x.mean()) / x.std()
+        grid = np.linspace(unit.min(), unit.max(), 100)
+        line = (
+            _sigmoid(unit, y, grid) if model.classes else np.polyval(np.polyfit(unit, y, 1), grid)
+        )
+        axes.plot(grid * x.std() + x.mean(), line, color=WARM)
+
+
+def _sigmoid(x: Floats, y: Truth, grid: Floats) -> Floats:
+    """A logistic fit by Newton's method, with a slight penalty in case the classes separate."""
+    design, line = np.column_stack([x, np.ones(len(x))]), np.zeros(2)
+    for _ in range(12):
+        chances = ACTIVATIONS["sigmoid"](design @ line)
+        curvature = (design.T * chances * (1 - chances)) @ design + 0.01 * np.eye(2)
+        line += np.linalg.solve(curvature, design.T @ (y - chances) - 0.01 * line)
+    return ACTIVATIONS["sigmoid"](line[0] * grid + line[1])
+
+
+def _by_level(axes: Axes, values: Any, truth: Truth, subject: Subject) -> None:
+    model = subject.model
+    levels, counts = np.unique(values, return_counts=True)
+    levels = levels[np.argsort(-counts, kind="stable")[:_MOST_LEVELS]]
+    if model.classes and model.positive is None:
+        left, labels = np.zeros(len(levels)), {}
+        for i, label in enumerate(model.classes[: len(COLOURS)]):
+            shares = np.array([np.mean(truth[values == level] == i) for level in levels])
+            labels[axes.barh(range(len(levels)), shares, 0.65, left=left)] = short(label, 10)
+            left += shares
+        legend(
+            axes,
+            labels,
+            loc="upper center",
+            bbox_to_anchor=(0.5, -0.14),
+            ncols=3,
+            columnspacing=0.6,
+            handlelength=0.8,
+        )
+    else:
+        y = truth if model.positive is None else truth == model.positive
+        axes.barh(range(len(levels)), [y[values == level].mean() for level in levels], 0.65)
+        about = (
+            f"Share of class {short(model.classes[model.positive or 0])}"
+            if model.classes
+            else f"Mean {short(model.target)}"
+        )
+        axes.set_xlabel(about)
+        axes.xaxis.set_major_locator(MaxNLocator(4))
+    axes.set_yticks(range(len(levels)), [short(str(level) or "(blank)", 14) for level in levels])
+    axes.invert_yaxis()

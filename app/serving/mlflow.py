@@ -1,0 +1,73 @@
+"""MLflow's scoring format."""
+
+from typing import Any
+
+import msgspec
+from pydantic import ConfigDict
+
+from app.errors import Invalid, counted, listed
+from app.inputs import NotFinite, Options, Threshold, parse_options
+from app.model.arrays import Inputs
+from app.serving.predictor import Predictor
+from app.serving.rows import RowReader
+
+_LAYOUTS = ("dataframe_split", "dataframe_records", "instances", "inputs")
+
+
+class SplitFrame(Options):
+    data: list[list[Any]]
+    columns: list[str] | None = None
+    index: Any = None
+
+
+class InvocationParams(Options):
+    threshold: Threshold | None = None
+
+
+class Invocation(Options):
+    """Exactly one of the first four. NaN is a missing value, as pandas means it."""
+
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"dataframe_records": [{"age": 31}]}]}
+    )
+    dataframe_split: SplitFrame | None = None
+    dataframe_records: list[Any] | None = None
+    instances: list[Any] | None = None
+    inputs: list[Any] | dict[str, Any] | None = None
+    params: InvocationParams = InvocationParams()
+
+
+def invoke(predictor: Predictor, body: bytes) -> tuple[bytes, int]:
+    asked = parse_options(body, Invocation, in_rows=True)
+    given = [value for name in _LAYOUTS if (value := getattr(asked, name)) is not None]
+    if len(given) != 1:
+        raise Invalid("invalid_field", f"Send exactly one of {listed(_LAYOUTS)}.")
+    inputs = _inputs(predictor.reader, given[0])
+    return msgspec.json.encode(predictor.answer(inputs, asked.params.threshold)), len(
+        inputs.numbers
+    )
+
+
+def _inputs(reader: RowReader, given: Any) -> Inputs:
+    if isinstance(given, SplitFrame):
+        given = [_named(i, row, given.columns) for i, row in enumerate(given.data)]
+    if isinstance(given, dict):
+        return reader.read_columns({name: _without_nan(values) for name, values in given.items()})
+    return reader.read([_without_nan(row) for row in given])
+
+
+def _named(number: int, row: list[Any], names: list[str] | None) -> Any:
+    if names and len(row) != len(names):
+        detail = (
+            f"Row {number} has {counted(len(row), 'value')} for {counted(len(names), 'column')}."
+        )
+        raise Invalid("invalid_row", detail)
+    return dict(zip(names, row, strict=True)) if names else row
+
+
+def _without_nan(cells: Any) -> Any:
+    """A row or a column. A lone value counts as a list of one."""
+    if isinstance(cells, dict):
+        return dict(zip(cells, _without_nan(list(cells.values())), strict=True))
+    cells = cells if isinstance(cells, list) else [cells]
+    return [None if isinstance(cell, NotFinite) and cell.text == "NaN" else cell for cell in cells]

@@ -1,0 +1,174 @@
+"""The Open Inference Protocol's requests and replies, in JSON or with binary tensors."""
+
+import math
+import struct
+from itertools import chain
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+
+from app.errors import Invalid, listed, quoted
+from app.model.arrays import Inputs
+from app.model.labels import label_text
+from app.model.names import match_names
+from app.serving.predictor import Predictor
+
+_DTYPES = {"BOOL": "?", "FP16": "<f2", "FP32": "<f4", "FP64": "<f8"} | {
+    f"{name}{8 * size}": f"<{code}{size}"
+    for name, code in (("INT", "i"), ("UINT", "u"))
+    for size in (1, 2, 4, 8)
+}
+_LABEL_TYPES = {bool: "BOOL", int: "INT64", float: "FP64", str: "BYTES"}
+Count = Annotated[int, msgspec.Meta(ge=0)]
+
+
+class Parameters(msgspec.Struct):
+    """Clients add their own, such as `content_type`, which are ignored."""
+
+    threshold: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
+    binary_data_size: Count | None = None
+    binary_data: bool | None = None
+    binary_data_output: bool = False
+
+
+class Output(msgspec.Struct):
+    name: str
+    parameters: Parameters | None = None
+
+
+class Tensor(msgspec.Struct):
+    name: str
+    shape: Annotated[list[Count], msgspec.Meta(max_length=2)]
+    datatype: str
+    data: list[Any] | None = None
+    parameters: Parameters | None = None
+
+
+class InferenceRequest(msgspec.Struct):
+    inputs: Annotated[list[Tensor], msgspec.Meta(min_length=1)]
+    id: str | None = None
+    parameters: Parameters | None = None
+    outputs: list[Output] | None = None
+
+
+def _refusal(detail: str) -> Invalid:
+    return Invalid("invalid_request", detail)
+
+
+def output_types(predictor: Predictor, threshold: float | None) -> dict[str, tuple[str, list[int]]]:
+    """Each output's datatype, and its shape after the rows."""
+    classes = predictor.model.classes
+    if classes is None:
+        return {"predict": ("FP64", [])}
+    may_abstain = len(classes) > 2 and threshold is not None  # only text has a value for no answer
+    labels = "BYTES" if may_abstain else _LABEL_TYPES[type(classes[0])]
+    return {"predict": (labels, []), "predict_proba": ("FP64", [len(classes)])}
+
+
+def infer(
+    predictor: Predictor, body: bytes, json_size: int | None
+) -> tuple[tuple[bytes, int | None], int]:
+    """The reply with its JSON's size if binary data follows; and how many rows it answers."""
+    try:
+        asked = msgspec.json.decode(body[:json_size], type=InferenceRequest)
+    except (ValueError, RecursionError) as error:
+        raise _refusal(f"This is no inference request: {error}.") from None
+    parameters = asked.parameters or Parameters()
+    inputs = _inputs(predictor, asked.inputs, body[json_size or len(body) :])
+    answer = predictor.answer(inputs, parameters.threshold)
+    types, rows = output_types(predictor, answer.get("threshold")), len(inputs.numbers)
+    outputs, blobs = [], []
+    for name, own in [(each.name, each.parameters) for each in asked.outputs or map(Output, types)]:
+        if name not in types:
+            raise _refusal(f"There is no output {quoted(name)}. This model has {listed(types)}.")
+        datatype, shape = types[name]
+        data = (
+            list(chain.from_iterable(answer["probabilities"])) if shape else answer["predictions"]
+        )
+        if datatype == "BYTES":
+            data = ["" if label is None else label_text(label) for label in data]
+        output: dict[str, Any] = {"name": name, "datatype": datatype, "shape": [rows, *shape]}
+        outputs.append(output)
+        if (
+            parameters.binary_data_output
+            if own is None or own.binary_data is None
+            else own.binary_data
+        ):
+            blobs.append(_packed(data, datatype))
+            output["parameters"] = {"binary_data_size": len(blobs[-1])}
+        else:
+            output["data"] = data
+    name, _, version = predictor.ref.partition(":")
+    reply: dict[str, Any] = {"model_name": name, "model_version": version, "outputs": outputs}
+    reply |= {} if asked.id is None else {"id": asked.id}
+    # A parameter can only be a string, a number or a boolean.
+    notes = {
+        key: msgspec.json.encode(answer[key]).decode()
+        for key in ("classes", "warnings")
+        if answer.get(key)
+    }
+    text = msgspec.json.encode(reply | {"parameters": notes})
+    return (b"".join([text, *blobs]), len(text) if blobs else None), rows
+
+
+def _inputs(predictor: Predictor, tensors: list[Tensor], binary: bytes) -> Inputs:
+    columns, start = {}, 0
+    for tensor in tensors:
+        size = tensor.parameters.binary_data_size if tensor.parameters else None
+        columns[tensor.name] = _values(
+            tensor, None if size is None else binary[start : start + size]
+        )
+        start += size or 0
+    if len(columns) < len(tensors):
+        raise _refusal("Two inputs have the same name. Send each column once.")
+    names, (first, *others) = predictor.reader.names, tensors
+    is_column = first.shape[1:] in ([], [1])
+    if not others and not (is_column and match_names(names, columns)):
+        width = first.shape[-1] if len(first.shape) == 2 or (first.shape and len(names) > 1) else 1
+        if width != len(names):
+            detail = f"The input has shape {first.shape}, but the model takes [N, {len(names)}]"
+            raise _refusal(f"{detail}, or one input for each of {listed(names)}.")
+        columns = {name: columns[first.name][i::width] for i, name in enumerate(names)}
+    elif wide := [tensor.name for tensor in tensors if tensor.shape[1:] not in ([], [1])]:
+        raise _refusal(f"A column's input has shape [N] or [N, 1], and {quoted(wide[0])} doesn't.")
+    return predictor.reader.read_columns(columns)
+
+
+def _values(tensor: Tensor, binary: bytes | None) -> list[Any]:
+    if tensor.datatype not in (known := [*_DTYPES, "BYTES"]):
+        raise _refusal(
+            f"Input {quoted(tensor.name)} needs one of the datatypes {listed(known, 20)}."
+        )
+    values = tensor.data or []
+    try:
+        if binary is not None:
+            values = _unpacked(binary, tensor.datatype)
+    except (ValueError, struct.error):
+        raise _refusal(
+            f"The binary data of {quoted(tensor.name)} isn't {tensor.datatype}."
+        ) from None
+    if len(tensor.shape) == 2 and values and isinstance(values[0], list):
+        is_regular = all(isinstance(row, list) and len(row) == tensor.shape[1] for row in values)
+        values = list(chain.from_iterable(values)) if is_regular else []
+    if len(values) != math.prod(tensor.shape):
+        raise _refusal(f"The data of {quoted(tensor.name)} doesn't fill its shape {tensor.shape}.")
+    return values
+
+
+def _unpacked(binary: bytes, datatype: str) -> list[Any]:
+    if datatype != "BYTES":  # NaN is the only way for a binary tensor to say missing
+        numbers = np.frombuffer(binary, _DTYPES[datatype]).tolist()
+        return [None if number != number else number for number in numbers]
+    texts, at = [], 0
+    while at < len(binary):
+        (size,) = struct.unpack_from("<I", binary, at)
+        texts.append(struct.unpack_from(f"{size}s", binary, at + 4)[0].decode())
+        at += 4 + size
+    return texts
+
+
+def _packed(data: list[Any], datatype: str) -> bytes:
+    if datatype != "BYTES":
+        return np.array(data, _DTYPES[datatype]).tobytes()
+    return b"".join(struct.pack("<I", len(text)) + text for text in map(str.encode, data))
