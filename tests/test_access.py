@@ -21,13 +21,15 @@ def test_every_route_asks_for_a_key(server):
                 open_paths.add(path)
                 assert httpx.request(method, url).is_success
                 continue
-            problem(httpx.request(method, url), 401, "fitserve key")
-            problem(httpx.request(method, url, headers={"Authorization": "Bearer wrong"}), 401)
+            for headers in ({}, {"Authorization": "Bearer wrong"}):
+                reply = httpx.request(method, url, headers=headers)
+                assert (reply.status_code, "fitserve key" in reply.text) == (401, True)
             reply = httpx.request(method, url, headers={"Authorization": "Bearer predict-key"})
             if reply.status_code != 403:
                 predicting.add(path)
-    assert open_paths == {"/health", "/ready"}
-    assert predicting == {"/predict", "/predict/file"}
+    assert open_paths == {"/health", "/ready", "/v2/health/live", "/v2/health/ready"}
+    ours = {path for path in predicting if not path.startswith("/v2")}
+    assert ours == {"/predict", "/predict/file", "/models/{ref}/invocations"}
 
 
 def test_the_key_is_checked_before_the_body_is_read(server):

@@ -1,14 +1,18 @@
 """The docs' commands work, and the docs cover every setting."""
 
+import io
+import json
 import re
 import subprocess
 import sys
 
+import joblib
+import numpy as np
 import pytest
 
 from app.learners.registry import LEARNERS
 from app.settings import Settings
-from tests.support import FITSERVE, ROOT, Server, program, shared
+from tests.support import FITSERVE, ROOT, Server, churn_frame, program, shared
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -40,7 +44,7 @@ def test_the_commands_run(tmp_path, published_data):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+    links = re.findall(r"\]\((?!http)([^)#]+)", re.sub(r"(?s)```.*?```", "", page.read_text()))
     assert [link for link in links if not (page.parent / link).exists()] == []
 
 
@@ -60,3 +64,36 @@ def test_every_finding_is_documented():
     names = set(re.findall(r'(?:finding|drop)\(\s*"(\w+)"', source))
     assert "leakage" in names
     assert [n for n in names if f"`{n}`" not in (ROOT / "docs/findings.md").read_text()] == []
+
+
+@pytest.mark.parametrize(
+    ("target", "fields"),
+    [
+        ("churn", {}),
+        ("plan", {"model_type": "svm"}),
+        ("plan", {"model_type": "mlp"}),
+        ("age", {"model_type": "linear", "max_levels": 2}),
+    ],
+)
+def test_a_downloaded_model_predicts_without_a_server(
+    server, tmp_path, monkeypatch, capsys, target, fields
+):
+    def download(ref):
+        return server.get(f"/models/{ref}/artifact").content
+
+    features = "worst_radius,worst_texture,worst_concave_points"
+    ref = server.train(ROOT / "examples/breast_cancer.csv", "diagnosis", features=features)["model"]
+    (tmp_path / "cancer.joblib").write_bytes(download(ref))
+    monkeypatch.chdir(tmp_path)
+    for snippet in blocks(ROOT / "docs/clients.md", "python"):
+        exec(snippet, names := {})
+        expected = server.predict(ref, [names["row"]])["probabilities"][0]
+        assert json.loads(capsys.readouterr().out) == pytest.approx(expected)
+    table = churn_frame().astype(object)
+    table.loc[::9, "spend"] = None
+    ref, rows = server.train(table, target, **fields)["model"], table[:20].to_dict("records")
+    answer, model = server.predict(ref, rows), joblib.load(io.BytesIO(download(ref)))
+    found = [names["predict"](model, row) for row in rows]
+    np.testing.assert_allclose(
+        np.squeeze(found), answer.get("probabilities", answer["predictions"])
+    )
