@@ -68,6 +68,7 @@ def test_exit_codes(run):
     assert "no model 'nobody'" in run("metrics nobody", 1)
     assert "FITSERVE_KEY" in run("models", 1, FITSERVE_KEY="")
     assert "absent.csv" in run("train absent.csv --target y", 2)
+    assert "FITSERVE_STORE" in run("key", 1)
     assert "NAME=VALUE" in run("train data.csv -t churn -p C", 2)
     assert "FITSERVE_URL" in run("models", 3, FITSERVE_URL=f"http://127.0.0.1:{free_port()}")
 

@@ -352,3 +352,20 @@ def test_typed_fractions_have_no_decimal_mark():
     )
     table.write_parquet(file := io.BytesIO())
     assert cells(file.getvalue()) == [(1.234, 1.25, 1.5)]
+
+
+def test_levels_and_strays_are_no_totals_or_units():
+    rows = "".join(
+        f"{['good', 'poor', 'Total', 'average', 'fine'][i % 5]},{i % 7 or ''},{i}\n"
+        for i in range(200)
+    )
+    assert len(read(HEADER + rows)) == 200
+    assert len(read("a,b,y\n1,0,x\n1,1,z\n0,1,x\n1,1,z\n3,3,x\n")) == 5
+    assert len(read(HEADER + "S0,<0.5,<0.1\n" + BODY)) == 13
+    assert len(read("a,5.1,ND\n" + BODY)) == 13
+    assert len(read(HEADER + BODY + "Total,72,12\n", keep_rows=True)) == 13
+
+
+def test_excel_s_subtotals():
+    text = HEADER + "North,1,10\n" * 10 + "North Total,10,100\n" + "South,2,10\n" * 10
+    assert len(read(text + "South Total,20,100\nGrand Total,30,200\n")) == 20

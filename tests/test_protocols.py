@@ -96,6 +96,7 @@ def test_a_body_as_mlserver_s_pandas_codec_writes_it(server, churn):
         ({"shape": [1, 3], "parameters": {"binary_data_size": 24}}, "shape"),
         ({"shape": [1], "data": [1], "name": "age"}, "'plan'"),
         ({"shape": [1], "data": [1], "datatype": "FP8"}, "datatypes"),
+        ({"shape": [3], "data": [1, 2, 3]}, "takes [N, 3]"),
         ({"data": [1]}, "shape"),
     ],
 )
@@ -137,3 +138,11 @@ def test_mlflow_s_layouts(server, churn):
         "Row 0",
     )
     problem(server.post(path, json={"inputs": [], "params": {"treshold": 1}}), 422, "treshold")
+
+
+def test_every_csv_row_gets_an_answer(server, churn):
+    body = "age,plan,spend\n,,\n1,pro,1\n1,pro,1\n1,pro,1\n\n3,Total,3\n"
+    reply = server.post(
+        f"/models/{churn}/invocations", content=body, headers={"Content-Type": "text/csv"}
+    )
+    assert len(reply.json()["predictions"]) == 5

@@ -103,3 +103,9 @@ def test_a_file_reads_the_same_in_one_block_or_many(monkeypatch, late):
     assert parts.describe() == whole.describe()
     for name, column in whole.columns.items():
         np.testing.assert_array_equal(parts.columns[name].data, column.data)
+
+
+def test_na_stays_a_level_in_a_column_that_only_starts_as_numbers(monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 1000)
+    column = read("code,y\n" + "1,a\n2,a\nNA,a\n" * 900 + "EU,a\n" * 900).columns["code"]
+    assert (column.coded.levels, column.missing.sum()) == (["1", "2", "EU", "NA"], 0)

@@ -1,17 +1,22 @@
 """The rows and files, on SQLite and on Postgres."""
 
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor
+from unittest.mock import Mock
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from app.errors import NotFound
+from app.errors import NotFound, Unavailable
+from app.jobs.attempt import Attempt
+from app.serving.cache import ModelCache
 from app.settings import Settings
 from app.storage.models import SavedModel
 from app.storage.schema import metadata
 from app.storage.storage import Storage
 from app.storage.sweep import sweep
+from tests.support import classes_frame, fit
 
 CARD = {"summary": {"auc": float("nan")}, "findings": [], "target": "a\x00é"}
 
@@ -106,3 +111,39 @@ def test_only_old_orphans_are_swept(storage, tmp_path):
     assert len(set(tmp_path.glob("*/*")) - kept) == 2
     sweep(storage.database, storage.store, grace_seconds=-1)
     assert set(tmp_path.glob("*/*")) == kept
+
+
+def test_a_model_that_cannot_be_fetched_holds_up_no_rollback(storage, monkeypatch):
+    data = fit(classes_frame()).model.to_data()
+
+    def publish():
+        queue(storage)
+        job = storage.jobs.claim()
+        digest = storage.store.save("models", job["token"], data)
+        storage.jobs.succeed(job, SavedModel(job["token"], digest, "", CARD), {"rows": 1})
+
+    publish()
+    publish()
+    storage.models.set_alias("m", "prod", 2)
+    (cache := ModelCache(storage.models, 2**20)).close()
+    assert [cache.get(ref).ref for ref in ("m", "m:1", "m:prod")] == ["m:2", "m:1", "m:2"]
+    publish()
+    storage.models.set_alias("m", "prod", 1)
+    with monkeypatch.context() as outage:
+        outage.setattr(
+            storage.store, "read", Mock(side_effect=Unavailable("store_unavailable", ""))
+        )
+        cache.refresh()
+        assert (cache.get("m").ref, cache.get("m:prod").ref) == ("m:2", "m:1")
+    cache.refresh()
+    assert cache.get("m").ref == "m:3"
+
+
+def test_a_store_that_keeps_refusing_ends_the_job(storage):
+    refused = Future()
+    refused.set_exception(Unavailable("store_unavailable", ""))
+    engine = Mock(spreads_trials=False, submit=Mock(return_value=refused))
+    id = queue(storage)["id"]
+    while job := storage.jobs.claim():
+        Attempt(job, storage, engine, Settings(lease_seconds=1), threading.Event()).run()
+    assert "the store refused" in storage.jobs.get(id)["error"]["detail"]

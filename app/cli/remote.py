@@ -65,6 +65,8 @@ def train(
         "exclude": exclude,
     }
     form |= {"hyperparameters": json.dumps(given)}
+    if given and "hyperparameters" in _pairs(fields):
+        stop("Give hyperparameters with -p or with -s, not both.")
     client = Client()
     with client.upload(
         "/train", file, {**form, "test_size": test_size, "cv": cv, **_pairs(fields)}
@@ -111,6 +113,8 @@ def predict(
     """Predict for a file, as CSV on standard output, or for one row."""
     if (file is None) == (values is None) or (output and (as_json or values)):
         stop("Give a file, with --output or --json if you like; or one row, as -v COLUMN=VALUE.")
+    if output and output.suffix not in (".csv", ".parquet"):
+        stop("The output's name must end in .csv or .parquet.")
     form = {"model": model, "threshold": threshold, **_pairs(fields)}
     if file:
         return _score_file(file, output, form, as_json)
@@ -125,6 +129,13 @@ def predict(
             ["class", "probability"],
             zip(answer["classes"], answer["probabilities"][0], strict=True),
         )
+    if "contributions" in answer:
+        show.table(
+            ["column", "share"],
+            [*answer["contributions"][0].items(), ("(baseline)", *answer["baseline"])],
+        )
+    if "intervals" in answer:
+        show.table(["from", "to"], answer["intervals"])
     return show.findings([each | {"message": each["column"]} for each in answer["warnings"]])
 
 

@@ -1,6 +1,7 @@
 """Commands for the machine that the server runs on."""
 
 import os
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
@@ -78,4 +79,11 @@ def serve(
 
 def key() -> None:
     """Print the API key of the server that has these settings."""
-    typer.echo(next(iter(_settings().api_keys), "") or _storage().database.secret("api_key"))
+    settings = _settings()
+    is_located = settings.model_fields_set & {"store", "database_url"}
+    if not (settings.api_keys or is_located or Path(settings.store, "fitserve.db").exists()):
+        stop(
+            "No server was started in this folder. Run this in its folder, or set FITSERVE_STORE.",
+            1,
+        )
+    typer.echo(next(iter(settings.api_keys), "") or _storage().database.secret("api_key"))

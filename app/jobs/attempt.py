@@ -66,8 +66,10 @@ class Attempt:
             return "succeeded", partial(jobs.succeed, job, *result)
         except _Interrupted:
             return "interrupted", partial(jobs.hand_back, job)
-        except Unavailable:
-            self.stopping.wait(1)
+        except Unavailable as error:
+            is_stopping = self.stopping.wait(self.settings.lease_seconds / 3)
+            if error.code == "store_unavailable" and not is_stopping:  # it may refuse for good
+                return "lost", partial(jobs.retry, job, "the store refused it or was down")
             return "interrupted", partial(jobs.hand_back, job)
         except WorkerLost as error:
             if self.stopping.is_set():  # the signal reached the workers too

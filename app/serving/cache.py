@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 
@@ -30,7 +31,7 @@ class ModelCache:
         self._models, self._capacity = models, capacity
         self._entries: dict[str, _Entry] = {}
         self._clock = count()
-        self._changes = models.changes()
+        self._changes, self._is_behind = models.changes(), False
         self._lock = threading.Lock()  # held to change the entries, never to read them
         self._closed = threading.Event()
         self._watcher = threading.Thread(target=self._watch, name="model cache", daemon=True)
@@ -61,21 +62,26 @@ class ModelCache:
 
     def refresh(self) -> None:
         """Follow the catalogue's changes. A new model is loaded before the old one is dropped."""
-        changes = self._models.changes()
-        with self._lock:
-            if changes == self._changes:
-                return
-            fresh = {}
-            for ref, old in self._entries.items():
-                try:
-                    fresh[ref] = self._current(ref, self._models.get(ref))
-                    fresh[ref].last_use = max(fresh[ref].last_use, old.last_use)
-                except Unavailable:
+        with suppress(Unavailable):  # loaded models keep answering
+            changes = self._models.changes()
+            with self._lock:
+                if changes != self._changes or self._is_behind:
+                    self._follow(changes)
+
+    def _follow(self, changes: int) -> None:
+        fresh, is_behind = {}, False
+        for ref, old in self._entries.items():
+            try:
+                fresh[ref] = self._current(ref, self._models.get(ref))
+                fresh[ref].last_use = max(fresh[ref].last_use, old.last_use)
+            except Unavailable as error:
+                if error.code != "store_unavailable":
                     raise
-                except FitserveError:
-                    pass  # gone or damaged: the next request is told which
-            self._keep(fresh)
-            self._changes = changes
+                fresh[ref], is_behind = old, True  # this ref alone waits for the store
+            except FitserveError:
+                pass  # gone or damaged: the next request is told which
+        self._keep(fresh)
+        self._changes, self._is_behind = changes, is_behind
 
     def close(self) -> None:
         self._closed.set()
@@ -121,7 +127,5 @@ class ModelCache:
         while not self._closed.wait(_POLL_SECONDS):
             try:
                 self.refresh()
-            except Unavailable:
-                pass  # loaded models keep answering
             except Exception:
                 log.exception("The model cache could not be refreshed")

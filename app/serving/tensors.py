@@ -73,7 +73,8 @@ def infer(
     try:
         asked = msgspec.json.decode(body[:json_size], type=InferenceRequest)
     except (ValueError, RecursionError) as error:
-        raise _refusal(f"This is no inference request: {error}.") from None
+        hint = " JSON has no NaN: send null." * (b"NaN" in body[:json_size])
+        raise _refusal(f"This is no inference request: {error}.{hint}") from None
     parameters = asked.parameters or Parameters()
     inputs = _inputs(predictor, asked.inputs, body[json_size or len(body) :])
     answer = predictor.answer(inputs, parameters.threshold)
@@ -125,7 +126,7 @@ def _inputs(predictor: Predictor, tensors: list[Tensor], binary: bytes) -> Input
     names, (first, *others) = predictor.reader.names, tensors
     is_column = first.shape[1:] in ([], [1])
     if not others and not (is_column and match_names(names, columns)):
-        width = first.shape[-1] if len(first.shape) == 2 or (first.shape and len(names) > 1) else 1
+        width = first.shape[1] if len(first.shape) == 2 else 1
         if width != len(names):
             detail = f"The input has shape {first.shape}, but the model takes [N, {len(names)}]"
             raise _refusal(f"{detail}, or one input for each of {listed(names)}.")

@@ -2,12 +2,13 @@
 
 import re
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from app.errors import Conflict, Invalid, NotFound, listed, quoted
+from app.errors import Conflict, Invalid, NotFound, Unavailable, listed, quoted
 from app.storage.database import Database, Page, Record, count_up, counter, new_id
 from app.storage.datasets import Datasets
 from app.storage.files import Store
@@ -111,8 +112,9 @@ class Models:
                 raise Conflict("model_in_use", detail)
             connection.execute(models.delete().where(models.c.number == record["number"]))
             count_up(connection, _CHANGES)
-        self.discard_files(record["token"])
-        self.datasets.release(record["dataset_id"])
+        with suppress(Unavailable):  # it is deleted all the same, and the sweep takes the files
+            self.discard_files(record["token"])
+            self.datasets.release(record["dataset_id"])
 
     def discard_files(self, token: str) -> None:
         """Delete an attempt's files, unless a model's row names them."""

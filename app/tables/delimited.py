@@ -50,12 +50,14 @@ def read_delimited(
     width = len(layout.names)
     stored_width = max(width, usual_width(records))
     floats: set[str] = set()
-    batches = _batches(file, delimiter, layout.first_line, width, stored_width, floats, limits)
+    if options.keep_rows:  # all but empty lines, which only the csv module tells from blank cells
+        rest = read_records(_lines(file), delimiter, layout.first_line, limits)
+        batches = in_batches((record for record in rest if record.cells), width)
+    else:
+        batches = _batches(file, delimiter, layout.first_line, width, stored_width, floats, limits)
+        batches = only_data(batches, layout.header, layout.findings)
     detected = {"format": "text", "delimiter": delimiter[0], "header": layout.header is not None}
-    findings = layout.findings
-    return Source(
-        layout.names, only_data(batches, layout.header, findings), detected, findings, floats=floats
-    )
+    return Source(layout.names, batches, detected, layout.findings, floats=floats)
 
 
 def _lines(file: IO[bytes]) -> Iterator[str]:

@@ -100,16 +100,19 @@ class _Body:
 
     def is_header(self, cells: list[str]) -> bool:
         numbers = [shown(cell) for cell in self.values(cells)]
-        if self.words(cells) or _counts_up(numbers):
+        if _counts_up(numbers):
             return True
         novel = self.novelty(cells)
+        if words := self.words(cells):  # unless it is a row of data with a stray word in it
+            has_known_levels = bool(novel) and not any(novel) and len(words) == 1
+            return not (has_known_levels or any(re.search(r"\d[.,]\d+$", n) for n in numbers))
         return bool(novel) and all(novel) if numbers else 2 * sum(novel) >= len(novel)
 
     def is_units(self, cells: list[str]) -> bool:
         if all(map(is_blank, cells)):  # no units to give, or a rule under the header
             return True
         words = self.words(cells)
-        if not words or self.values(cells):
+        if not words or self.values(cells) or any(re.match(r"\s*[<>~≤≥]", w) for w in words):
             return False
         texts = [cell for i, cell in enumerate(cells[: self.width]) if i not in self.valued]
         if len(words) == len(self.valued) > 1:
@@ -126,7 +129,8 @@ def _counts_up(cells: list[str]) -> bool:
 
 
 def find_layout(records: list[Record], options: ReadOptions, expected: list[str]) -> Layout:
-    records = [record for record in records if _used_width(record.cells)]
+    written = [record for record in records if record.cells]
+    records = [record for record in written if _used_width(record.cells)]
     if not records:
         raise no_rows()
     body = _Body(records, options.na_values)
@@ -144,7 +148,9 @@ def find_layout(records: list[Record], options: ReadOptions, expected: list[str]
     else:
         header, start, skipped = records[at].cells, at + 1, records[:at]
         width = max(_used_width(header), min(body.width, len(header)))
-        if start + 1 < len(records) and body.is_units(records[start].cells):
+        if options.keep_rows:
+            records = records[:start] + [each for each in written if each.line > records[at].line]
+        elif start + 1 < len(records) and body.is_units(records[start].cells):
             message = f"Line {records[start].line} was skipped, as it holds units and no values."
             findings.append(finding("units_row", message))
             start += 1

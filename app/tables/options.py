@@ -44,6 +44,8 @@ class ReadOptions(Options):
     """Whether 01/02/03 has the day (`dmy`), the month (`mdy`) or the year (`ymd`) first."""
     sheet: str | None = Field(None, max_length=200)
     """A workbook's sheet, by name or by place from 1. By default, the first with a table."""
+    keep_rows: bool | None = None
+    """Keep the rows that look like totals, units, a repeated header or blanks."""
     skip_rows: int = Field(0, ge=0, le=10**9)
     """Lines to skip before the table."""
     encoding: str | None = None

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from app.model.arrays import Floats
+from app.model.arrays import Floats, Ints
 from app.model.values import MISSING_WORDS
 from app.tables.cells import LEADING_ZERO, as_text, cast_plain
 
@@ -15,6 +15,8 @@ class Gatherer:
         self._chunks = [first]
         # A bytearray grows in place, where joining batches at the end would take twice the room.
         self._floats = None if numbers is None else bytearray(numbers.tobytes())
+        self._missing: list[tuple[Ints, pl.Series]] = []
+        """Where the floats stand for words such as NA, which would be levels in a category."""
 
     @property
     def numbers(self) -> Floats | None:
@@ -23,10 +25,16 @@ class Gatherer:
 
     def add(self, cells: pl.Series) -> None:
         if self._floats is not None and (values := _lossless(cells)) is not None:
+            if cells.dtype == pl.String and len(rows := np.flatnonzero(np.isnan(values))):
+                self._missing.append((rows + len(self._floats) // 8, cells.gather(rows)))
             self._floats += values.data.cast("B")
             return
         if self.numbers is not None:  # then the whole column is judged as text after all
-            self._chunks.append(as_text(pl.Series(self.numbers[len(self._chunks[0]) :])))
+            texts = as_text(pl.Series(self.numbers))
+            if self._missing:
+                places, words = zip(*self._missing, strict=True)
+                texts = texts.scatter(np.concatenate(places), pl.concat(words))
+            self._chunks.append(texts[len(self._chunks[0]) :])
             self._floats = None
         self._chunks.append(as_text(cells) if self._chunks[0].dtype == pl.String else cells)
 

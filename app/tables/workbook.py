@@ -34,7 +34,9 @@ def read_workbook(
         )
         layout.findings.append(finding("other_sheets", message))
     data = (record for record in chain(top, records) if record.line >= layout.first_line)
-    batches = only_data(in_batches(data, len(layout.names)), layout.header, layout.findings)
+    batches = in_batches(data, len(layout.names))
+    if not options.keep_rows:
+        batches = only_data(batches, layout.header, layout.findings)
     detected = {"format": "workbook", "sheet": sheet.name, "header": layout.header is not None}
     return Source(layout.names, batches, detected, layout.findings, unit="row")
 

@@ -99,8 +99,8 @@ def _overfit(target: str, train: Scored, test: Scored) -> Iterator[Finding]:
     if seen > max(unseen + 0.1, ceiling):
         yield finding(
             "overfit",
-            f"{'AUC' if test.classes else 'R²'} is {seen:.2f} on training rows but {unseen:.2f} on new ones. Use a stronger "
-            "penalty (a search can find it), fewer columns or more rows.",
+            f"{'AUC' if test.classes else 'R²'} is {seen:.2f} on training rows but {unseen:.2f} "
+            "on new ones. Search for a stronger penalty, or use fewer columns or more rows.",
             [target],
         )
 

@@ -11,7 +11,7 @@ from mlserver.types import InferenceResponse
 
 file = Path(sys.argv[1])
 url, headers, columns = pickle.loads(file.read_bytes())
-table = pd.DataFrame(columns).astype({"plan": object})
+table = pd.DataFrame(columns).astype({"plan": object, "churn": object})  # the codec predates str
 body = PandasCodec.encode_request(table, use_bytes=False).model_dump_json()
 with urllib.request.urlopen(urllib.request.Request(url, body.encode(), headers)) as reply:
     labels, chances = InferenceResponse.model_validate_json(reply.read()).outputs

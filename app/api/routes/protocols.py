@@ -22,6 +22,7 @@ from app.tables.options import ReadOptions
 
 T = TypeVar("T")
 router = Router(tags=["Other protocols"])
+_EVERY_ROW = ReadOptions(keep_rows=True)  # clients match answers to rows by place
 _JSON_SIZE = "Inference-Header-Content-Length"
 JsonSize = Annotated[int | None, Header(alias=_JSON_SIZE, ge=0, description="With binary tensors.")]
 _INFERENCE_BODY = {
@@ -82,7 +83,7 @@ async def invocations(ref: Ref, request: Request, services: Use) -> Response:
     with NamedTemporaryFile(prefix="fitserve-", buffering=0) as file:
         await run_in_threadpool(file.write, body)
         asked = tasks.Scoring(
-            Path(file.name), ReadOptions(), services.settings.limits, predictor.model, None
+            Path(file.name), _EVERY_ROW, services.settings.limits, predictor.model, None
         )
         reply, rows = await services.in_worker(tasks.answer_file, asked, predictor.ref)
     PREDICTED_ROWS.inc(rows)

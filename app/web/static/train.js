@@ -29,11 +29,12 @@ export async function trainView() {
     const bar = h("progress", { value: 0, "aria-label": "Upload" });
     const text = h("p.quiet", {}, `Uploading ${source.file.name}…`);
     fill(status, bar, text);
+    preview.inert = choices.inert = true; // a change made now would be lost
     try {
       const reply = await upload("datasets", source.file, source.options, (share) => {
         bar.value = share;
         if (share === 1) text.textContent = "Reading the table…";
-      });
+      }).finally(() => (preview.inert = choices.inert = false));
       const replaced = current?.source && current.dataset.id;
       show(await reply.json(), source);
       if (replaced) await remove(`datasets/${replaced}`);
