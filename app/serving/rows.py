@@ -107,7 +107,9 @@ class RowReader:
         return row
 
     def _numbers(self, columns: list[list[Any]], rows: int) -> Floats:
-        numbers = np.empty((rows, len(columns)), order="F")
+        numbers = np.empty(
+            (rows, len(columns))
+        )  # row by row, as on every path, so sums round alike
         for i, feature in enumerate(self._encoder.numbers):
             numbers[:, i] = _number_column(columns[i], feature)
         return self.checked(numbers)
