@@ -7,6 +7,7 @@ from functools import cache, reduce
 from operator import iadd
 from typing import Any, TypeVar
 
+import numpy as np
 from joblib import cpu_count
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
@@ -36,6 +37,18 @@ def one_blas_thread() -> AbstractContextManager[Any]:
 def each(work: Callable[[T], R], items: Sequence[T], cells: int) -> list[R]:
     """On several threads, if there are enough `cells` to repay them."""
     return list(_pool().map(work, items) if cells > 500_000 else map(work, items))
+
+
+def take_columns(columns: Sequence[Floats], rows: NDArray[Any]) -> Floats:
+    """These rows of the columns, as a matrix that is stored by column."""
+    taken = np.empty((len(rows), len(columns)), order="F")
+
+    def fill(share: NDArray[Any]) -> None:
+        for i in share:
+            columns[i].take(rows, out=taken[:, i], mode="clip")
+
+    each(fill, np.array_split(np.arange(len(columns)), _SHARES), taken.size)
+    return taken
 
 
 def total(term: Callable[[T], Floats], items: Sequence[T]) -> Floats:

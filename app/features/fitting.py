@@ -12,7 +12,7 @@ from app.model.arrays import Coded, Floats, Inputs, Ints, Matrix
 from app.model.dates import calendar_parts
 from app.model.encoder import LARGEST_NUMBER, Encoder, Feature
 from app.tables.column import Column
-from app.threads import each
+from app.threads import each, take_columns
 
 Scaling = Literal["standard", "minmax", "none"]
 Missing = Literal["impute", "drop", "zero"]
@@ -46,13 +46,7 @@ def encode(encoder: Encoder, columns: list[Column], rows: Ints) -> Matrix:
 
 
 def gather(columns: list[Column], rows: Ints) -> Inputs:
-    numeric = [column for column in columns if column.is_numeric]
-    numbers = np.empty((len(rows), len(numeric)), order="F")
-    each(
-        lambda i: numeric[i].numbers.take(rows, out=numbers[:, i], mode="clip"),
-        range(len(numeric)),
-        numbers.size,
-    )
+    numbers = take_columns([column.numbers for column in columns if column.is_numeric], rows)
     coded = [column.coded for column in columns if not column.is_numeric]
     return Inputs(numbers, [Coded(codes.take(rows), levels) for codes, levels in coded])
 

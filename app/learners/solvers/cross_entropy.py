@@ -38,7 +38,9 @@ class CrossEntropy:
     def on_rows(self, rows: Ints, chances: Floats) -> "CrossEntropy":
         """An estimate of this objective, from rows that were drawn with these chances."""
         weights = (1 if self.weights is None else self.weights[rows]) / chances
-        return replace(self, design=self.design[rows], target=self.target[rows], weights=weights)
+        return replace(
+            self, design=self.design.subset(rows), target=self.target[rows], weights=weights
+        )
 
     def start(self) -> Floats:
         parameters = np.zeros((self.design.size, self.outputs))

@@ -12,7 +12,7 @@ from scipy import linalg, sparse
 
 from app.model.arrays import Floats, Ints, Matrix
 from app.model.network import Layer
-from app.threads import total
+from app.threads import take_columns, total
 
 _BLOCK_CELLS = 2**18
 _WIDEST_BY_BLOCK = 1000
@@ -106,8 +106,10 @@ class Design:
     def __len__(self) -> int:
         return len(self.matrix)
 
-    def __getitem__(self, rows: slice | Ints) -> "Design":
-        return Design(self.matrix[rows], self.intercept, self.centre)
+    def subset(self, rows: Ints) -> "Design":
+        whole = self.matrix
+        dense = take_columns(list(whole.dense.T), rows)
+        return Design(Matrix(dense, whole.codes[rows], whole.width), self.intercept, self.centre)
 
     @cached_property
     def blocks(self) -> list[Block]:
