@@ -3,15 +3,13 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Any, get_args, get_origin
 
 from fastapi import Request
 
 from app.api.uploads import Upload, receive_form
 from app.errors import Invalid, quoted
-from app.inputs import Options, parse_json
-
-T = TypeVar("T", bound=Options)
+from app.inputs import Options, T, parse_json
 
 
 @asynccontextmanager
@@ -47,7 +45,7 @@ def _items(name: str, text: str) -> list[Any]:
     return [item.strip() for item in text.split(",") if item.strip()]
 
 
-def json_body(kind: type[Options]) -> dict[str, Any]:
+def json_body(kind: type) -> dict[str, Any]:
     schema = {"$ref": f"#/components/schemas/{kind.__name__}"}
     return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
 

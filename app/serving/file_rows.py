@@ -23,7 +23,7 @@ from app.tables.cells import distinct_texts, read_dates, read_numbers
 from app.tables.formats import open_source
 from app.tables.options import ReadOptions
 from app.tables.source import Batch, Source
-from app.tables.table import find_name
+from app.tables.table import declared_types
 
 
 @dataclass
@@ -78,10 +78,7 @@ def open_rows(
         found = spelled_as(wanted, source.names, "The file")
         place_of = {name: place for place, name in enumerate(source.names)}
         places = {name: place_of[spelled] for name, spelled in zip(wanted, found, strict=True)}
-        declared = {
-            place_of[find_name(name, source.names, "column_types")]: kind
-            for name, kind in options.column_types.items()
-        }
+        declared = {place_of[n]: kind for n, kind in declared_types(options, source.names).items()}
         spellings = settle_spellings(source, features, places, declared, options)
     with open_source(path, options, limits, wanted) as source:
         yield FileRows(source, model.encoder, spellings, places)

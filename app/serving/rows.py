@@ -43,7 +43,7 @@ class RowReader:
     def read_typed(self, rows: list[Any]) -> Inputs:
         rows = [row if type(row) is tuple else astuple(row) for row in rows]
         if self._all_plain and not self._categories:
-            return Inputs(self.checked(_as_array(rows, len(self.names))), [])
+            return Inputs(self._checked(_as_array(rows, len(self.names))), [])
         return self._inputs(reduce(iadd, rows, []), len(rows))
 
     def read(self, rows: Sequence[Any]) -> Inputs:
@@ -56,7 +56,7 @@ class RowReader:
             cells = list(compress(cells, cycle(self._is_number)))
         count = len(self._encoder.numbers)
         if self._all_plain and (numbers := _plain_numbers(cells)) is not None:
-            return Inputs(self.checked(numbers.reshape(rows, count)), categories)
+            return Inputs(self._checked(numbers.reshape(rows, count)), categories)
         return Inputs(self._numbers([cells[i::count] for i in range(count)], rows), categories)
 
     def read_columns(self, by_name: dict[str, list[Any]]) -> Inputs:
@@ -71,7 +71,7 @@ class RowReader:
             self._numbers(list(compress(columns, self._is_number)), len(columns[0])), categories
         )
 
-    def checked(self, numbers: Floats) -> Floats:
+    def _checked(self, numbers: Floats) -> Floats:
         for i, na_numbers in self._na_numbers:
             numbers[np.isin(numbers[:, i], na_numbers), i] = np.nan
         if np.count_nonzero(too_large := abs(numbers) > self._largest):
@@ -107,12 +107,11 @@ class RowReader:
         return row
 
     def _numbers(self, columns: list[list[Any]], rows: int) -> Floats:
-        numbers = np.empty(
-            (rows, len(columns))
-        )  # row by row, as on every path, so sums round alike
+        # Stored row by row, as on every other path, so that sums round alike.
+        numbers = np.empty((rows, len(columns)))
         for i, feature in enumerate(self._encoder.numbers):
             numbers[:, i] = _number_column(columns[i], feature)
-        return self.checked(numbers)
+        return self._checked(numbers)
 
 
 def spelled_as(names: list[str], present: Sequence[str], where: str) -> list[str]:

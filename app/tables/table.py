@@ -17,7 +17,7 @@ from app.tables.cells import without_listed
 from app.tables.column import Column, named_as_id
 from app.tables.formats import open_source
 from app.tables.inference import Typed, Typer
-from app.tables.options import ReadOptions
+from app.tables.options import ColumnType, ReadOptions
 from app.tables.plain import Gatherer
 from app.tables.source import no_rows
 
@@ -64,12 +64,15 @@ def find_name(name: str, names: list[str], field: str, is_guess: bool = False) -
     raise Invalid("unknown_column", f"{detail} {suggestion(name, names)}{hint * is_guess}")
 
 
+def declared_types(options: ReadOptions, names: list[str]) -> dict[str, ColumnType]:
+    """`column_types`, by the file's own spelling of each name."""
+    types = options.column_types.items()
+    return {find_name(name, names, "column_types"): kind for name, kind in types}
+
+
 def read_table(path: Path, options: ReadOptions, limits: Limits) -> Table:
     with open_source(path, options, limits) as source:
-        declared = {
-            find_name(name, source.names, "column_types"): kind
-            for name, kind in options.column_types.items()
-        }
+        declared = declared_types(options, source.names)
         if (first := next(source.batches, None)) is None:
             raise no_rows()
         typer = Typer(options, first.lines, source.unit)

@@ -12,12 +12,12 @@ from fastapi.responses import StreamingResponse
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
-from app.api.bodies import T, form_body, read_form
+from app.api.bodies import form_body, read_form
 from app.api.reports import Metrics
 from app.api.routes import Router
 from app.api.routes.models import Ref
 from app.api.services import Services, Use
-from app.inputs import Threshold
+from app.inputs import T, Threshold
 from app.monitoring import PREDICTED_ROWS
 from app.serving import tasks
 from app.serving.predictor import Predictor

@@ -70,16 +70,17 @@ async def _predict(services: Services, receive: Receive) -> bytes:
             parts.append(body)
             size += len(body)
         body = b"".join(parts)
-    if more:
-        answered = await _in_worker(services, body, receive)
-    else:
-        predictor = services.cache.peek(ref := requests.likely_ref(body))
-        if not (predictor and (quick := requests.quick_reply(predictor, ref, body))):
-            asked = requests.parse(body)
-            quick = requests.reply(await services.predictor(asked.model), asked)
-        answered = quick
-    PREDICTED_ROWS.inc(answered[1])
-    return answered[0]
+    reply, rows = await (_in_worker(services, body, receive) if more else _inline(services, body))
+    PREDICTED_ROWS.inc(rows)
+    return reply
+
+
+async def _inline(services: Services, body: bytes) -> tuple[bytes, int]:
+    predictor = services.cache.peek(ref := requests.likely_ref(body))
+    if predictor and (quick := requests.quick_reply(predictor, ref, body)):
+        return quick
+    asked = requests.parse(body)
+    return requests.reply(await services.predictor(asked.model), asked)
 
 
 async def _in_worker(services: Services, start: bytes, receive: Receive) -> tuple[bytes, int]:

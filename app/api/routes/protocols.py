@@ -25,14 +25,7 @@ router = Router(tags=["Other protocols"])
 _EVERY_ROW = ReadOptions(keep_rows=True)  # clients match answers to rows by place
 _JSON_SIZE = "Inference-Header-Content-Length"
 JsonSize = Annotated[int | None, Header(alias=_JSON_SIZE, ge=0, description="With binary tensors.")]
-_INFERENCE_BODY = {
-    "requestBody": {
-        "required": True,
-        "content": {
-            "application/json": {"schema": {"$ref": "#/components/schemas/InferenceRequest"}}
-        },
-    }
-}
+_INFERENCE_BODY = json_body(tensors.InferenceRequest)
 _INVOCATION_BODY = json_body(mlflow.Invocation)
 _INVOCATION_BODY["requestBody"]["content"]["text/csv"] = {"schema": {"type": "string"}}
 
