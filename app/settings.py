@@ -1,5 +1,6 @@
 """Every setting, read from `FITSERVE_*` environment variables."""
 
+import math
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -21,6 +22,11 @@ class Limits(BaseSettings):
     max_cell_kb: PositiveInt = 1024
     max_unpacked_mb: PositiveFloat = 4096
     max_matrix_mb: PositiveFloat = 8192
+    block_kb: PositiveFloat = 8192
+
+    @property
+    def block_bytes(self) -> int:
+        return math.ceil(self.block_kb * 1024)
 
 
 class Settings(Limits):

@@ -14,7 +14,6 @@ from hypothesis import strategies as st
 
 from app.errors import Invalid, TooLarge
 from app.settings import Limits
-from app.tables import delimited
 from tests.support import codes, plan, read
 from tests.test_reading import cells, types
 
@@ -284,7 +283,7 @@ def test_totals(text, totals):
 
 
 def test_totals_of_a_large_file(monkeypatch):
-    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 10_000)
+    monkeypatch.setenv("FITSERVE_BLOCK_KB", "10")
     for label in ("Total", ""):
         assert len(read(HEADER + BODY * 300 + f"{label},21600,3600\n")) == 3600
 

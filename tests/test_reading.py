@@ -8,7 +8,6 @@ import polars as pl
 import pytest
 
 from app.errors import Invalid
-from app.tables import delimited
 from tests.support import codes, read
 
 ROWS = [("Oslo", 1.5, 3), ("Rome", 2.25, 4), ("Oslo", -3, 5)]
@@ -69,7 +68,7 @@ def test_read_options():
 @pytest.mark.parametrize("row", ["1,2", "1,2,3,4", '1,"2,3'])
 @pytest.mark.parametrize("before", [1, 5000])
 def test_a_broken_row_is_named_by_its_line(monkeypatch, row, before):
-    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 1000)
+    monkeypatch.setenv("FITSERVE_BLOCK_KB", "1")
     with pytest.raises(Invalid, match=f"(?i)line {before + 2} "):
         read("a,b,c\n" + "1,2,3\n" * before + row + "\n1,2,3\n1,2,3\n")
 
@@ -98,7 +97,7 @@ def test_a_file_reads_the_same_in_one_block_or_many(monkeypatch, late):
     body = "".join(f"{i}.25,{i % 7},{'ab'[i % 2]}\n" for i in range(900))
     text = f"x,n,kind\n{body}{late}\n{body}"
     whole = read(text)
-    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 1000)
+    monkeypatch.setenv("FITSERVE_BLOCK_KB", "1")
     parts = read(text)
     assert parts.describe() == whole.describe()
     for name, column in whole.columns.items():
@@ -106,6 +105,6 @@ def test_a_file_reads_the_same_in_one_block_or_many(monkeypatch, late):
 
 
 def test_na_stays_a_level_in_a_column_that_only_starts_as_numbers(monkeypatch):
-    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 1000)
+    monkeypatch.setenv("FITSERVE_BLOCK_KB", "1")
     column = read("code,y\n" + "1,a\n2,a\nNA,a\n" * 900 + "EU,a\n" * 900).columns["code"]
     assert (column.coded.levels, column.missing.sum()) == (["1", "2", "EU", "NA"], 0)

@@ -31,7 +31,7 @@ def score_labelled(
     noted: dict[str, Counter[str]] = {"imputed": Counter(), "unseen_category": Counter()}
     with open_rows(path, options, limits, model, [target]) as rows:
         group = match_names([group_by], rows.source.names).get(group_by) if group_by else None
-        for batch in rows.source.batches:
+        for batch in rows.batches():
             truths.append(
                 _labels(rows, batch, target, model) if model.classes else rows.values(batch, target)
             )
@@ -46,7 +46,7 @@ def score_labelled(
         raise Invalid(
             "empty_table", f"No row has a value of {quoted(model.target)} to compare with."
         )
-    findings = rows.source.findings + [
+    findings = [*rows.source.findings, *rows.dropped.findings()] + [
         finding(
             code,
             f"{counted(counts.total(), 'cell')} of {listed(counts)} gave a {code} warning.",

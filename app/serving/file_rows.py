@@ -5,7 +5,7 @@ Only workers import this, since it loads Polars.
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -20,10 +20,10 @@ from app.serving.file_spellings import settle_spellings
 from app.serving.rows import spelled_as
 from app.settings import Limits
 from app.tables.cells import distinct_texts, read_dates, read_numbers
-from app.tables.formats import open_source
+from app.tables.formats.opening import open_source
 from app.tables.options import ReadOptions
-from app.tables.source import Batch, Source
-from app.tables.table import declared_types
+from app.tables.source import Batch, DroppedRows, Source
+from app.tables.table import data_batches, declared_types
 
 
 @dataclass
@@ -32,6 +32,13 @@ class FileRows:
     encoder: Encoder
     spellings: dict[str, Spelling]
     places: dict[str, int]
+    dropped: DroppedRows = field(default_factory=DroppedRows)
+    count: int = 0
+
+    def batches(self) -> Iterator[Batch]:
+        for batch in data_batches(self.source, self.dropped):
+            self.count += len(batch.lines)
+            yield batch
 
     def cells(self, batch: Batch, feature: Feature) -> pl.Series:
         return batch.cells.to_series(self.places[feature.name])
@@ -80,7 +87,6 @@ def open_rows(
         places = {name: place_of[spelled] for name, spelled in zip(wanted, found, strict=True)}
         declared = {place_of[n]: kind for n, kind in declared_types(options, source.names).items()}
         spellings = settle_spellings(source, features, places, declared, options)
-    with open_source(path, options, limits, wanted) as source:
         yield FileRows(source, model.encoder, spellings, places)
 
 

@@ -12,7 +12,8 @@ from app.model.values import Spelling
 from app.tables.cells import read_dates
 from app.tables.decimals import Mark, decimal_marks
 from app.tables.options import ColumnType, ReadOptions
-from app.tables.source import Source
+from app.tables.source import DroppedRows, Source
+from app.tables.table import data_batches
 
 _ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy")
 
@@ -30,7 +31,7 @@ def settle_spellings(
         f.name: Counter() for f in features if f.type == "date" and not spellings[f.name].date_order
     }
     marks: dict[str, set[Mark]] = {name: set() for name in numbers}
-    for batch in source.batches if numbers or misses else ():
+    for batch in data_batches(source, DroppedRows()) if numbers or misses else ():
         for name in numbers:
             marks[name] |= decimal_marks(batch.cells.to_series(places[name]))
         for name in misses:

@@ -11,7 +11,7 @@ from app.model.labels import label_text
 from app.model.model import Model, decide
 from app.model.values import UNITS
 from app.serving.file_rows import FileRows
-from app.tables.layout import unique_names
+from app.tables.layout.header import unique_names
 from app.tables.source import Batch, no_rows
 
 _FORMULA = r"^[\s\x00-\x1f]*[=+\-@＝＋－＠]|^[\t\r]"
@@ -29,7 +29,7 @@ def scored_batches(
         "warnings",
     ]
     names = unique_names(added + rows.source.names, findings)[len(added) :] + added
-    for batch in rows.source.batches:
+    for batch in rows.batches():
         matrix, notes = model.encoder.transform(rows.inputs(batch))
         outputs = model.network.outputs(matrix)
         results = [pl.Series(column) for column in outputs.T]
@@ -37,7 +37,7 @@ def scored_batches(
             results.insert(0, labels.gather(decide(outputs, model.positive, threshold)))
         columns = [*_given(rows, batch, typed), *results, _warnings(notes, len(matrix))]
         yield pl.DataFrame(dict(zip(names, columns, strict=True)))
-    if not rows.source.rows_read:
+    if not rows.count:
         raise no_rows()
 
 

@@ -47,19 +47,25 @@ def score_file(asked: Scoring, output: Path) -> tuple[int, list[Finding]]:
 
     typed = output.suffix == ".parquet"
     with open_rows(asked.path, asked.options, asked.limits, asked.model, []) as rows:
-        findings = rows.source.findings
+        findings = list(rows.source.findings)
         batches = scored_batches(rows, asked.model, asked.threshold, typed, findings)
         (write_parquet if typed else write_csv)(batches, output)
-    return rows.source.rows_read, findings
+    return rows.count, findings + rows.dropped.findings()
 
 
 def answer_file(asked: Scoring, ref: str) -> tuple[bytes, int]:
     """The reply of /predict for a file's rows, and how many they are."""
+    import numpy as np
+    import polars as pl
+
     from app.serving.file_rows import open_rows
-    from app.tables.source import joined
+    from app.tables.source import Batch, no_rows
 
     with open_rows(asked.path, asked.options, asked.limits, asked.model, []) as rows:
-        inputs = rows.inputs(joined(rows.source.batches))
+        if not (parts := list(rows.batches())):
+            raise no_rows()
+        cells = pl.concat(part.cells for part in parts)
+        inputs = rows.inputs(Batch(cells, np.concatenate([part.lines for part in parts])))
     return msgspec.json.encode(Predictor(ref, asked.model).answer(inputs)), len(inputs.numbers)
 
 

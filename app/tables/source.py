@@ -1,109 +1,115 @@
 """What every format's reader gives: column names, then the cells in batches."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple, NotRequired
 
 import numpy as np
-import polars as pl
+from typing_extensions import TypedDict
 
-from app.errors import Finding, Invalid, counted, quoted
+from app.errors import Finding, Invalid, counted, finding
 from app.model.arrays import Ints
-from app.model.values import number_text
-from app.settings import Limits
 
-BATCH_CELLS = 1_000_000
+if TYPE_CHECKING:  # the API process needs `Detected`, and never loads Polars
+    import polars as pl
 
-
-class Batch(NamedTuple):
-    cells: pl.DataFrame
-    """Text, or numbers where the format has them."""
-    lines: Ints
-    """Where each row stands in the file, from 1."""
-    stored: pl.DataFrame | None = None
-    """The same rows in the file's own types, where it has any."""
+Format = Literal["text", "workbook", "json", "parquet"]
+OddCode = Literal["blank_row", "repeated_header", "totals_row", "ragged_row"]
 
 
-class Record(NamedTuple):
+class Detected(TypedDict):
+    """How the file was read. A key is absent where the format has no such thing."""
+
+    format: Format
+    encoding: NotRequired[str]
+    delimiter: NotRequired[str]
+    sheet: NotRequired[str]
+    header: NotRequired[bool]
+
+
+class TextRow(NamedTuple):
     line: int
     cells: list[str]
 
 
-@dataclass
+@dataclass(frozen=True)
+class OddRow:
+    """A row that is no data."""
+
+    code: OddCode
+    error: Invalid | None = None
+    """Set for a ragged row, whose cells are padded, or whose extra ones are joined to the last."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Consecutive rows of a file, the odd ones too."""
+
+    cells: "pl.DataFrame"
+    """Text, or integers and doubles where the format has them, in the order of `Source.names`."""
+    lines: Ints
+    """Where each row stands in the file, from 1."""
+    stored: "pl.DataFrame | None" = None
+    """The same rows in the file's own types, where it has any."""
+    odd_rows: dict[int, OddRow] = field(default_factory=dict)
+    """By position in the batch, in order."""
+
+    def data(self) -> "Batch":
+        """The rows of data, which may be none. Raises the first row's error, if any has one."""
+        for row in self.odd_rows.values():
+            if row.error:
+                raise row.error
+        if not self.odd_rows:
+            return self
+        keep = np.ones(len(self.lines), bool)
+        keep[list(self.odd_rows)] = False
+        stored = None if self.stored is None else self.stored.filter(keep)
+        return Batch(self.cells.filter(keep), self.lines[keep], stored)
+
+
+@dataclass(frozen=True)
 class Source:
     names: list[str]
-    batches: Iterator[Batch]
-    detected: dict[str, Any]
+    batches: Callable[[], Iterator[Batch]]
+    """Each call starts a fresh pass over the file."""
+    detected: Detected
     findings: list[Finding] = field(default_factory=list)
-    """Complete once the batches are used up."""
+    """Of opening and layout. `DroppedRows` makes those of the odd rows."""
     unit: str = "line"
     """What `Batch.lines` counts."""
-    rows_read: int = 0
-    floats: set[str] = field(default_factory=set)
-    """Columns of `Batch.cells` that the consumer would as soon have as floats from now on."""
+    categorical: frozenset[str] = frozenset()
+    """The columns that the format itself types as categories."""
+    unreadable: dict[str, Invalid] = field(default_factory=dict)
+    """The columns whose cells are all null, with the error for whoever needs one of them."""
 
 
-def in_batches(records: Iterator[Record], width: int) -> Iterator[Batch]:
-    schema = {str(i): pl.String for i in range(width)}
-    while chunk := list(islice(records, BATCH_CELLS // 4 // width + 1)):
-        rows = [r.cells if len(r.cells) == width else _to_width(r, width) for r in chunk]
-        lines = np.array([record.line for record in chunk])
-        yield Batch(pl.DataFrame(rows, schema, orient="row"), lines)
+class DroppedRows:
+    """Counts the odd rows of one pass. Ragged rows are errors, and are not counted."""
 
+    _FINDINGS: dict[OddCode, tuple[str, str]] = {
+        "blank_row": ("blank_rows", "blank row"),
+        "repeated_header": ("repeated_header", "repeated header"),
+        "totals_row": ("totals_row", "totals row"),
+    }
 
-def joined(batches: Iterator[Batch]) -> Batch:
-    if not (parts := list(batches)):
-        raise no_rows()
-    return Batch(
-        pl.concat(each.cells for each in parts), np.concatenate([each.lines for each in parts])
-    )
+    def __init__(self) -> None:
+        self._counts: Counter[OddCode] = Counter()
+        self._first_lines: dict[OddCode, int] = {}
 
+    def add(self, batch: Batch) -> None:
+        for position, row in batch.odd_rows.items():
+            self._counts[row.code] += 1
+            self._first_lines.setdefault(row.code, int(batch.lines[position]))
 
-def _to_width(record: Record, width: int) -> list[str]:
-    cells = record.cells
-    if not "".join(cells).strip():
-        return [""] * width
-    if len(cells) > width and not "".join(cells[width:]).strip():
-        return cells[:width]
-    raise Invalid(
-        "ragged_row",
-        f"Line {record.line} has {counted(len(cells), 'cell')}, but the table has "
-        f"{counted(width, 'column')}. Mend or remove that line, and put quotes around any cell "
-        "that holds the delimiter.",
-    )
-
-
-def native_number(number: float) -> str:
-    """A typed number as text that no one could take for a thousand: 1.234 becomes 1.2340."""
-    text = number_text(number)
-    return text + "0" if text[-4:-3] == "." and text[-3:].isdigit() else text
-
-
-def check_width(count: int, limits: Limits) -> None:
-    if count > limits.max_columns:
-        raise Invalid(
-            "too_many_columns",
-            f"The table has {count:,} columns, and the limit is {limits.max_columns:,}. "
-            "Remove some, or raise FITSERVE_MAX_COLUMNS.",
-        )
-
-
-def check_cells(batch: Batch, source: Source, limits: Limits) -> None:
-    longest = batch.cells.select(pl.col(pl.String).str.len_bytes().max())
-    for column in longest:
-        if (column[0] or 0) > limits.max_cell_kb * 1024:
-            row = batch.cells[column.name].str.len_bytes().arg_max() or 0
-            name = source.names[batch.cells.get_column_index(column.name)]
-            raise cell_too_large(f"Column {quoted(name)}, {source.unit} {batch.lines[row]}", limits)
-
-
-def cell_too_large(place: str, limits: Limits) -> Invalid:
-    return Invalid(
-        "cell_too_large",
-        f"{place} has a cell of over {limits.max_cell_kb:,} KB. Look for a quote that is never "
-        "closed, or raise FITSERVE_MAX_CELL_KB.",
-    )
+    def findings(self) -> list[Finding]:
+        findings = []
+        for odd_code, (code, noun) in self._FINDINGS.items():
+            if count := self._counts[odd_code]:
+                where = "the first on" if count > 1 else "on"
+                message = f"Dropped {counted(count, noun)}, {where} line"
+                findings.append(finding(code, f"{message} {self._first_lines[odd_code]}."))
+        return findings
 
 
 def no_rows() -> Invalid:

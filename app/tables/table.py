@@ -1,5 +1,6 @@
 """A whole file as typed columns."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -15,11 +16,11 @@ from app.model.values import shown
 from app.settings import Limits
 from app.tables.cells import without_listed
 from app.tables.column import Column, named_as_id
-from app.tables.formats import open_source
+from app.tables.formats.opening import open_source
 from app.tables.inference import Typed, Typer
 from app.tables.options import ColumnType, ReadOptions
 from app.tables.plain import Gatherer
-from app.tables.source import no_rows
+from app.tables.source import Batch, Detected, DroppedRows, Source, no_rows
 
 _PREVIEW_ROWS = 20
 
@@ -28,7 +29,7 @@ _PREVIEW_ROWS = 20
 class Table:
     columns: dict[str, Column]
     lines: Ints
-    detected: dict[str, Any]
+    detected: Detected
     findings: list[Finding]
 
     def __len__(self) -> int:
@@ -70,10 +71,18 @@ def declared_types(options: ReadOptions, names: list[str]) -> dict[str, ColumnTy
     return {find_name(name, names, "column_types"): kind for name, kind in types}
 
 
+def data_batches(source: Source, dropped: DroppedRows) -> Iterator[Batch]:
+    for batch in source.batches():
+        dropped.add(batch)
+        if len((data := batch.data()).lines):
+            yield data
+
+
 def read_table(path: Path, options: ReadOptions, limits: Limits) -> Table:
     with open_source(path, options, limits) as source:
         declared = declared_types(options, source.names)
-        if (first := next(source.batches, None)) is None:
+        batches = data_batches(source, dropped := DroppedRows())
+        if (first := next(batches, None)) is None:
             raise no_rows()
         typer = Typer(options, first.lines, source.unit)
         typed, gatherers = {}, {}
@@ -81,10 +90,8 @@ def read_table(path: Path, options: ReadOptions, limits: Limits) -> Table:
             typed[name] = typer.infer(name, start, declared.get(name))
             is_plain = _is_plain(typed[name], start)
             gatherers[name] = Gatherer(start, typed[name].column.numbers if is_plain else None)
-            if is_plain and typed[name].mark == ".":  # whole numbers may yet show leading zeros
-                source.floats.add(start.name)
         lines = [first.lines]
-        for batch in source.batches:
+        for batch in batches:
             lines.append(batch.lines)
             for gatherer, chunk in zip(gatherers.values(), batch.cells, strict=True):
                 gatherer.add(chunk)
@@ -99,7 +106,7 @@ def read_table(path: Path, options: ReadOptions, limits: Limits) -> Table:
             cells[name] = gatherer.cells()
     _settle_open_numbers(typed, cells, typer, source.detected.get("delimiter"))
     columns = {name: each.column for name, each in typed.items()}
-    return Table(columns, typer.lines, source.detected, source.findings)
+    return Table(columns, typer.lines, source.detected, source.findings + dropped.findings())
 
 
 def _is_plain(typed: Typed, cells: pl.Series) -> bool:

@@ -7,7 +7,7 @@ but knows each row's line.
 
 import io
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import islice
 from typing import IO
 
@@ -17,13 +17,14 @@ import polars as pl
 from app.errors import Invalid
 from app.model.values import folded
 from app.settings import MB, Limits
-from app.tables.dialect import ALIGNED, SPACES, find_delimiter, read_records, sample_records
-from app.tables.layout import TOP_ROWS, find_layout, usual_width
+from app.tables.formats.bounds import check_width
+from app.tables.formats.dialect import ALIGNED, SPACES, find_delimiter, read_records, sample_records
+from app.tables.formats.text_rows import in_batches
+from app.tables.layout.header import TOP_ROWS, find_layout, usual_width
+from app.tables.layout.odd_rows import mark_odd_rows
 from app.tables.options import ReadOptions
-from app.tables.rows import only_data
-from app.tables.source import Batch, Source, check_width, in_batches, no_rows
+from app.tables.source import Batch, Detected, Source, no_rows
 
-_BLOCK_BYTES = 8 * MB
 _LONGEST_LINE = 32 * MB
 _EXCEL_HINT = re.compile(r'"?sep=([\t -~])"?[\t,;]*\r?$', re.IGNORECASE)
 _NO_DELIMITER = "\x1f"
@@ -46,18 +47,22 @@ def read_delimited(
     records = sample_records(top, delimiter, skip + 1, limits)
     check_width(max(len(record.cells) for record in records), limits)
     layout = find_layout(records, options, expected)
-    file.seek(start + sum(len(line.encode()) for line in top[: layout.first_line - 1 - skip]))
+    start += sum(len(line.encode()) for line in top[: layout.first_line - 1 - skip])
     width = len(layout.names)
     stored_width = max(width, usual_width(records))
-    floats: set[str] = set()
-    if options.keep_rows:  # all but empty lines, which only the csv module tells from blank cells
-        rest = read_records(_lines(file), delimiter, layout.first_line, limits)
-        batches = in_batches((record for record in rest if record.cells), width)
-    else:
-        batches = _batches(file, delimiter, layout.first_line, width, stored_width, floats, limits)
-        batches = only_data(batches, layout.header, layout.findings)
-    detected = {"format": "text", "delimiter": delimiter[0], "header": layout.header is not None}
-    return Source(layout.names, batches, detected, layout.findings, floats=floats)
+
+    def batches() -> Iterator[Batch]:
+        with open(file.name, "rb") as data:
+            data.seek(start)
+            if options.keep_rows:  # only the csv module tells empty lines from blank cells
+                rest = read_records(_lines(data), delimiter, layout.first_line, limits)
+                yield from in_batches(rest, width, limits, delimiter)
+            else:
+                parsed = _batches(data, delimiter, layout.first_line, width, stored_width, limits)
+                yield from mark_odd_rows(parsed, layout.header)
+
+    detected = Detected(format="text", delimiter=delimiter[0], header=layout.header is not None)
+    return Source(layout.names, batches, detected, layout.findings)
 
 
 def _lines(file: IO[bytes]) -> Iterator[str]:
@@ -89,37 +94,33 @@ def _batches(
     line: int,
     width: int,
     stored_width: int,
-    floats: set[str],
     limits: Limits,
 ) -> Iterator[Batch]:
     while delimiter not in (SPACES, ALIGNED):
         start = file.tell()
-        block = file.read(_BLOCK_BYTES) + file.readline(_LONGEST_LINE)
+        block = file.read(limits.block_bytes) + file.readline(_LONGEST_LINE)
         if not block:
             return
-        schema = {
-            str(i): pl.Float64 if str(i) in floats else pl.String for i in range(stored_width)
-        }
-        cells = _parse_regular(block, delimiter, width, schema)
-        if cells is None and floats:  # they hold a word, such as NA, and likely will again
-            floats.clear()
-            cells = _parse_regular(block, delimiter, width, dict.fromkeys(schema, pl.String))
+        cells = _parse_regular(block, delimiter, width, stored_width)
         if cells is None:
             file.seek(start)
             break
         yield Batch(cells, np.arange(line, line + len(cells)))
         line += len(cells)
-    yield from in_batches(read_records(_lines(file), delimiter, line, limits), width)
+    yield from in_batches(
+        read_records(_lines(file), delimiter, line, limits), width, limits, delimiter
+    )
 
 
 def _parse_regular(
-    block: bytes, delimiter: str, width: int, schema: Mapping[str, type[pl.DataType]]
+    block: bytes, delimiter: str, width: int, stored_width: int
 ) -> pl.DataFrame | None:
     """The block's cells if each of its lines is one whole row, else None."""
+    schema = {str(i): pl.String for i in range(stored_width)}
     mark, has_quotes = delimiter.encode(), b'"' in block
     if b"\r" in block and block.count(b"\r") != block.count(b"\r\n"):
         return None
-    if len(block) >= _BLOCK_BYTES + _LONGEST_LINE or (has_quotes and mark + b' "' in block):
+    if len(block) >= _LONGEST_LINE or (has_quotes and mark + b' "' in block):
         return None
     try:
         cells = pl.read_csv(block, has_header=False, separator=delimiter, schema=schema)

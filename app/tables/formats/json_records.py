@@ -9,9 +9,11 @@ import duckdb
 
 from app.errors import Finding, Invalid, quoted
 from app.settings import Limits
-from app.tables.layout import own_names
+from app.tables.formats.bounds import check_width
+from app.tables.formats.text_rows import in_batches, native_number
+from app.tables.layout.header import own_names
 from app.tables.options import ReadOptions
-from app.tables.source import Record, Source, check_width, in_batches, native_number, no_rows
+from app.tables.source import Batch, Source, TextRow, no_rows
 
 _SHAPE = 'Send an array of records, such as [{"a": 1}, {"a": 2}], or one record on each line.'
 
@@ -30,11 +32,15 @@ def read_json(path: Path, is_array: bool, options: ReadOptions, limits: Limits) 
         raise Invalid("unreadable_file", f"The JSON is one nested object. {_SHAPE}")
     findings: list[Finding] = []
     names = own_names(list(keys), options, findings)
-    records = (
-        Record(number, [_text(record.get(key)) for key in keys])
-        for number, record in enumerate(_objects(path, is_array), 1)
-    )
-    return Source(names, in_batches(records, len(names)), {"format": "json"}, findings, "record")
+
+    def batches() -> Iterator[Batch]:
+        rows = (
+            TextRow(number, [_text(record.get(key)) for key in keys])
+            for number, record in enumerate(_objects(path, is_array), 1)
+        )
+        return in_batches(rows, len(names), limits)
+
+    return Source(names, batches, {"format": "json"}, findings, unit="record")
 
 
 def _objects(path: Path, is_array: bool) -> Iterator[dict[str, Any]]:

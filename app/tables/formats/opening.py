@@ -9,7 +9,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import IO, cast
@@ -20,13 +20,14 @@ from python_calamine import CalamineError
 
 from app.errors import Invalid, listed
 from app.settings import MB, Limits
-from app.tables.delimited import read_delimited
-from app.tables.json_records import read_json
+from app.tables.formats.bounds import check_cells
+from app.tables.formats.delimited import read_delimited
+from app.tables.formats.json_records import read_json
+from app.tables.formats.packed import measure_stream, measure_workbook
+from app.tables.formats.parquet import read_parquet
+from app.tables.formats.workbook import read_workbook
 from app.tables.options import ReadOptions
-from app.tables.packed import measure_stream, measure_workbook
-from app.tables.parquet import read_parquet
-from app.tables.source import Batch, Source, check_cells
-from app.tables.workbook import read_workbook
+from app.tables.source import Batch, Source
 
 _FORMATS = "CSV, TSV, space-separated text, JSON records, Parquet, xlsx, xls or ods"
 _ZIP, _GZIP, _OLD_EXCEL, _PARQUET = b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0", b"PAR1"
@@ -55,15 +56,27 @@ def open_source(
     path: Path, options: ReadOptions, limits: Limits, expected: Sequence[str] = ()
 ) -> Iterator[Source]:
     """`expected` are column names that a model needs, by which the header can be recognised."""
-    try:
-        with ExitStack() as stack:
+    with ExitStack() as stack:
+        with _damage_explained(path):
             source = _Opener(options, limits, list(expected), stack).open(path)
-            kind = source.detected["format"]
-            if ignored := sorted(name for name in _IGNORED_OPTIONS[kind] if getattr(options, name)):
-                detail = f"{listed(ignored)} has no effect on this file, whose format is {kind}."
-                raise Invalid("ignored_field", f"{detail} Remove it.")
-            source.batches = _checked(source.batches, source, limits)
-            yield source
+        kind = source.detected["format"]
+        if ignored := sorted(name for name in _IGNORED_OPTIONS[kind] if getattr(options, name)):
+            detail = f"{listed(ignored)} has no effect on this file, whose format is {kind}."
+            raise Invalid("ignored_field", f"{detail} Remove it.")
+
+        def checked_batches() -> Iterator[Batch]:
+            with _damage_explained(path):
+                for batch in source.batches():
+                    check_cells(batch, source, limits)
+                    yield batch
+
+        yield replace(source, batches=checked_batches)
+
+
+@contextmanager
+def _damage_explained(path: Path) -> Iterator[None]:
+    try:
+        yield
     except UnicodeError:
         detail = f"The file isn't text in the expected encoding. Set encoding, or send {_FORMATS}."
         raise Invalid("unreadable_file", detail) from None
@@ -145,10 +158,3 @@ def _encoding(file: IO[bytes]) -> str:
     found = chardet.detect(start if b"\0" in start else sample, include_encodings=_ENCODINGS)
     # A lone £ fits most code pages, and Western Excel is by far the likeliest source.
     return (found["encoding"] or "utf-8").lower() if found["confidence"] > 0.002 else "cp1252"
-
-
-def _checked(batches: Iterator[Batch], source: Source, limits: Limits) -> Iterator[Batch]:
-    for batch in batches:
-        check_cells(batch, source, limits)
-        source.rows_read += len(batch.lines)
-        yield batch

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import timedelta
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 from typing import IO, Any
 
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -11,11 +11,13 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, Shee
 from app.errors import Invalid, finding, listed, quoted, suggestion
 from app.model.names import match_names
 from app.settings import Limits
-from app.tables.layout import TOP_ROWS, find_layout
+from app.tables.formats.bounds import check_width
+from app.tables.formats.packed import BYTES_PER_CELL, check_unpacked
+from app.tables.formats.text_rows import in_batches, native_number
+from app.tables.layout.header import TOP_ROWS, find_layout
+from app.tables.layout.odd_rows import mark_odd_rows
 from app.tables.options import ReadOptions
-from app.tables.packed import BYTES_PER_CELL, check_unpacked
-from app.tables.rows import only_data
-from app.tables.source import Record, Source, check_width, in_batches, native_number, no_rows
+from app.tables.source import Batch, Detected, Source, TextRow, no_rows
 
 
 def read_workbook(
@@ -25,19 +27,19 @@ def read_workbook(
     sheet, others = _choose_sheet(book, options.sheet)
     check_width(sheet.width, limits)
     check_unpacked(sheet.width * sheet.height * BYTES_PER_CELL, limits)
-    records = _records(sheet, options.skip_rows)
-    top = list(islice(records, TOP_ROWS))
+    top = list(islice(_records(sheet, options.skip_rows), TOP_ROWS))
     layout = find_layout(top, options, expected)
     if others and options.sheet is None:
         message = (
             f"Read the sheet {quoted(sheet.name)}. Set sheet to read {listed(others)} instead."
         )
         layout.findings.append(finding("other_sheets", message))
-    data = (record for record in chain(top, records) if record.line >= layout.first_line)
-    batches = in_batches(data, len(layout.names))
-    if not options.keep_rows:
-        batches = only_data(batches, layout.header, layout.findings)
-    detected = {"format": "workbook", "sheet": sheet.name, "header": layout.header is not None}
+
+    def batches() -> Iterator[Batch]:
+        parsed = in_batches(_records(sheet, layout.first_line - 1), len(layout.names), limits)
+        return parsed if options.keep_rows else mark_odd_rows(parsed, layout.header)
+
+    detected = Detected(format="workbook", sheet=sheet.name, header=layout.header is not None)
     return Source(layout.names, batches, detected, layout.findings, unit="row")
 
 
@@ -64,10 +66,10 @@ def _choose_sheet(book: CalamineWorkbook, asked: str | None) -> tuple[CalamineSh
     raise no_rows()
 
 
-def _records(sheet: CalamineSheet, skip: int) -> Iterator[Record]:
+def _records(sheet: CalamineSheet, skip: int) -> Iterator[TextRow]:
     first = max(skip, sheet.start[0] if sheet.start else 0)
     for line, row in islice(enumerate(sheet.iter_rows(), 1), first, None):
-        yield Record(line, [cell if type(cell) is str else _text(cell) for cell in row])
+        yield TextRow(line, [cell if type(cell) is str else _text(cell) for cell in row])
 
 
 def _text(cell: Any) -> str:

@@ -9,7 +9,7 @@ from app.model.arrays import Floats, Ints
 from app.model.values import Spelling
 from app.tables.cells import read_numbers
 from app.tables.decimals import decimal_mark
-from app.tables.layout import is_blank, is_value
+from app.tables.layout.header import is_blank, is_value
 
 _LABEL = (
     r"(?i)^\s*((.* |sub-?)?totals?|sum|summe|gesamt(summe)?|totale|totaal|average)( \(.*\))?[:\s]*$"

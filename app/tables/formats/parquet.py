@@ -8,10 +8,11 @@ import polars as pl
 
 from app.errors import Finding
 from app.settings import Limits
-from app.tables.layout import own_names
+from app.tables.formats.bounds import check_width
+from app.tables.formats.packed import check_unpacked
+from app.tables.layout.header import own_names
 from app.tables.options import ReadOptions
-from app.tables.packed import check_unpacked
-from app.tables.source import BATCH_CELLS, Batch, Source, check_width, no_rows
+from app.tables.source import Batch, Source, no_rows
 
 
 def read_parquet(path: Path, options: ReadOptions, limits: Limits) -> Source:
@@ -23,13 +24,19 @@ def read_parquet(path: Path, options: ReadOptions, limits: Limits) -> Source:
     check_unpacked(scan.select(pl.len()).collect().item() * len(given) * 8, limits)
     findings: list[Finding] = []
     names = own_names(given, options, findings)
+    kinds = zip(names, scan.collect_schema().dtypes(), strict=True)
     return Source(
-        names, _slices(scan, len(names), limits), {"format": "parquet"}, findings, unit="row"
+        names,
+        lambda: _slices(scan, len(names), limits),
+        {"format": "parquet"},
+        findings,
+        unit="row",
+        categorical=frozenset(name for name, kind in kinds if kind in (pl.Categorical, pl.Enum)),
     )
 
 
 def _slices(scan: pl.LazyFrame, width: int, limits: Limits) -> Iterator[Batch]:
-    size, start, unpacked = BATCH_CELLS // width + 1, 0, 0.0
+    size, start, unpacked = limits.block_bytes // 8 // width + 1, 0, 0.0
     while len(frame := scan.slice(start, size).collect()):
         check_unpacked(unpacked := unpacked + frame.estimated_size(), limits)
         cells = pl.DataFrame([_plain(column).alias(str(i)) for i, column in enumerate(frame)])

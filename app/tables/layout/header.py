@@ -9,7 +9,7 @@ from app.errors import Finding, Invalid, counted, finding, listed
 from app.model.dates import read_date
 from app.model.values import MISSING_WORDS, folded, read_number, shown
 from app.tables.options import ReadOptions
-from app.tables.source import Record, no_rows
+from app.tables.source import TextRow, no_rows
 
 TOP_ROWS = 300
 _MOST_ROWS_ABOVE = 100
@@ -45,7 +45,7 @@ def _used_width(cells: list[str]) -> int:
     return next((i for i in range(len(cells), 0, -1) if shown(cells[i - 1])), 0)
 
 
-def usual_width(records: list[Record]) -> int:
+def usual_width(records: list[TextRow]) -> int:
     """The commonest number of cells in a row. On a tie the later rows decide, as titles lead."""
     return Counter(len(record.cells) for record in reversed(records)).most_common(1)[0][0]
 
@@ -53,7 +53,7 @@ def usual_width(records: list[Record]) -> int:
 class _Body:
     """What the columns hold, by which a row above them is judged."""
 
-    def __init__(self, records: list[Record], na_values: list[str]) -> None:
+    def __init__(self, records: list[TextRow], na_values: list[str]) -> None:
         self.missing = MISSING_WORDS | set(map(folded, na_values))
         width = usual_width(records)
         self.rows = [record.cells for record in records if len(record.cells) == width]
@@ -128,7 +128,7 @@ def _counts_up(cells: list[str]) -> bool:
     return cells == [str(start + i) for i in range(len(cells))] and (start > 0 or len(cells) > 3)
 
 
-def find_layout(records: list[Record], options: ReadOptions, expected: list[str]) -> Layout:
+def find_layout(records: list[TextRow], options: ReadOptions, expected: list[str]) -> Layout:
     written = [record for record in records if record.cells]
     records = [record for record in written if _used_width(record.cells)]
     if not records:
@@ -166,13 +166,13 @@ def find_layout(records: list[Record], options: ReadOptions, expected: list[str]
     return Layout(own_names(given, options, findings), header, records[start].line, findings)
 
 
-def _row_naming(records: list[Record], expected: list[str]) -> int | None:
+def _row_naming(records: list[TextRow], expected: list[str]) -> int | None:
     wanted = set(map(folded, expected))
     rows = enumerate(records[:_MOST_ROWS_ABOVE] if wanted else [])
     return next((i for i, record in rows if wanted <= set(map(folded, record.cells))), None)
 
 
-def _find_header(records: list[Record], body: _Body, required: bool | None) -> int | None:
+def _find_header(records: list[TextRow], body: _Body, required: bool | None) -> int | None:
     """The row with the most distinct names, among those above the data."""
     top = [record.cells for record in records[:_MOST_ROWS_ABOVE]]
     if body.valued:

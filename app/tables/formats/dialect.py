@@ -10,8 +10,9 @@ import duckdb
 
 from app.errors import Invalid
 from app.settings import Limits
-from app.tables.layout import is_value, usual_width
-from app.tables.source import Record, cell_too_large
+from app.tables.formats.bounds import cell_too_large
+from app.tables.layout.header import is_value, usual_width
+from app.tables.source import TextRow
 
 SPACES = " "
 ALIGNED = "  "
@@ -25,18 +26,18 @@ _CELL = {
 
 def read_records(
     lines: Iterable[str], delimiter: str, first_line: int, limits: Limits
-) -> Iterator[Record]:
+) -> Iterator[TextRow]:
     if delimiter in _CELL:
         for line, text in enumerate(lines, first_line):
             cells = _CELL[delimiter].findall(text)
-            yield Record(line, [bare or inside.replace('""', '"') for inside, bare in cells])
+            yield TextRow(line, [bare or inside.replace('""', '"') for inside, bare in cells])
         return
     csv.field_size_limit(limits.max_cell_kb * 1024)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     line = first_line
     try:
         for row in reader:
-            yield Record(line, row)
+            yield TextRow(line, row)
             line = first_line + reader.line_num
     except csv.Error as error:
         if "field limit" in str(error):
@@ -50,9 +51,9 @@ def read_records(
 
 def sample_records(
     lines: list[str], delimiter: str, first_line: int, limits: Limits
-) -> list[Record]:
+) -> list[TextRow]:
     """The records of the top lines, which may end inside a quoted cell."""
-    records: list[Record] = []
+    records: list[TextRow] = []
     try:
         records.extend(read_records(lines, delimiter, first_line, limits))
     except Invalid:

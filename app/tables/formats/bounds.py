@@ -1,0 +1,33 @@
+"""Holds a file to the limits on its columns and cells."""
+
+import polars as pl
+
+from app.errors import Invalid, quoted
+from app.settings import Limits
+from app.tables.source import Batch, Source
+
+
+def check_width(count: int, limits: Limits) -> None:
+    if count > limits.max_columns:
+        raise Invalid(
+            "too_many_columns",
+            f"The table has {count:,} columns, and the limit is {limits.max_columns:,}. "
+            "Remove some, or raise FITSERVE_MAX_COLUMNS.",
+        )
+
+
+def check_cells(batch: Batch, source: Source, limits: Limits) -> None:
+    longest = batch.cells.select(pl.col(pl.String).str.len_bytes().max())
+    for column in longest:
+        if (column[0] or 0) > limits.max_cell_kb * 1024:
+            row = batch.cells[column.name].str.len_bytes().arg_max() or 0
+            name = source.names[batch.cells.get_column_index(column.name)]
+            raise cell_too_large(f"Column {quoted(name)}, {source.unit} {batch.lines[row]}", limits)
+
+
+def cell_too_large(place: str, limits: Limits) -> Invalid:
+    return Invalid(
+        "cell_too_large",
+        f"{place} has a cell of over {limits.max_cell_kb:,} KB. Look for a quote that is never "
+        "closed, or raise FITSERVE_MAX_CELL_KB.",
+    )

@@ -1,0 +1,57 @@
+"""Gathers the rows of the readers that go row by row into batches."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import polars as pl
+
+from app.errors import Invalid, counted
+from app.model.values import number_text
+from app.settings import Limits
+from app.tables.source import Batch, OddRow, TextRow
+
+_BYTES_PER_STRING = 32
+
+
+def in_batches(
+    rows: Iterable[TextRow], width: int, limits: Limits, delimiter: str = " "
+) -> Iterator[Batch]:
+    gathered, size = [], 0
+    for row in rows:
+        gathered.append(row)
+        size += width * _BYTES_PER_STRING + len("".join(row.cells))
+        if size >= limits.block_bytes:
+            yield _batch(gathered, width, delimiter)
+            gathered, size = [], 0
+    if gathered:
+        yield _batch(gathered, width, delimiter)
+
+
+def _batch(rows: list[TextRow], width: int, delimiter: str) -> Batch:
+    table, odd_rows = [], {}
+    for position, (line, cells) in enumerate(rows):
+        if len(cells) != width:
+            if not "".join(cells).strip():
+                odd_rows[position] = OddRow("blank_row")
+            elif len(cells) < width or "".join(cells[width:]).strip():
+                odd_rows[position] = OddRow("ragged_row", _ragged(line, len(cells), width))
+                cells = [*cells[: width - 1], delimiter.join(cells[width - 1 :])]
+            cells = cells[:width] + [""] * (width - len(cells))
+        table.append(cells)
+    frame = pl.DataFrame(table, {str(i): pl.String for i in range(width)}, orient="row")
+    return Batch(frame, np.array([row.line for row in rows]), odd_rows=odd_rows)
+
+
+def _ragged(line: int, count: int, width: int) -> Invalid:
+    return Invalid(
+        "ragged_row",
+        f"Line {line} has {counted(count, 'cell')}, but the table has "
+        f"{counted(width, 'column')}. Mend or remove that line, and put quotes around any cell "
+        "that holds the delimiter.",
+    )
+
+
+def native_number(number: float) -> str:
+    """A typed number as text that no one could take for a thousand: 1.234 becomes 1.2340."""
+    text = number_text(number)
+    return text + "0" if text[-4:-3] == "." and text[-3:].isdigit() else text
