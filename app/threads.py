@@ -34,7 +34,7 @@ def one_blas_thread() -> AbstractContextManager[Any]:
     return limited
 
 
-def each(work: Callable[[T], R], items: Sequence[T], cells: int) -> list[R]:
+def parallel_map(work: Callable[[T], R], items: Sequence[T], cells: int) -> list[R]:
     """On several threads, if there are enough `cells` to repay them."""
     return list(_pool().map(work, items) if cells > 500_000 else map(work, items))
 
@@ -47,7 +47,7 @@ def take_columns(columns: Sequence[Floats], rows: NDArray[Any]) -> Floats:
         for i in share:
             columns[i].take(rows, out=taken[:, i], mode="clip")
 
-    each(fill, np.array_split(np.arange(len(columns)), _SHARES), taken.size)
+    parallel_map(fill, np.array_split(np.arange(len(columns)), _SHARES), taken.size)
     return taken
 
 

@@ -5,7 +5,7 @@ import time
 import numpy as np
 from sklearn.svm import SVC
 
-from app.learners.base import Problem
+from app.learners.base import TrainingSet
 from app.learners.registry import make_learner
 from app.model.arrays import Matrix
 from benchmarks.harness import Row, alternate, ask_peer
@@ -29,7 +29,7 @@ def timed_fit(model_type, x, y, classes, **given):
     matrix = Matrix(np.asfortranarray(x), np.empty((len(x), 0), np.int32), x.shape[1])
     learner = make_learner(model_type, given).settled(len(x), 0)
     start = time.perf_counter()
-    fit = learner.fit(Problem(matrix, y, classes))
+    fit = learner.fit(TrainingSet(matrix, y, classes))
     return time.perf_counter() - start, fit
 
 
@@ -37,7 +37,7 @@ def compare(work, model_type, shape, peers, target):
     (x, y), classes = make(*shape), shape[2]
     first = ask_peer("sklearn", "solvers_fit.py", (shape, peers))
     fastest = min(first, key=first.get)
-    layer = timed_fit(model_type, x, y, classes)[1].network.layers[0]
+    layer = timed_fit(model_type, x, y, classes)[1].scorer.layers[0]
     best = min(value for _, value in first.values())
     assert objective(x, y, layer.weights, layer.bias, classes) <= best * (1 + 1e-8)
     seconds = alternate(

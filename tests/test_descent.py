@@ -12,6 +12,8 @@ from app.learners.solvers import minibatch
 from app.learners.solvers.backprop import Trainee
 from app.learners.solvers.optimizers import OPTIMIZERS
 from app.model.arrays import Matrix
+from app.model.families import FAMILIES
+from app.model.scorers import Layers
 from tests.support import churn_frame, classes_frame, codes, estimates, fit, frame, plan
 
 
@@ -21,12 +23,13 @@ from tests.support import churn_frame, classes_frame, codes, estimates, fit, fra
 def test_gradients_match_finite_differences(hidden, activation, link, outputs):
     random = np.random.default_rng(0)
     x, truth, weights = random.normal(size=(9, 3)), np.arange(9) % max(outputs, 2), random.random(9)
-    trainee = Trainee([3, *hidden, outputs], activation, link, l2=0.1)
+    family = FAMILIES[link]
+    trainee = Trainee([3, *hidden, outputs], activation, family, l2=0.1)
 
     def served_loss(parameters):
         trainee.parameters[:] = parameters
-        network = trainee.network()
-        out = network.outputs(Matrix(x, np.empty((9, 0), int), 3))
+        network = Layers(trainee.served_layers())
+        out = family.outputs(network.scores(Matrix(x, np.empty((9, 0), int), 3)))
         losses = (out[:, 0] - truth) ** 2 if link == "identity" else -np.log(out[range(9), truth])
         return np.mean(weights * losses) + 0.1 * sum((a.weights**2).sum() for a in network.layers)
 
@@ -36,7 +39,7 @@ def test_gradients_match_finite_differences(hidden, activation, link, outputs):
     scores = trainee.forward(batch)
     penalty = trainee.backward(batch, scores, trainee.goals(truth), weights)
     np.testing.assert_allclose(trainee.gradient, expected, atol=1e-5)
-    assert np.mean(weights * trainee.losses(scores, truth)) + penalty == pytest.approx(loss)
+    assert np.mean(weights * family.loss(scores, truth)) + penalty == pytest.approx(loss)
 
 
 @pytest.mark.parametrize(
@@ -91,7 +94,7 @@ def test_the_history_ends_at_the_served_model_s_loss():
     trained = fit(
         churn_frame(), "churn", model_type="mlp", hyperparameters={"epochs": 5, "l2": 0.01}
     )
-    report, layers = trained.report, trained.model.network.layers
+    report, layers = trained.report, trained.model.scorer.layers
     penalty = 0.01 * sum((layer.weights**2).sum() for layer in layers)
     last = report["history"][-1]
     assert last["val_loss"] == pytest.approx(

@@ -230,7 +230,7 @@ def test_large_fits_reach_the_optimum(table):
     trained = raw_fit(table, "logistic", C=100)
     ours = (
         trained.card["summary"]["log_loss"] * len(x)
-        + (trained.model.network.layers[0].weights ** 2).sum() / 200
+        + (trained.model.scorer.layers[0].weights ** 2).sum() / 200
     )
     assert trained.card["converged"]
     assert ours <= best * (1 + 1e-8)

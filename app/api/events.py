@@ -11,7 +11,7 @@ from starlette.concurrency import run_in_threadpool
 from app.api.services import Services
 from app.errors import NotFound
 from app.jobs.progress import read_progress
-from app.storage.database import Record
+from app.storage.database import SqlRow
 from app.storage.schema import UNFINISHED
 from app.training.progress import Progress
 
@@ -20,7 +20,7 @@ _HEARTBEAT_SECONDS = 5
 
 
 async def job_events(
-    services: Services, job: Record, describe: Callable[[Record], Any]
+    services: Services, job: SqlRow, describe: Callable[[SqlRow], Any]
 ) -> AsyncIterator[bytes]:
     last_state, token, spoke_at = None, None, time.monotonic()
     sent: set[tuple[str, int]] = set()
@@ -45,7 +45,7 @@ async def job_events(
         job = await services.job(job["id"], _POLL_SECONDS)
 
 
-def _steps(services: Services, job: Record) -> dict[str, list[Any]]:
+def _steps(services: Services, job: SqlRow) -> dict[str, list[Any]]:
     storage = services.storage
     if job["result"]:
         with suppress(NotFound):

@@ -17,7 +17,7 @@ from app.jobs.tasks import TRAINING_MODULES
 from app.serving.cache import ModelCache
 from app.serving.predictor import Predictor
 from app.settings import MB, Settings
-from app.storage.database import Record
+from app.storage.database import SqlRow
 from app.storage.schema import UNFINISHED
 from app.storage.storage import Storage
 
@@ -67,7 +67,7 @@ class Services:
                 raise Unavailable(failure.code, detail) from None
             raise failure from failure.__cause__
 
-    async def job(self, id: str, wait: float = 0) -> Record:
+    async def job(self, id: str, wait: float = 0) -> SqlRow:
         """The job, once it has ended or `wait` seconds have passed."""
         deadline = self._loop.time() + wait
         while True:
@@ -102,4 +102,4 @@ async def _services(request: Request) -> Services:
     return services
 
 
-Use = Annotated[Services, Depends(_services)]
+AppServices = Annotated[Services, Depends(_services)]

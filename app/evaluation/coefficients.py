@@ -40,7 +40,7 @@ def own_units(encoder: Encoder, parameters: Floats) -> Floats:
 def coefficient_table(
     model: Model, has_intercept: bool, unseen: list[int], inference: Inference, is_logit: bool
 ) -> dict[str, Any]:
-    encoder, layer = model.encoder, model.network.layers[0]
+    encoder, layer = model.encoder, model.scorer.coefficients()
     outputs = [i for i in range(len(layer.bias)) if len(layer.bias) == 1 or i not in unseen]
     estimates = own_units(encoder, np.vstack([layer.bias, layer.weights]))[:, outputs]
     table: dict[str, Any] = {"reason": inference.reason}

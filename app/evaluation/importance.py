@@ -9,8 +9,8 @@ import numpy as np
 from app.evaluation.curves import Ranking
 from app.evaluation.metrics import Scored, mean_of_defined
 from app.model.arrays import Floats, Ints, Matrix, Truth
+from app.model.families import softmax
 from app.model.model import Model
-from app.model.network import LINKS, softmax
 
 
 def single_feature_scores(model: Model, matrix: Matrix, truth: Truth) -> list[dict[str, Any]]:
@@ -19,8 +19,7 @@ def single_feature_scores(model: Model, matrix: Matrix, truth: Truth) -> list[di
     for feature in model.encoder.features:
         part = model.encoder.parts[feature.name]
         scores = [_by_levels(matrix.codes[:, block], truth, model) for block in part.blocks]
-        if part.dense is not None:
-            scores.append(_by_value(matrix.dense[:, part.dense], truth, model))
+        scores += [_by_value(matrix.dense[:, column], truth, model) for column in part.dense]
         results.append({"column": feature.name, name: max(scores)})
     return sorted(results, key=lambda result: -result[name])
 
@@ -65,23 +64,21 @@ def permutation_importance(
     model: Model, matrix: Matrix, truth: Truth, repeats: int, seed: int
 ) -> dict[str, Any]:
     """How far the score falls when one column is shuffled among these rows, largest first."""
-    network, first = model.network, model.network.layers[0]
     name = "r2" if not model.classes else "accuracy" if model.positive is None else "auc"
     scored = Scored(truth, np.empty(0), model.classes, model.positive)
 
-    def score(sums: Floats) -> float | None:
-        outputs = LINKS[network.link](network.from_first_sums(sums))
-        return replace(scored, outputs=outputs).score(name, None)
+    def score(scores: Floats) -> float | None:
+        return replace(scored, outputs=model.family.outputs(scores)).score(name, None)
 
-    sums = matrix @ first.weights + first.bias
-    if (whole := score(sums)) is None:
+    if (whole := score(model.scorer.scores(matrix))) is None:
         return {"score": name, "columns": []}
     random, results = np.random.default_rng(seed), []
     orders = [random.permutation(len(matrix)) for _ in range(repeats)]
-    for feature in model.encoder.features:
-        share = model.encoder.share(matrix, feature.name, first.weights)
-        falls = [whole - (score(sums + (share[order] - share)) or 0) for order in orders]
-        results.append((feature.name, float(np.mean(falls)), float(np.std(falls))))
+    parts = model.encoder.parts
+    shuffled = model.scorer.shuffled_scores(matrix, parts.values(), orders)
+    for column, by_order in zip(parts, shuffled, strict=True):
+        falls = [whole - (score(scores) or 0) for scores in by_order]
+        results.append((column, float(np.mean(falls)), float(np.std(falls))))
     results.sort(key=lambda result: -result[1])
     keys = "column", "mean", "std"
     return {"score": name, "columns": [dict(zip(keys, each, strict=True)) for each in results]}

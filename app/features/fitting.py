@@ -12,7 +12,7 @@ from app.model.arrays import Coded, Floats, Inputs, Ints, Matrix
 from app.model.dates import calendar_parts
 from app.model.encoder import LARGEST_NUMBER, Encoder, Feature
 from app.tables.column import Column
-from app.threads import each, take_columns
+from app.threads import parallel_map, take_columns
 
 Scaling = Literal["standard", "minmax", "none"]
 Missing = Literal["impute", "drop", "zero"]
@@ -37,7 +37,7 @@ def fit_encoder(columns: list[Column], rows: Ints, how: Encoding) -> tuple[Encod
         else partial(_fit_category, column, next(categories), how)
         for column in columns
     ]
-    features = each(call, fits, len(rows) * len(columns))
+    features = parallel_map(call, fits, len(rows) * len(columns))
     return Encoder(features), inputs
 
 

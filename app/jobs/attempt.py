@@ -17,7 +17,7 @@ from app.jobs.progress import merge_progress, read_progress
 from app.model.arrays import Label
 from app.monitoring import ATTEMPTS
 from app.settings import Settings
-from app.storage.database import Record
+from app.storage.database import SqlRow
 from app.storage.storage import Storage
 from app.tables.options import ReadOptions
 from app.training.spec import TrainSpec
@@ -32,7 +32,7 @@ class _Interrupted(Exception):
 
 @dataclass
 class Attempt:
-    job: Record
+    job: SqlRow
     storage: Storage
     engine: Engine
     settings: Settings
@@ -103,7 +103,9 @@ class Attempt:
         calls = [(order, range(i, count, shares), name) for i, name in enumerate(names)]
         merge = partial(merge_progress, self.storage.store, names, order.token)
         try:
-            return [trial for done in self._gather(tasks.try_some, calls, merge) for trial in done]
+            return [
+                trial for done in self._gather(tasks.run_trials, calls, merge) for trial in done
+            ]
         finally:
             for name in names:
                 self.storage.store.delete("progress", name)

@@ -8,7 +8,7 @@ from app.errors import Unavailable
 from app.jobs.attempt import Attempt
 from app.jobs.engine import Engine
 from app.settings import Settings
-from app.storage.database import Record
+from app.storage.database import SqlRow
 from app.storage.storage import Storage
 from app.storage.sweep import sweep
 
@@ -72,7 +72,7 @@ class Runner:
             if self._stopping.wait(_SWEEP_SECONDS):
                 return
 
-    def _run(self, job: Record) -> None:
+    def _run(self, job: SqlRow) -> None:
         try:
             Attempt(job, self._storage, self._engine, self._settings, self._stopping).run()
             self._on_end()

@@ -61,12 +61,12 @@ def describe(data: Data) -> dict[str, Any]:
     return data.read().describe()
 
 
-def try_some(order: Order, numbers: range, name: str) -> list[dict[str, Any]]:
+def run_trials(order: Order, numbers: range, name: str) -> list[dict[str, Any]]:
     """Some of a search's trials."""
-    from app.training.search import run_trials
+    from app.training import search
 
     with published(order.data.store, name, Progress()) as progress:
-        run_trials(order.plan(order.data.read()), numbers, progress)
+        search.run_trials(order.plan(order.data.read()), numbers, progress)
     return progress.trials
 
 

@@ -1,1 +1,1 @@
-"""Matrix to weights."""
+"""Matrix to scorer."""

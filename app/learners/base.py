@@ -10,7 +10,8 @@ from pydantic import PositiveFloat, PositiveInt, model_validator
 from app.errors import Invalid, quoted
 from app.inputs import Options
 from app.model.arrays import Floats, Ints, Matrix, Truth
-from app.model.network import Layer, Network
+from app.model.families import ONE_VERSUS_REST, SIGMOID, SOFTMAX, SQUARED_ERROR, Family
+from app.model.scorers import Layer, Layers, Scorer
 
 Task = Literal["classification", "regression"]
 Epoch = dict[str, float]
@@ -18,7 +19,9 @@ ClassWeight = Literal["balanced"] | dict[str, PositiveFloat] | None
 
 
 @dataclass(frozen=True)
-class Problem:
+class TrainingSet:
+    """What a learner is given."""
+
     matrix: Matrix
     target: Truth
     """Numbers, or class indexes with every class present."""
@@ -37,6 +40,11 @@ class Problem:
     def outputs(self) -> int:
         return self.class_count if self.class_count > 2 else 1
 
+    def usual_family(self, outputs: int) -> Family:
+        if not self.class_count:
+            return SQUARED_ERROR
+        return SIGMOID if outputs == 1 else SOFTMAX
+
 
 @dataclass
 class Covariance:
@@ -49,8 +57,11 @@ class Covariance:
 
 
 @dataclass
-class Fit:
-    network: Network
+class Solution:
+    """What a learner found, and how its solver fared."""
+
+    scorer: Scorer
+    family: Family
     converged: bool = True
     iterations: int | None = None
     collinear: list[int] = field(default_factory=list)
@@ -61,20 +72,26 @@ class Fit:
     covariance: Callable[[], Covariance] | None = None
     """Of an exact, unpenalised fit. It costs a pass over the rows, so it waits to be asked."""
 
-    @staticmethod
-    def one_versus_rest(fits: list["Fit"]) -> "Fit":
-        """One-layer, one-output fits side by side."""
-        layers = [fit.network.layers[0] for fit in fits]
-        layer = Layer(np.hstack([x.weights for x in layers]), np.hstack([x.bias for x in layers]))
-        network = Network([layer], "one_versus_rest" if len(fits) > 1 else "sigmoid")
-        return Fit(network, all(f.converged for f in fits), max(f.iterations or 0 for f in fits))
+
+def side_by_side(solutions: list[Solution], *later: Layer) -> Solution:
+    """Linear solutions of one class against the rest, as one, with any `later` layers."""
+    layers = [solution.scorer.coefficients() for solution in solutions]
+    weights = np.hstack([layer.weights for layer in layers])
+    bias = np.hstack([layer.bias for layer in layers])
+    return Solution(
+        Layers([Layer(weights, bias), *later]),
+        ONE_VERSUS_REST if len(solutions) > 1 else SIGMOID,
+        converged=all(solution.converged for solution in solutions),
+        iterations=max(solution.iterations or 0 for solution in solutions),
+    )
 
 
 class Learner(Options):
     """A model type's hyperparameters, and its way to fit."""
 
     tasks: ClassVar[tuple[Task, ...]]
-    is_linear: ClassVar[bool] = True
+    memory_options: ClassVar[str] = "max_levels"
+    """What to lower when a fit is too large."""
     is_logit: ClassVar[bool] = False
 
     @property
@@ -85,7 +102,7 @@ class Learner(Options):
     def has_intercept(self) -> bool:
         return True
 
-    def fit(self, problem: Problem) -> Fit:
+    def fit(self, data: TrainingSet) -> Solution:
         raise NotImplementedError
 
     def settled(self, rows: int, random_state: int) -> Self:

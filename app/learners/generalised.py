@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from app.errors import Invalid, listed, quoted
 from app.inputs import Options
-from app.learners.base import Fit, LinearLearner, Problem
+from app.learners.base import LinearLearner, Solution, TrainingSet
 from app.learners.descent import Descent
 
 Penalty = Literal["none", "l2", "l1", "elasticnet"]
@@ -80,17 +80,23 @@ class Generalised(Descent, LinearLearner):
             ignored |= dict.fromkeys(("max_iter", "tol"), "on a gradient solver, which has epochs")
         return ignored
 
-    def descend(self, problem: Problem, outputs: int, summed_l2: float) -> Fit:
+    def descend(self, data: TrainingSet, outputs: int, summed_l2: float) -> Solution:
         """`summed_l2` is the weight of Σw² beside the summed loss, by `C` or `alpha`."""
         from app.learners.solvers import minibatch
 
-        l2 = self.l2 if self.uses_l2 else summed_l2 / len(problem.matrix)
+        l2 = self.l2 if self.uses_l2 else summed_l2 / len(data.matrix)
         start = self.initial_weights
-        if start and (outputs > 1 or len(start.weights) != problem.matrix.width):
+        if start and (outputs > 1 or len(start.weights) != data.matrix.width):
             raise Invalid(
                 "invalid_hyperparameter",
                 f"initial_weights needs a model of one output and one weight for each encoded "
-                f"column. This model has {outputs} and {problem.matrix.width}.",
+                f"column. This model has {outputs} and {data.matrix.width}.",
             )
-        weights = [*start.weights, start.bias] if start else None
-        return minibatch.fit(problem, self, [outputs], "linear", l2, weights)
+        return minibatch.fit(
+            data,
+            data.usual_family(outputs),
+            self,
+            sizes=[outputs],
+            l2=l2,
+            initial=[*start.weights, start.bias] if start else None,
+        )

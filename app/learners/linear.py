@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from app.learners.base import Fit, Problem
+from app.learners.base import Solution, TrainingSet
 from app.learners.descent import GradientSolver
 from app.learners.generalised import Generalised, Penalty
 
@@ -32,25 +32,25 @@ class Linear(Generalised):
             ignored |= dict.fromkeys(("max_iter", "tol"), "on a fit that is solved directly")
         return ignored
 
-    def fit(self, problem: Problem) -> Fit:
+    def fit(self, data: TrainingSet) -> Solution:
         from app.learners.solvers import covariance, least_squares, scikit
         from app.learners.solvers.design import Design
         from app.learners.solvers.rank import fit_independent_columns
 
         alpha = self.alpha if self.penalised else 0.0
         if self.penalty == "elasticnet" and not self.l1_share:
-            alpha *= len(problem.matrix)  # ElasticNet weighs the mean error, and Ridge the sum
+            alpha *= len(data.matrix)  # ElasticNet weighs the mean error, and Ridge the sum
         if self.descends:
-            return self.descend(problem, 1, alpha)
+            return self.descend(data, 1, alpha)
 
-        def solve(design: Design) -> Fit:
+        def solve(design: Design) -> Solution:
             if self.solver != "auto":
-                return scikit.ridge(design.matrix, problem, alpha, self.solver, self)
+                return scikit.ridge(design.matrix, data, alpha, self.solver, self)
             if alpha and self.l1_share:
-                return scikit.elastic_net(problem, alpha, self.l1_share, self)
-            return least_squares.fit(design, problem.target, alpha)
+                return scikit.elastic_net(data, alpha, self.l1_share, self)
+            return least_squares.fit(design, data.target, alpha)
 
-        design = Design(problem.matrix, self.fit_intercept)
+        design = Design(data.matrix, self.fit_intercept)
         if alpha:
             return solve(design)
-        return fit_independent_columns(design, solve, partial(covariance.of_least_squares, problem))
+        return fit_independent_columns(design, solve, partial(covariance.of_least_squares, data))

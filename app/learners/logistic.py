@@ -7,10 +7,10 @@ from typing import Literal, get_args
 import numpy as np
 from pydantic import Field
 
-from app.learners.base import ClassWeight, Fit, Problem
+from app.learners.base import ClassWeight, Solution, TrainingSet
 from app.learners.descent import GradientSolver
 from app.learners.generalised import Generalised, Penalty
-from app.model.network import Layer, Network
+from app.model.families import SOFTMAX
 
 _Smooth = Literal["lbfgs", "newton-cg", "newton-cholesky", "sag", "saga"]
 _SMOOTH = get_args(_Smooth)
@@ -41,29 +41,32 @@ class Logistic(Generalised):
     def exact_solvers(self) -> tuple[str, ...]:
         return _SOLVERS[self.penalty]
 
-    def _outputs(self, problem: Problem) -> int:
-        return problem.outputs
+    def _outputs(self, data: TrainingSet) -> int:
+        return data.outputs
 
-    def fit(self, problem: Problem) -> Fit:
+    def fit(self, data: TrainingSet) -> Solution:
         strength = 1 / self.C if self.penalised else 0.0
         if self.descends:
-            return self.descend(problem, self._outputs(problem), strength / 2)
-        return self._fit(problem, strength * self.l1_share, strength * (1 - self.l1_share))
+            return self.descend(data, self._outputs(data), strength / 2)
+        return self._fit(data, strength * self.l1_share, strength * (1 - self.l1_share))
 
-    def _fit(self, problem: Problem, l1: float, l2: float) -> Fit:
+    def _fit(self, data: TrainingSet, l1: float, l2: float) -> Solution:
         from app.learners.solvers import covariance, likelihood, scikit
         from app.learners.solvers.design import Design
         from app.learners.solvers.rank import fit_independent_columns
 
-        def solve(design: Design) -> Fit:
-            if self.solver == "auto":
-                return likelihood.fit(design, problem, l1, l2, self.max_iter, self.tol)
-            return scikit.logistic(design.matrix, problem, l1, l2, self.solver, self)
+        family = data.usual_family(data.outputs)
 
-        design = Design(problem.matrix, self.fit_intercept)
+        def solve(design: Design) -> Solution:
+            if self.solver == "auto":
+                return likelihood.fit(design, data, family, self, l1=l1, l2=l2)
+            return scikit.logistic(design.matrix, data, self.solver, self, l1=l1, l2=l2)
+
+        design = Design(data.matrix, self.fit_intercept)
         if self.penalised:
             return solve(design)
-        return fit_independent_columns(design, solve, partial(covariance.of_likelihood, problem))
+        covariance_of = partial(covariance.of_likelihood, data, family)
+        return fit_independent_columns(design, solve, covariance_of)
 
 
 class Softmax(Logistic):
@@ -72,14 +75,13 @@ class Softmax(Logistic):
     solver: Literal["auto", _Smooth, GradientSolver] = "auto"
     """`auto` reaches the optimum however the columns are scaled. The last three use batches."""
 
-    def _outputs(self, problem: Problem) -> int:
-        return problem.class_count
+    def _outputs(self, data: TrainingSet) -> int:
+        return data.class_count
 
-    def _fit(self, problem: Problem, l1: float, l2: float) -> Fit:
-        if problem.class_count > 2:
-            return super()._fit(problem, l1, l2)
+    def _fit(self, data: TrainingSet, l1: float, l2: float) -> Solution:
+        if data.class_count > 2:
+            return super()._fit(data, l1, l2)
         # At the optimum the two outputs are -w/2 and w/2, whose squares sum to half of w's.
-        fit = super()._fit(problem, l1, l2 / 2)
-        (layer,), halves = fit.network.layers, np.array([-0.5, 0.5])
-        both = Layer(layer.weights * halves, layer.bias * halves)
-        return replace(fit, network=Network([both], "softmax"))
+        solution = super()._fit(data, l1, l2 / 2)
+        halves = solution.scorer.mapped(np.array([[-0.5, 0.5]]), bias=np.zeros(2))
+        return replace(solution, scorer=halves, family=SOFTMAX)

@@ -5,9 +5,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
-from app.learners.base import ClassWeight, Fit, Problem
+from app.learners.base import ClassWeight, Solution, TrainingSet
 from app.learners.descent import Descent, GradientSolver
-from app.model.network import Activation
+from app.model.scorers import Activation
 
 _FEWEST_ROWS_TO_SPARE = 50
 
@@ -16,7 +16,7 @@ class Mlp(Descent):
     """A multi-layer perceptron, for classes or a number. Two classes have one sigmoid output."""
 
     tasks = ("classification", "regression")
-    is_linear = False
+    memory_options = "hidden_layers, batch_size or max_levels"
 
     solver: Literal["auto", GradientSolver] = "auto"
     """`auto` is `adam`."""
@@ -41,8 +41,9 @@ class Mlp(Descent):
         parameters = sum((inputs + 1) * units for inputs, units in pairwise(sizes))
         return 48 * parameters + 24 * min(rows, self.batch_size or rows) * sum(sizes)
 
-    def fit(self, problem: Problem) -> Fit:
+    def fit(self, data: TrainingSet) -> Solution:
         from app.learners.solvers import minibatch
 
-        sizes = [*self.hidden_layers, problem.outputs]
-        return minibatch.fit(problem, self, sizes, self.activation, self.l2)
+        sizes = [*self.hidden_layers, data.outputs]
+        family = data.usual_family(data.outputs)
+        return minibatch.fit(data, family, self, sizes, l2=self.l2, activation=self.activation)

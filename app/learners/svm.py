@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from app.learners.base import ClassWeight, Fit, LinearLearner, Problem
+from app.learners.base import ClassWeight, LinearLearner, Solution, TrainingSet
 
 
 class Svm(LinearLearner):
@@ -19,10 +19,10 @@ class Svm(LinearLearner):
     class_weight: ClassWeight = None
     """`balanced`, or label to weight. It shifts the probabilities."""
 
-    def fit(self, problem: Problem) -> Fit:
+    def fit(self, data: TrainingSet) -> Solution:
         from app.learners.solvers import hinge, platt, scikit
 
         solve = hinge.fit if self.solver == "auto" else scikit.hinge
         return platt.fit_calibrated(
-            problem, lambda matrix, signs, weights: solve(matrix, signs, self.C * weights, self)
+            data, lambda matrix, signs, weights: solve(matrix, signs, self.C * weights, self)
         )

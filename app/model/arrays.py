@@ -1,6 +1,6 @@
 """The array shapes that pass between the packages."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ Mask = NDArray[np.bool_]
 Truth = NDArray[Any]
 """Numbers to predict, or class indexes."""
 Label = bool | int | float | str
+NO_COLUMN = -1
 
 
 class Coded(NamedTuple):
@@ -28,12 +29,23 @@ class Inputs(NamedTuple):
     categories: list[Coded]
 
 
+@dataclass
+class Part:
+    """Where a feature lies in the matrix."""
+
+    columns: list[int] = field(default_factory=list)
+    dense: list[int] = field(default_factory=list)
+    """Those of them that are in `Matrix.dense`."""
+    blocks: list[int] = field(default_factory=list)
+    """Its columns of `Matrix.codes`."""
+
+
 @dataclass(slots=True)
 class Matrix:
     """An encoded table of `width` columns, whose 0/1 columns are never written out.
 
     `dense` is the first columns. Each entry of `codes` names one later column that is 1 in that
-    row, or is -1 for none.
+    row, or is NO_COLUMN.
     """
 
     dense: Floats
@@ -58,6 +70,16 @@ class Matrix:
                 for codes in self.codes.T:
                     product += padded.take(codes, axis=0)
         return product
+
+    def share(self, part: Part, weights: Floats) -> Floats:
+        """One part's share of `self @ weights`."""
+        share = np.zeros((len(self.dense), weights.shape[1]))
+        for column in part.dense:
+            share += self.dense[:, column, None] * weights[column]
+        for block in part.blocks if part.columns else ():
+            codes = self.codes[:, block]
+            share += np.where(codes[:, None] == NO_COLUMN, 0, weights.take(codes, axis=0))
+        return share
 
     def column_means(self) -> Floats:
         means = np.zeros(self.width)

@@ -10,14 +10,13 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from app.model.arrays import Coded, Floats, Inputs, Ints, Mask, Matrix
+from app.model.arrays import NO_COLUMN, Coded, Floats, Inputs, Ints, Mask, Matrix, Part
 from app.model.dates import MONTHS, WEEKDAYS, calendar_parts
 from app.model.values import Spelling, level_key
 
 FeatureType = Literal["number", "category", "date"]
 LARGEST_NUMBER = 1e100
 """Sums of squares overflow not far above this."""
-NO_COLUMN = -1
 _SEEN, _UNSEEN, _BLANK = range(3)
 _NOTED = (_BLANK, "imputed"), (_UNSEEN, "unseen_category")
 
@@ -66,16 +65,6 @@ class Note(NamedTuple):
     code: str
     column: str
     rows: Mask
-
-
-@dataclass
-class Part:
-    """Where a feature lies in the matrix."""
-
-    columns: list[int] = field(default_factory=list)
-    dense: int | None = None
-    blocks: list[int] = field(default_factory=list)
-    """Its columns of `Matrix.codes`."""
 
 
 class _Levels:
@@ -136,7 +125,7 @@ class Encoder:
         for column, owner in enumerate(self.owners):
             parts[owner].columns.append(column)
         for column, feature in enumerate(self.numbers):
-            parts[feature.name].dense = column
+            parts[feature.name].dense.append(column)
         coded = [f for _, f in self._flagged] + [f for _, f in self._dated for _ in range(2)]
         for block, feature in enumerate(coded + self.categories):
             parts[feature.name].blocks.append(block)
@@ -144,15 +133,6 @@ class Encoder:
 
     def owners_of(self, columns: list[int]) -> list[str]:
         return list(dict.fromkeys(self.owners[column] for column in columns))
-
-    def share(self, matrix: Matrix, name: str, weights: Floats) -> Floats:
-        """One feature's part of `matrix @ weights`."""
-        part, share = self.parts[name], np.zeros((len(matrix), weights.shape[1]))
-        if part.dense is not None:
-            share += matrix.dense[:, [part.dense]] * weights[part.dense]
-        for codes in matrix.codes[:, part.blocks].T if part.columns else ():
-            share += weights[codes] * (codes != NO_COLUMN)[:, None]
-        return share
 
     def transform(self, inputs: Inputs) -> tuple[Matrix, list[Note]]:
         """Encode `inputs`. Its numbers are overwritten, since a copy would double the memory."""

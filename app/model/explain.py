@@ -18,20 +18,14 @@ def contributions(model: Model, matrix: Matrix, outputs: Floats) -> tuple[Floats
     The score is the prediction, the positive class's log-odds, or the likeliest class's logit.
     """
     assert model.means is not None
-    (weights, bias, _), *later = model.network.layers
-    for layer in later:
-        weights, bias = weights @ layer.weights, bias @ layer.weights + layer.bias
-    chosen = outputs.argmax(axis=1)
+    scorer, chosen = model.scorer, outputs.argmax(axis=1)
     if model.positive is not None:
-        towards = np.array([-1.0, 1.0])[-len(bias) :, None] * (1 if model.positive else -1)
-        weights, bias, chosen = weights @ towards, bias @ towards, 0 * chosen
-    shares = np.empty((len(matrix), len(model.encoder.features)))
-    for i, feature in enumerate(model.encoder.features):
-        columns = model.encoder.parts[feature.name].columns
-        centred = model.encoder.share(matrix, feature.name, weights)
-        centred -= model.means[columns] @ weights[columns]
-        shares[:, i] = centred[np.arange(len(matrix)), chosen]
-    return shares, (bias + model.means @ weights)[chosen]
+        log_odds = np.array([[1.0]] if scorer.output_count == 1 else [[-1.0], [1.0]])
+        scorer = scorer.mapped(log_odds if model.positive == 1 else -log_odds, np.zeros(1))
+        chosen = np.zeros_like(chosen)
+    baseline, shares = scorer.shares(matrix, model.encoder.parts.values(), model.means)
+    rows = np.arange(len(matrix))
+    return np.array([share[rows, chosen] for share in shares]).T, baseline[chosen]
 
 
 def intervals(model: Model, matrix: Matrix, outputs: Floats, level: float) -> Floats:

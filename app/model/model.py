@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from app.errors import Conflict
-from app.model.arrays import Floats, Ints, Label
+from app.model.arrays import Floats, Ints, Label, Matrix
 from app.model.encoder import Encoder
-from app.model.network import Layer, Network
+from app.model.families import FAMILIES, Family
+from app.model.scorers import Layers, Scorer
 from app.model.values import Spelling
 
 FORMAT = 1
@@ -19,7 +20,8 @@ ABSTAIN = -1
 class Model:
     target: str
     encoder: Encoder
-    network: Network
+    scorer: Scorer
+    family: Family
     classes: list[Label] | None = None
     positive: int | None = None
     """The positive class's place in `classes`, where there are two."""
@@ -33,15 +35,19 @@ class Model:
     spread: dict[str, Any] | None = None
     """What prediction intervals need, where they are valid."""
 
+    def outputs(self, matrix: Matrix) -> Floats:
+        """[row, class] probabilities, or [row, 1] predictions."""
+        return self.family.outputs(self.scorer.scores(matrix))
+
     def to_data(self) -> dict[str, Any]:
         data = {part.name: getattr(self, part.name) for part in fields(self)}
-        network = data.pop("network")
+        del data["scorer"], data["family"]
         return data | {
             "format": FORMAT,
             "encoder": self.encoder.to_data(),
             "spelling": asdict(self.spelling),
-            "layers": [layer._asdict() for layer in network.layers],
-            "link": network.link,
+            "layers": self.scorer.to_data()["layers"],
+            "link": self.family.link,
         }
 
     @classmethod
@@ -50,9 +56,11 @@ class Model:
         if (found := data.pop("format")) != FORMAT:
             detail = f"This model has format {found}, from a newer release. Upgrade fitserve."
             raise Conflict("newer_format", detail)
-        network = Network([Layer(**layer) for layer in data.pop("layers")], data.pop("link"))
+        is_linear = data["means"] is not None
+        scorer = Layers.from_data({"layers": data.pop("layers"), "is_linear": is_linear})
+        family = FAMILIES[data.pop("link")]
         encoder, spelling = Encoder.from_data(data.pop("encoder")), Spelling(**data.pop("spelling"))
-        return cls(encoder=encoder, network=network, spelling=spelling, **data)
+        return cls(encoder=encoder, scorer=scorer, family=family, spelling=spelling, **data)
 
 
 def decide(probabilities: Floats, positive: int | None, threshold: float | None) -> Ints:

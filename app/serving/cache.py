@@ -10,7 +10,7 @@ from app.errors import FitserveError, Unavailable
 from app.model.model import Model
 from app.monitoring import CACHE_BYTES, CACHE_HITS, CACHE_MISSES, CACHE_MODELS
 from app.serving.predictor import Predictor
-from app.storage.database import Record
+from app.storage.database import SqlRow
 from app.storage.files import unpickled
 from app.storage.models import Models, ref_of
 
@@ -57,7 +57,7 @@ class ModelCache:
                 self._keep(self._entries | {entry.predictor.ref: entry, ref: entry})
             return entry.predictor
 
-    def of(self, record: Record) -> Predictor:
+    def of(self, record: SqlRow) -> Predictor:
         return self.get(ref_of(record))
 
     def refresh(self) -> None:
@@ -87,13 +87,13 @@ class ModelCache:
         self._closed.set()
         self._watcher.join()
 
-    def _current(self, ref: str, record: Record) -> _Entry:
+    def _current(self, ref: str, record: SqlRow) -> _Entry:
         try:
             return self._entry(record)
         except FitserveError:  # its version may have been deleted since `record` was read
             return self._entry(self._models.get(ref))
 
-    def _entry(self, record: Record) -> _Entry:
+    def _entry(self, record: SqlRow) -> _Entry:
         ref = ref_of(record)
         for entry in self._entries.values():
             if entry.predictor.ref == ref:

@@ -36,7 +36,7 @@ def score_labelled(
                 _labels(rows, batch, target, model) if model.classes else rows.values(batch, target)
             )
             matrix, notes = model.encoder.transform(rows.inputs(batch))
-            outputs.append(model.network.outputs(matrix))
+            outputs.append(model.outputs(matrix))
             for code, column, cells in notes:
                 noted[code][column] += int(cells.sum())
             if group:

@@ -34,7 +34,7 @@ class Predictor:
     ) -> dict[str, Any]:
         model, threshold = self.model, self.threshold(threshold)
         matrix, notes = model.encoder.transform(inputs)
-        outputs = model.network.outputs(matrix)
+        outputs = model.outputs(matrix)
         answer: dict[str, Any] = {"model": self.ref}
         if model.classes is not None:
             positive = None if model.positive is None else model.classes[model.positive]
@@ -53,7 +53,7 @@ class Predictor:
         return answer
 
     def _explanation(self, matrix: Matrix, outputs: Floats) -> dict[str, Any]:
-        if self.model.means is None:
+        if not self.model.scorer.is_linear:
             detail = f"explain needs a linear model, and {self.ref} is a network."
             raise Invalid("not_applicable", f"{detail} Its diagnostics rank the columns instead.")
         shares, baseline = contributions(self.model, matrix, outputs)

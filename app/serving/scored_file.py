@@ -31,7 +31,7 @@ def scored_batches(
     names = unique_names(added + rows.source.names, findings)[len(added) :] + added
     for batch in rows.batches():
         matrix, notes = model.encoder.transform(rows.inputs(batch))
-        outputs = model.network.outputs(matrix)
+        outputs = model.outputs(matrix)
         results = [pl.Series(column) for column in outputs.T]
         if labels is not None:
             results.insert(0, labels.gather(decide(outputs, model.positive, threshold)))

@@ -30,11 +30,11 @@ _POSTGRES_OPTIONS = {
     "keepalives_idle": 5,
     "keepalives_interval": 2,
 }
-Record = sa.RowMapping
+SqlRow = sa.RowMapping
 
 
 class Page(NamedTuple):
-    items: list[Record]
+    items: list[SqlRow]
     next: str | None
 
 
@@ -137,7 +137,7 @@ class Database:
         return Page(items[:limit], str(items[limit - 1]["number"]) if len(items) > limit else None)
 
 
-def by_id(connection: sa.Connection, table: sa.Table, id: str) -> Record:
+def by_id(connection: sa.Connection, table: sa.Table, id: str) -> SqlRow:
     query = table.select().where(table.c.id == id)
     if id.isalnum() and (record := connection.execute(query).mappings().first()):
         return record

@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from app.errors import Conflict, Unavailable
-from app.storage.database import Database, Page, Record, by_id, new_id
+from app.storage.database import Database, Page, SqlRow, by_id, new_id
 from app.storage.files import Store
 from app.storage.schema import UNFINISHED, datasets, jobs, models
 
@@ -38,13 +38,13 @@ class Datasets:
             self.store.delete("datasets", id)
             raise
 
-    def add(self, row: dict[str, Any], description: dict[str, Any]) -> Record:
+    def add(self, row: dict[str, Any], description: dict[str, Any]) -> SqlRow:
         with self.database.write() as connection:
             connection.execute(datasets.insert().values(**row, temporary=False))
             set_description(connection, row["id"], description)
             return by_id(connection, datasets, row["id"])
 
-    def get(self, id: str) -> Record:
+    def get(self, id: str) -> SqlRow:
         with self.database.read() as connection:
             return by_id(connection, datasets, id)
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from app.errors import Conflict, QueueFull, problem
-from app.storage.database import Database, Page, Record, by_id, new_id
+from app.storage.database import Database, Page, SqlRow, by_id, new_id
 from app.storage.datasets import Datasets, set_description
 from app.storage.models import SavedModel, add_version
 from app.storage.schema import UNFINISHED, Status, datasets, jobs
@@ -37,7 +37,7 @@ class Jobs:
         spec: dict[str, Any],
         dataset: str | dict[str, Any],
         retry: Retry | None = None,
-    ) -> Record:
+    ) -> SqlRow:
         """Queue a job on a stored dataset, or on the row of a new one."""
         id = new_id()
         with self.database.write() as connection:
@@ -55,7 +55,7 @@ class Jobs:
             )
             return by_id(connection, jobs, id)
 
-    def earlier(self, retry: Retry | None) -> Record | None:
+    def earlier(self, retry: Retry | None) -> SqlRow | None:
         """The job that this very request has already made."""
         with self.database.read() as connection:
             return _earlier(connection, retry)
@@ -75,7 +75,7 @@ class Jobs:
         with self.database.read() as connection:
             return {row[0]: row[1] for row in connection.execute(query)}
 
-    def get(self, id: str) -> Record:
+    def get(self, id: str) -> SqlRow:
         with self.database.read() as connection:
             return by_id(connection, jobs, id)
 
@@ -83,7 +83,7 @@ class Jobs:
         query = jobs.select().where(jobs.c.status == status) if status else jobs.select()
         return self.database.page(query, limit, cursor)
 
-    def cancel(self, id: str) -> Record:
+    def cancel(self, id: str) -> SqlRow:
         with self.database.write() as connection:
             status = by_id(connection, jobs, id)["status"]
             if status in UNFINISHED:
@@ -94,7 +94,7 @@ class Jobs:
         self.datasets.release(job["dataset_id"])
         return job
 
-    def claim(self) -> Record | None:
+    def claim(self) -> SqlRow | None:
         """Start an attempt at the oldest queued job."""
         oldest = sa.select(sa.func.min(jobs.c.number)).where(jobs.c.status == Status.QUEUED)
         with self.database.read() as connection:
@@ -112,7 +112,7 @@ class Jobs:
         with self.database.write() as connection:
             return connection.execute(change.returning(jobs)).mappings().first()
 
-    def heartbeat(self, job: Record, stage: str | None, progress: float) -> bool:
+    def heartbeat(self, job: SqlRow, stage: str | None, progress: float) -> bool:
         """Extend the lease. False means that the job was cancelled or taken over."""
         change = jobs.update().values(
             stage=stage, progress=progress, lease_until=self.database.now + self.lease_seconds
@@ -120,7 +120,7 @@ class Jobs:
         with self.database.write() as connection:
             return bool(connection.execute(change.where(_held(job))).rowcount)
 
-    def succeed(self, job: Record, saved: SavedModel, description: dict[str, Any]) -> None:
+    def succeed(self, job: SqlRow, saved: SavedModel, description: dict[str, Any]) -> None:
         with self.database.write() as connection:
             ending = self._ending(Status.SUCCEEDED, progress=1).where(_held(job))
             if not connection.execute(ending).rowcount:
@@ -133,13 +133,13 @@ class Jobs:
             connection.execute(jobs.update().where(jobs.c.id == job["id"]).values(result=result))
             set_description(connection, job["dataset_id"], description)
 
-    def fail(self, job: Record, error: dict[str, Any], *conditions: Any) -> None:
+    def fail(self, job: SqlRow, error: dict[str, Any], *conditions: Any) -> None:
         with self.database.write() as connection:
             ending = self._ending(Status.FAILED, error=error)
             connection.execute(ending.where(_held(job), *conditions))
         self.datasets.release(job["dataset_id"])
 
-    def retry(self, job: Record, reason: str, *conditions: Any) -> None:
+    def retry(self, job: SqlRow, reason: str, *conditions: Any) -> None:
         """Queue a job whose attempt was lost, or fail it if that was the last."""
         if job["attempts"] < MOST_ATTEMPTS:
             self._requeue(job, job["attempts"], *conditions)
@@ -147,7 +147,7 @@ class Jobs:
             detail = f"The job was tried {MOST_ATTEMPTS} times. The last time, {reason}."
             self.fail(job, problem(500, "worker_lost", detail), *conditions)
 
-    def hand_back(self, job: Record) -> None:
+    def hand_back(self, job: SqlRow) -> None:
         """Queue a job again without counting the attempt against it."""
         self._requeue(job, job["attempts"] - 1)
 
@@ -159,7 +159,7 @@ class Jobs:
         for job in abandoned:
             self.retry(job, "the server that ran it stopped answering", expired)
 
-    def _requeue(self, job: Record, attempts: int, *conditions: Any) -> None:
+    def _requeue(self, job: SqlRow, attempts: int, *conditions: Any) -> None:
         change = jobs.update().values(
             status=Status.QUEUED, attempts=attempts, token=None, stage=None, progress=0
         )
@@ -171,7 +171,7 @@ class Jobs:
         return jobs.update().values(**ended, **values)
 
 
-def _earlier(connection: sa.Connection, retry: Retry | None) -> Record | None:
+def _earlier(connection: sa.Connection, retry: Retry | None) -> SqlRow | None:
     if retry is None:
         return None
     query = jobs.select().where(jobs.c.idempotency_key == retry.idempotency_key)
@@ -182,7 +182,7 @@ def _earlier(connection: sa.Connection, retry: Retry | None) -> Record | None:
     return job
 
 
-def _held(job: Record) -> sa.ColumnElement[bool]:
+def _held(job: SqlRow) -> sa.ColumnElement[bool]:
     return sa.and_(
         jobs.c.id == job["id"], jobs.c.status == Status.RUNNING, jobs.c.token == job["token"]
     )

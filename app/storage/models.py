@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from app.errors import Conflict, Invalid, NotFound, Unavailable, listed, quoted
-from app.storage.database import Database, Page, Record, count_up, counter, new_id
+from app.storage.database import Database, Page, SqlRow, count_up, counter, new_id
 from app.storage.datasets import Datasets
 from app.storage.files import Store
 from app.storage.schema import aliases, models
@@ -27,7 +27,7 @@ class SavedModel(NamedTuple):
     card: dict[str, Any]
 
 
-def ref_of(record: Record) -> str:
+def ref_of(record: SqlRow) -> str:
     return f"{record['name']}:{record['version']}"
 
 
@@ -37,7 +37,7 @@ class Models:
     store: Store
     datasets: Datasets
 
-    def get(self, ref: str) -> Record:
+    def get(self, ref: str) -> SqlRow:
         with self.database.read() as connection:
             return _resolve(connection, ref)
 
@@ -57,13 +57,13 @@ class Models:
         with self.database.read() as connection:
             return counter(connection, _CHANGES)
 
-    def artifact(self, record: Record) -> bytes:
+    def artifact(self, record: SqlRow) -> bytes:
         return self.store.verified("models", record["token"], record["model_sha256"])
 
-    def report(self, record: Record) -> dict[str, Any]:
+    def report(self, record: SqlRow) -> dict[str, Any]:
         return self.store.load("reports", record["token"], record["report_sha256"])
 
-    def add_copy(self, record: Record, model: dict[str, Any], card: dict[str, Any]) -> Record:
+    def add_copy(self, record: SqlRow, model: dict[str, Any], card: dict[str, Any]) -> SqlRow:
         """The next version of `record`'s name, with the same report."""
         token = new_id()
         digests = (
@@ -78,7 +78,7 @@ class Models:
             )
             return _resolve(connection, ref)
 
-    def aliases(self, records: list[Record]) -> dict[str, list[str]]:
+    def aliases(self, records: list[SqlRow]) -> dict[str, list[str]]:
         """By ref."""
         with self.database.read() as connection:
             return _aliases(connection, records)
@@ -137,7 +137,7 @@ def _target(name: str, alias: str) -> sa.Select[Any]:
     return sa.select(aliases.c.version).filter_by(name=name, alias=alias)
 
 
-def _aliases(connection: sa.Connection, records: list[Record]) -> dict[str, list[str]]:
+def _aliases(connection: sa.Connection, records: list[SqlRow]) -> dict[str, list[str]]:
     by_ref = defaultdict(list)
     query = aliases.select().where(aliases.c.name.in_({record["name"] for record in records}))
     for row in connection.execute(query.order_by(aliases.c.alias)).mappings():
@@ -145,7 +145,7 @@ def _aliases(connection: sa.Connection, records: list[Record]) -> dict[str, list
     return by_ref
 
 
-def _resolve(connection: sa.Connection, ref: str) -> Record:
+def _resolve(connection: sa.Connection, ref: str) -> SqlRow:
     if match := _REF.fullmatch(ref):
         name, version, alias = match.groups()
         query = models.select().where(models.c.name == name)

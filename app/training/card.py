@@ -4,11 +4,11 @@ from typing import Any
 
 from app.model.dates import date_text
 from app.model.encoder import Feature
-from app.training.fitting import Fitted
+from app.training.fitting import FittedModel
 from app.training.plan import Plan
 
 
-def describe(plan: Plan, fitted: Fitted) -> dict[str, Any]:
+def describe(plan: Plan, fitted: FittedModel) -> dict[str, Any]:
     features = fitted.model.encoder.features
     return {
         "model_type": plan.model_type,
@@ -20,26 +20,22 @@ def describe(plan: Plan, fitted: Fitted) -> dict[str, Any]:
         "hyperparameters": fitted.learner.resolved(),
         "options": plan.spec.model_dump(exclude={"hyperparameters", "name"}),
         "group_by": plan.group_name,
-        "converged": fitted.fit.converged,
-        "iterations": fitted.fit.iterations,
+        "converged": fitted.solution.converged,
+        "iterations": fitted.solution.iterations,
         "layers": (layers := _describe_layers(fitted)),
         "parameters": sum(layer["parameters"] for layer in layers),
         "example_row": {feature.name: _typical(feature) for feature in features},
     }
 
 
-def _describe_layers(fitted: Fitted) -> list[dict[str, Any]]:
-    network, learner = fitted.model.network, fitted.learner
-    layers = network.layers[:1] if learner.is_linear else network.layers
-    link = {"identity": "linear", "one_versus_rest": "sigmoid"}.get(network.link, network.link)
-    return [
-        {
-            "units": len(layer.bias),
-            "activation": link if layer is layers[-1] else layer.activation,
-            "parameters": layer.weights.size + len(layer.bias) * learner.has_intercept,
-        }
-        for layer in layers
-    ]
+def _describe_layers(fitted: FittedModel) -> list[dict[str, Any]]:
+    layers: list[dict[str, Any]] = []
+    for inputs, units, activation in fitted.model.scorer.shapes():
+        parameters = inputs * units + (units if fitted.learner.has_intercept else 0)
+        layers.append({"units": units, "activation": activation, "parameters": parameters})
+    if layers:
+        layers[-1]["activation"] = fitted.model.family.activation
+    return layers
 
 
 def _describe_feature(feature: Feature) -> dict[str, Any]:

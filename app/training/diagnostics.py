@@ -8,7 +8,7 @@ from app.evaluation.assumptions import check_assumptions, variance_inflation
 from app.evaluation.importance import permutation_importance, single_feature_scores
 from app.model.arrays import Floats, Ints, Matrix, Truth
 from app.model.encoder import Encoder
-from app.training.fitting import Fitted, Rows
+from app.training.fitting import FittedModel, ScoredRows
 from app.training.plan import Plan
 
 _MOST_ROWS = 10_000
@@ -33,14 +33,16 @@ def sample_rows(truth: Truth, most: float, has_classes: bool, seed: int) -> Ints
     return np.unique(np.concatenate(chosen))
 
 
-def diagnose(fitted: Fitted, train: Rows, held_out: Rows, seed: int) -> dict[str, Any]:
+def diagnose(
+    fitted: FittedModel, train: ScoredRows, held_out: ScoredRows, seed: int
+) -> dict[str, Any]:
     model, has_classes = fitted.model, fitted.model.classes is not None
-    columns, outputs = len(model.encoder.features), len(model.network.layers[-1].bias)
+    columns, outputs = len(model.encoder.features), model.scorer.output_count
     most = min(_MOST_ROWS, 2e6 / (columns * outputs))
     alone = sample_rows(train.scored.truth, most, has_classes, seed)
     repeats = 5 if columns <= 100 else 2
-    later = sum(layer.weights.size for layer in model.network.layers[1:])
-    most = min(_MOST_SHUFFLED_ROWS, 1e9 / (columns * repeats * (later + 500 * outputs)))
+    cost = model.scorer.shuffling_cost() + 500 * outputs
+    most = min(_MOST_SHUFFLED_ROWS, 1e9 / (columns * repeats * cost))
     shuffled = sample_rows(held_out.scored.truth, most, has_classes, seed)
     diagnostics: dict[str, Any] = {
         "single_feature": single_feature_scores(
@@ -53,12 +55,14 @@ def diagnose(fitted: Fitted, train: Rows, held_out: Rows, seed: int) -> dict[str
         "rows_used": {"single_feature": len(alone), "permutation_importance": len(shuffled)},
         "seed": seed,
     }
-    if fitted.learner.is_linear and not has_classes:
+    if model.scorer.is_linear and not has_classes:
         _add_assumptions(diagnostics, fitted, train, seed)
     return diagnostics
 
 
-def _add_assumptions(diagnostics: dict[str, Any], fitted: Fitted, train: Rows, seed: int) -> None:
+def _add_assumptions(
+    diagnostics: dict[str, Any], fitted: FittedModel, train: ScoredRows, seed: int
+) -> None:
     truth, encoder = train.scored.truth, fitted.model.encoder
     residuals = truth - train.scored.outputs[:, 0]
     sample, used = None, 0

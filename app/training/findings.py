@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from app.errors import Finding, finding, listed
-from app.training.fitting import Fitted
+from app.training.fitting import FittedModel
 from app.training.plan import Plan
 
 
-def fit_findings(plan: Plan, fitted: Fitted, separating: list[str]) -> Iterator[Finding]:
-    encoder, fit, target = fitted.model.encoder, fitted.fit, plan.target
+def fit_findings(plan: Plan, fitted: FittedModel, separating: list[str]) -> Iterator[Finding]:
+    encoder, fit, target = fitted.model.encoder, fitted.solution, plan.target
     if not fit.converged and fit.history:
         message = f"The loss was still falling after epoch {len(fit.history)}."
         yield finding("not_converged", f"{message} Raise epochs or learning_rate.")
@@ -46,7 +46,7 @@ def fit_findings(plan: Plan, fitted: Fitted, separating: list[str]) -> Iterator[
         names = listed(target.classes[i] for i in fitted.unseen_classes)
         message = f"No training row has {names}, so the model never predicts it. Add rows."
         yield finding("small_class", message, [target.name])
-    if fitted.problem.row_weights is not None:
+    if fitted.data.row_weights is not None:
         yield finding(
             "class_weight",
             "class_weight shifts the probabilities towards the heavier classes, so they are no "
@@ -55,8 +55,8 @@ def fit_findings(plan: Plan, fitted: Fitted, separating: list[str]) -> Iterator[
         )
 
 
-def _constant_columns(fitted: Fitted) -> list[str]:
-    encoder, dense = fitted.model.encoder, fitted.problem.matrix.dense
+def _constant_columns(fitted: FittedModel) -> list[str]:
+    encoder, dense = fitted.model.encoder, fitted.data.matrix.dense
     numbers = [
         feature.name
         for feature, values in zip(encoder.numbers, dense.T, strict=True)

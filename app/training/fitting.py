@@ -8,11 +8,10 @@ import numpy as np
 from app.errors import Invalid, quoted
 from app.evaluation.metrics import Scored
 from app.features.fitting import Encoding, encode, fit_encoder
-from app.learners.base import Fit, Learner, Problem
+from app.learners.base import Learner, Solution, TrainingSet
 from app.model.arrays import Floats, Ints, Matrix, Truth
 from app.model.encoder import Encoder
 from app.model.model import Model
-from app.model.network import Layer, Network
 from app.settings import MB
 from app.training.plan import Plan
 from app.training.progress import Progress
@@ -23,11 +22,11 @@ _NEVER = -1e6
 
 
 @dataclass
-class Fitted:
+class FittedModel:
     model: Model
     learner: Learner
-    problem: Problem
-    fit: Fit
+    data: TrainingSet
+    solution: Solution
     prior: Floats
     """The training rows' class shares, or their mean."""
 
@@ -37,7 +36,7 @@ class Fitted:
 
 
 @dataclass
-class Rows:
+class ScoredRows:
     """Some of the table's rows, encoded and scored."""
 
     indexes: Ints
@@ -55,7 +54,9 @@ def in_reading_order(rows: Ints) -> Ints:
     return np.flatnonzero(chosen)
 
 
-def fit_rows(plan: Plan, learner: Learner, rows: Ints, progress: Progress | None = None) -> Fitted:
+def fit_rows(
+    plan: Plan, learner: Learner, rows: Ints, progress: Progress | None = None
+) -> FittedModel:
     """Only the final fit has a `progress`, and with it a learning curve on the held-out rows."""
     spec, target = plan.spec, plan.target
     learner = learner.settled(len(rows), spec.random_state)
@@ -79,7 +80,7 @@ def fit_rows(plan: Plan, learner: Learner, rows: Ints, progress: Progress | None
     )
     encoder, inputs = fit_encoder(plan.features, rows, how)
     _check_size(plan, encoder, len(rows), learner)
-    problem = Problem(
+    data = TrainingSet(
         encoder.transform(inputs)[0],
         values,
         len(seen),
@@ -90,25 +91,27 @@ def fit_rows(plan: Plan, learner: Learner, rows: Ints, progress: Progress | None
         may_scale_target=spec.scaling != "none",
     )
     if progress:
-        problem = replace(
-            problem,
+        data = replace(
+            data,
             on_progress=progress.enter("fitting", max(progress.share, 0.3), 0.9),
             on_epoch=progress.epochs.append,
             held_out=partial(_held_out, plan, encoder, seen),
         )
-    fit = learner.fit(problem)
-    network = fit.network if len(seen) == class_count else _widened(fit.network, seen, class_count)
+    solution = learner.fit(data)
+    if len(seen) < class_count:
+        solution = _widened(solution, seen, class_count)
     model = Model(
         target.name,
         encoder,
-        network,
+        solution.scorer,
+        solution.family,
         target.classes,
         target.positive,
         plan.threshold,
         target.spelling,
         plan.headerless_width,
     )
-    return Fitted(model, learner, problem, fit, prior)
+    return FittedModel(model, learner, data, solution, prior)
 
 
 def _held_out(plan: Plan, encoder: Encoder, seen: Ints) -> tuple[Matrix, Truth] | None:
@@ -120,15 +123,17 @@ def _held_out(plan: Plan, encoder: Encoder, seen: Ints) -> tuple[Matrix, Truth] 
     return (encode(encoder, plan.features, rows), truth) if len(rows) else None
 
 
-def score_rows(plan: Plan, fitted: Fitted, rows: Ints, matrix: Matrix | None = None) -> Rows:
+def score_rows(
+    plan: Plan, fitted: FittedModel, rows: Ints, matrix: Matrix | None = None
+) -> ScoredRows:
     model = fitted.model
     matrix = encode(model.encoder, plan.features, rows) if matrix is None else matrix
-    return Rows(
-        rows, model.encoder, matrix, as_scored(plan, fitted, rows, model.network.outputs(matrix))
+    return ScoredRows(
+        rows, model.encoder, matrix, as_scored(plan, fitted, rows, model.outputs(matrix))
     )
 
 
-def as_scored(plan: Plan, fitted: Fitted, rows: Ints, outputs: Floats) -> Scored:
+def as_scored(plan: Plan, fitted: FittedModel, rows: Ints, outputs: Floats) -> Scored:
     target, groups = plan.target, None if plan.groups is None else plan.groups[rows]
     return Scored(
         target.values[rows], outputs, target.classes, target.positive, fitted.prior, groups
@@ -159,17 +164,15 @@ def _check_size(plan: Plan, encoder: Encoder, rows: int, learner: Learner) -> No
             "matrix_too_large",
             f"Fitting {rows:,} rows of {encoder.width:,} encoded columns needs about "
             f"{needed:,.0f} MB of memory, and the limit is {plan.limits.max_matrix_mb:,g} MB. "
-            f"Lower {'' if learner.is_linear else 'hidden_layers, batch_size or '}max_levels, "
+            f"Lower {learner.memory_options}, "
             "exclude columns, or raise FITSERVE_MAX_MATRIX_MB.",
         )
 
 
-def _widened(network: Network, seen: Ints, class_count: int) -> Network:
+def _widened(solution: Solution, seen: Ints, class_count: int) -> Solution:
     """Give the classes that training never saw an output, at probability 0."""
-    *earlier, last = network.layers
-    own = seen[1:] if network.link == "sigmoid" else seen
-    weights, bias = np.zeros((len(last.weights), class_count)), np.full(class_count, _NEVER)
+    family, places = solution.family.among_more_classes(seen)
+    bias = np.full(class_count, _NEVER)
     bias[seen] = 0
-    weights[:, own], bias[own] = last.weights, last.bias
-    link = "softmax" if network.link == "sigmoid" else network.link
-    return Network([*earlier, Layer(weights, bias)], link)
+    scorer = solution.scorer.mapped(np.eye(class_count)[places], bias)
+    return replace(solution, scorer=scorer, family=family)

@@ -89,7 +89,7 @@ def _cross_validate(
         scored = score_rows(plan, fitted, test).scored
         by_fold.append(scored.scores(plan.threshold))
         outputs.append(scored.outputs)
-        trial.converged &= fitted.fit.converged
+        trial.converged &= fitted.solution.converged
         tick()
     for name in by_fold[0]:
         values = [scores[name] for scores in by_fold]

@@ -9,15 +9,15 @@ from app.training.card import describe
 from app.training.diagnostics import diagnose, plot_sample, term_spreads
 from app.training.findings import fit_findings
 from app.training.fitting import as_scored, fit_rows, in_reading_order, score_rows
-from app.training.inference import infer
 from app.training.plan import Plan
 from app.training.progress import Progress
 from app.training.search import Trial, pick_winner, run_trials
+from app.training.standard_errors import infer
 from app.training.trust import leakage, score_findings
 
 
 @dataclass
-class Trained:
+class TrainingResult:
     model: Model
     card: dict[str, Any]
     """The short description that listings show."""
@@ -25,7 +25,7 @@ class Trained:
     """The held-out scores and the long tables."""
 
 
-def train(plan: Plan, progress: Progress, trials: list[Trial] | None = None) -> Trained:
+def train(plan: Plan, progress: Progress, trials: list[Trial] | None = None) -> TrainingResult:
     """`trials` are the search's, if they have been run elsewhere."""
     spec, split, winner = plan.spec, plan.split, None
     if spec.folds:
@@ -35,7 +35,7 @@ def train(plan: Plan, progress: Progress, trials: list[Trial] | None = None) -> 
     rows = in_reading_order(split.train)
     fitted = fit_rows(plan, learner, rows, progress)
     progress.enter("evaluating", 0.9, 1)
-    training = score_rows(plan, fitted, rows, fitted.problem.matrix)
+    training = score_rows(plan, fitted, rows, fitted.data.matrix)
     test = score_rows(plan, fitted, in_reading_order(split.test)) if len(split.test) else None
     tuning = training.scored
     if winner and winner.out_of_fold:
@@ -64,7 +64,7 @@ def train(plan: Plan, progress: Progress, trials: list[Trial] | None = None) -> 
     report = held_out.scored.to_data() | {
         "format": FORMAT,
         "context": context | ({"cv": winner.scores} if winner else {}),
-        "history": fitted.fit.history,
+        "history": fitted.solution.history,
         "diagnostics": diagnostics,
         "sample": plot_sample(plan, rows, single_feature),
     }
@@ -75,7 +75,7 @@ def train(plan: Plan, progress: Progress, trials: list[Trial] | None = None) -> 
             "scores": tuning.outputs[:, positive].copy(),
         }
     model = fitted.model
-    if learner.is_linear:
+    if model.scorer.is_linear:
         report["coefficients"] = coefficient_table(
             model,
             learner.has_intercept,
@@ -86,4 +86,4 @@ def train(plan: Plan, progress: Progress, trials: list[Trial] | None = None) -> 
         means = training.matrix.column_means()
         report["term_spreads"] = term_spreads(encoder, training.matrix, means)
         model = replace(model, means=means, spread=statistics.spread)
-    return Trained(model, card, report)
+    return TrainingResult(model, card, report)

@@ -12,7 +12,7 @@ from app.evaluation.uncertainty import Z, mean_error
 from app.model.arrays import Truth
 from app.model.encoder import Encoder
 from app.training.diagnostics import sample_rows
-from app.training.fitting import Rows
+from app.training.fitting import ScoredRows
 
 _LEAKING_SCORE = 0.999
 _FEW_ROWS, _FEW_OF_A_CLASS = 50, 10
@@ -36,7 +36,7 @@ def leakage(single_feature: list[dict[str, Any]], encoder: Encoder, rows: int) -
 
 
 def score_findings(
-    target: str, train: Rows, test: Rows | None, judged: Scored
+    target: str, train: ScoredRows, test: ScoredRows | None, judged: Scored
 ) -> Iterator[Finding]:
     """`judged` is the most honest scores at hand: held out, else out of fold, else training."""
     if judged.classes is None:
@@ -105,8 +105,8 @@ def _overfit(target: str, train: Scored, test: Scored) -> Iterator[Finding]:
         )
 
 
-def _duplicates(train: Rows, test: Rows) -> Iterator[Finding]:
-    def columns(rows: Rows) -> list[Truth]:
+def _duplicates(train: ScoredRows, test: ScoredRows) -> Iterator[Finding]:
+    def columns(rows: ScoredRows) -> list[Truth]:
         return [*rows.matrix.dense.T, *rows.matrix.codes.T, rows.scored.truth]
 
     # In most tables the first few columns already tell all rows apart.

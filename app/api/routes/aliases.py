@@ -9,7 +9,7 @@ from starlette.concurrency import run_in_threadpool
 from app.api.bodies import json_body
 from app.api.replies import Reply
 from app.api.routes import Router
-from app.api.services import Services, Use
+from app.api.services import AppServices, Services
 from app.inputs import Options, parse_options
 
 router = Router(tags=["Models"])
@@ -34,7 +34,9 @@ class Alias(Reply):
 @router.put(
     "/models/{name}/aliases/{alias}", response_model=Alias, openapi_extra=json_body(AliasRequest)
 )
-async def set_alias(name: ModelName, alias: AliasName, request: Request, services: Use) -> Any:
+async def set_alias(
+    name: ModelName, alias: AliasName, request: Request, services: AppServices
+) -> Any:
     """Point an alias at a version. No request fails while it moves."""
     version = parse_options(await request.body(), AliasRequest).version
     previous = await run_in_threadpool(_move, services, name, alias, version)
@@ -47,7 +49,7 @@ async def set_alias(name: ModelName, alias: AliasName, request: Request, service
 
 
 @router.delete("/models/{name}/aliases/{alias}", status_code=204)
-def delete_alias(name: ModelName, alias: AliasName, services: Use) -> None:
+def delete_alias(name: ModelName, alias: AliasName, services: AppServices) -> None:
     services.storage.models.remove_alias(name, alias)
     services.cache.refresh()
 

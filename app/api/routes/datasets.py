@@ -9,10 +9,10 @@ from starlette.concurrency import run_in_threadpool
 from app.api.bodies import form_body, read_form
 from app.api.replies import Cursor, Dataset, DatasetEntry, Limit, Listing
 from app.api.routes import Router
-from app.api.services import Services, Use
+from app.api.services import AppServices, Services
 from app.api.uploads import Upload
 from app.jobs import tasks
-from app.storage.database import Record
+from app.storage.database import SqlRow
 from app.tables.options import ReadOptions
 
 router = Router(tags=["Datasets"])
@@ -21,7 +21,7 @@ router = Router(tags=["Datasets"])
 @router.post(
     "/datasets", status_code=201, response_model=Dataset, openapi_extra=form_body(ReadOptions)
 )
-async def upload_dataset(request: Request, services: Use) -> Any:
+async def upload_dataset(request: Request, services: AppServices) -> Any:
     """Store a table and show how it was read, to check before training on it with POST /jobs."""
     staged = services.storage.datasets.staging_path()
     async with read_form(request, ReadOptions, staged) as (upload, options):
@@ -30,24 +30,24 @@ async def upload_dataset(request: Request, services: Use) -> Any:
 
 
 @router.get("/datasets", response_model=Listing[DatasetEntry])
-def list_datasets(services: Use, limit: Limit = 50, cursor: Cursor = None) -> Any:
+def list_datasets(services: AppServices, limit: Limit = 50, cursor: Cursor = None) -> Any:
     return services.storage.datasets.page(limit, cursor)._asdict()
 
 
 @router.get("/datasets/{id}", response_model=Dataset)
-async def get_dataset(id: str, services: Use) -> Any:
+async def get_dataset(id: str, services: AppServices) -> Any:
     dataset = await run_in_threadpool(services.storage.datasets.get, id)
     options = ReadOptions.parse(dataset["options"])
     return {**dataset, **(dataset["description"] or await _describe(services, id, options))}
 
 
 @router.delete("/datasets/{id}", status_code=204)
-def delete_dataset(id: str, services: Use) -> None:
+def delete_dataset(id: str, services: AppServices) -> None:
     """Delete a table. Models trained on it stay."""
     services.storage.datasets.delete(id)
 
 
-def _add(services: Services, upload: Upload, options: ReadOptions) -> Record:
+def _add(services: Services, upload: Upload, options: ReadOptions) -> SqlRow:
     datasets = services.storage.datasets
     with datasets.receiving(*upload, options.part(ReadOptions)) as row:
         return datasets.add(row, from_thread.run(_describe, services, row["id"], options))

@@ -16,7 +16,7 @@ from app.api.bodies import form_body, read_form
 from app.api.reports import Metrics
 from app.api.routes import Router
 from app.api.routes.models import Ref
-from app.api.services import Services, Use
+from app.api.services import AppServices, Services
 from app.inputs import T, Threshold
 from app.monitoring import PREDICTED_ROWS
 from app.serving import tasks
@@ -51,7 +51,7 @@ class PredictFileForm(_FileForm):
     responses={200: {"content": {media_type: {} for media_type in _MEDIA_TYPES.values()}}},
     openapi_extra=form_body(PredictFileForm),
 )
-async def predict_file(request: Request, services: Use) -> StreamingResponse:
+async def predict_file(request: Request, services: AppServices) -> StreamingResponse:
     """The file's columns, then `prediction`, `probability_<class>` and `warnings`.
 
     The header `Fitserve-Model` names the version, and `Fitserve-Findings` counts skipped rows.
@@ -89,7 +89,7 @@ def _blocks(file: IO[bytes]) -> Iterator[bytes]:
     response_model=Metrics,
     openapi_extra=form_body(EvaluateForm),
 )
-async def evaluate(ref: Ref, request: Request, services: Use) -> Any:
+async def evaluate(ref: Ref, request: Request, services: AppServices) -> Any:
     """The metrics on a file of new labelled rows. Nothing is stored."""
     models = services.storage.models
     record = await run_in_threadpool(models.get, ref)

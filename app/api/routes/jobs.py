@@ -17,11 +17,11 @@ from app.api.events import job_events
 from app.api.problems import problem_response
 from app.api.replies import Cursor, Job, Limit, Listing
 from app.api.routes import Router
-from app.api.services import Services, Use
+from app.api.services import AppServices, Services
 from app.api.uploads import Upload
 from app.errors import Unavailable
 from app.inputs import parse_options
-from app.storage.database import Record
+from app.storage.database import SqlRow
 from app.storage.jobs import Retry
 from app.storage.schema import UNFINISHED, Status
 from app.tables.options import ReadOptions
@@ -62,7 +62,7 @@ class JobRequest(_Waiting):
     openapi_extra=form_body(TrainForm),
 )
 async def train(
-    request: Request, response: Response, services: Use, idempotency_key: RetryKey = None
+    request: Request, response: Response, services: AppServices, idempotency_key: RetryKey = None
 ) -> Any:
     """Upload a table and train a model on it. Only `file` and `target` are required."""
     if not idempotency_key:  # refuse before the upload is read; a retry may need no room
@@ -80,7 +80,7 @@ async def train(
     openapi_extra=json_body(JobRequest),
 )
 async def train_on_dataset(
-    request: Request, response: Response, services: Use, idempotency_key: RetryKey = None
+    request: Request, response: Response, services: AppServices, idempotency_key: RetryKey = None
 ) -> Any:
     """Train a model on a stored dataset."""
     asked = parse_options(await request.body(), JobRequest)
@@ -90,7 +90,7 @@ async def train_on_dataset(
 
 @router.get("/jobs", response_model=Listing[Job])
 def list_jobs(
-    services: Use, status: Status | None = None, limit: Limit = 50, cursor: Cursor = None
+    services: AppServices, status: Status | None = None, limit: Limit = 50, cursor: Cursor = None
 ) -> Any:
     page = services.storage.jobs.page(status, limit, cursor)
     return {"items": [job_reply(job) for job in page.items], "next": page.next}
@@ -98,7 +98,7 @@ def list_jobs(
 
 @router.get("/jobs/{id}", response_model=Job)
 async def get_job(
-    id: str, services: Use, wait: Annotated[float, Query(ge=0, le=_LONGEST_WAIT)] = 0
+    id: str, services: AppServices, wait: Annotated[float, Query(ge=0, le=_LONGEST_WAIT)] = 0
 ) -> Any:
     """A job's state, after waiting up to `wait` seconds for it to end."""
     return job_reply(await services.job(id, wait))
@@ -109,10 +109,10 @@ async def get_job(
     response_class=StreamingResponse,
     responses={200: {"content": {"text/event-stream": {}}}},
 )
-async def follow_job(id: str, services: Use) -> StreamingResponse:
+async def follow_job(id: str, services: AppServices) -> StreamingResponse:
     """Server-sent events: `progress`, each `trial` and `epoch` so far and to come, and `end`."""
 
-    def describe(job: Record) -> Any:
+    def describe(job: SqlRow) -> Any:
         return Job(**job_reply(job)).model_dump(mode="json", exclude_unset=True)
 
     events = job_events(services, await services.job(id), describe)
@@ -121,16 +121,16 @@ async def follow_job(id: str, services: Use) -> StreamingResponse:
 
 
 @router.post("/jobs/{id}/cancel", response_model=Job)
-def cancel_job(id: str, services: Use) -> Any:
+def cancel_job(id: str, services: AppServices) -> Any:
     """Stop a queued or running job."""
     return job_reply(services.storage.jobs.cancel(id))
 
 
-def job_reply(job: Record) -> dict[str, Any]:
+def job_reply(job: SqlRow) -> dict[str, Any]:
     return {**job, **(job["result"] or {"model": None, "summary": None, "findings": []})}
 
 
-def _queue_upload(services: Services, upload: Upload, form: TrainForm, key: str | None) -> Record:
+def _queue_upload(services: Services, upload: Upload, form: TrainForm, key: str | None) -> SqlRow:
     storage, retry = services.storage, _retry(key, form, upload)
     if retry and (job := storage.jobs.earlier(retry)):
         return job
@@ -142,7 +142,7 @@ def _queue_upload(services: Services, upload: Upload, form: TrainForm, key: str 
     return job
 
 
-def _queue(services: Services, asked: JobRequest, key: str | None) -> Record:
+def _queue(services: Services, asked: JobRequest, key: str | None) -> SqlRow:
     storage, retry = services.storage, _retry(key, asked)
     if retry and (job := storage.jobs.earlier(retry)):
         return job
@@ -166,7 +166,7 @@ def _name_after(filename: str) -> str:
 
 
 async def _reply(
-    job: Record, wait: float, request: Request, response: Response, services: Services
+    job: SqlRow, wait: float, request: Request, response: Response, services: Services
 ) -> Any:
     services.runner.wake()
     if wait:

@@ -10,11 +10,11 @@ from starlette.concurrency import run_in_threadpool
 from app.api.bodies import json_body
 from app.api.replies import Cursor, Limit, Listing, ModelCard
 from app.api.routes import Router
-from app.api.services import Services, Use
+from app.api.services import AppServices, Services
 from app.evaluation import plots
 from app.evaluation.metrics import Scored
 from app.inputs import Options, Threshold, parse_options
-from app.storage.database import Record
+from app.storage.database import SqlRow
 from app.storage.models import ref_of
 
 router = Router(tags=["Models"])
@@ -28,7 +28,7 @@ class VersionRequest(Options):
 
 @router.get("/models", response_model=Listing[ModelCard])
 def list_models(
-    services: Use, name: str | None = None, limit: Limit = 50, cursor: Cursor = None
+    services: AppServices, name: str | None = None, limit: Limit = 50, cursor: Cursor = None
 ) -> Any:
     """Every version of every model, or of the one that `name` gives."""
     page = services.storage.models.page(name, limit, cursor)
@@ -36,12 +36,12 @@ def list_models(
 
 
 @router.get("/models/{ref}", response_model=ModelCard)
-def get_model(ref: Ref, services: Use) -> Any:
+def get_model(ref: Ref, services: AppServices) -> Any:
     return cards(services, [services.storage.models.get(ref)])[0]
 
 
 @router.delete("/models/{ref}", status_code=204)
-def delete_model(ref: Ref, services: Use) -> None:
+def delete_model(ref: Ref, services: AppServices) -> None:
     """Delete one exact version, unless it has an alias. Its number is never used again."""
     services.storage.models.delete(ref)
     services.cache.refresh()
@@ -53,7 +53,7 @@ def delete_model(ref: Ref, services: Use) -> None:
     response_model=ModelCard,
     openapi_extra=json_body(VersionRequest),
 )
-async def add_version(ref: Ref, request: Request, services: Use) -> Any:
+async def add_version(ref: Ref, request: Request, services: AppServices) -> Any:
     """Save the same weights as a new version with another default threshold."""
     asked = parse_options(await request.body(), VersionRequest)
     return await run_in_threadpool(_with_threshold, services, ref, asked.threshold)
@@ -77,7 +77,7 @@ def _with_threshold(services: Services, ref: str, threshold: float) -> dict[str,
     response_class=Response,
     responses={200: {"content": {"application/octet-stream": {}}}},
 )
-def download_model(ref: Ref, services: Use) -> Response:
+def download_model(ref: Ref, services: AppServices) -> Response:
     """The joblib file: a dict of numpy arrays and plain values."""
     record = services.storage.models.get(ref)
     saved_as = f'attachment; filename="{record["name"]}-{record["version"]}.joblib"'
@@ -85,7 +85,7 @@ def download_model(ref: Ref, services: Use) -> Response:
     return Response(content, 200, {"Content-Disposition": saved_as}, "application/octet-stream")
 
 
-def cards(services: Services, records: list[Record]) -> list[dict[str, Any]]:
+def cards(services: Services, records: list[SqlRow]) -> list[dict[str, Any]]:
     aliases = services.storage.models.aliases(records)
     return [
         {**record, **record["card"], "ref": ref, "aliases": aliases[ref]}

@@ -13,7 +13,7 @@ from prometheus_client.registry import Collector
 from app import monitoring
 from app.api.replies import Health
 from app.api.routes import Router
-from app.api.services import Services, Use
+from app.api.services import AppServices, Services
 from app.errors import Unavailable
 from app.storage.schema import Status
 
@@ -28,7 +28,7 @@ async def health() -> Health:
 
 
 @router.get("/ready")
-async def ready(services: Use) -> Health:
+async def ready(services: AppServices) -> Health:
     """The database and the store answer. If not, a 503 says which."""
     storage = services.storage
     for part, check in (("database", storage.models.changes), ("store", storage.store.check)):
@@ -42,7 +42,7 @@ async def ready(services: Use) -> Health:
 @router.get(
     "/ops/prometheus", response_class=Response, responses={200: {"content": {"text/plain": {}}}}
 )
-def prometheus(services: Use) -> Response:
+def prometheus(services: AppServices) -> Response:
     """Metrics in Prometheus's text format, summed over this server's processes."""
     shared = CollectorRegistry()
     shared.register(_Shared(services))

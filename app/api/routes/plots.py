@@ -9,7 +9,7 @@ from starlette.concurrency import run_in_threadpool
 from app.api.routes import Router
 from app.api.routes.models import Ref
 from app.api.routes.quality import Threshold
-from app.api.services import Use
+from app.api.services import AppServices
 from app.errors import NotFound, listed, quoted
 from app.evaluation import plots
 from app.serving import tasks
@@ -27,7 +27,7 @@ async def get_plot(
     ref: Ref,
     kind: Annotated[str, Path(json_schema_extra={"enum": [*get_args(plots.Kind)]})],
     format: Literal["png", "svg"],
-    services: Use,
+    services: AppServices,
     threshold: Threshold = None,
     per_row: Annotated[int, Query(ge=1, le=6, description="Panels across, in `features`.")] = 3,
 ) -> Response:

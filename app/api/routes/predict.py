@@ -12,7 +12,7 @@ from starlette.types import Message, Receive, Scope, Send
 from app.api.bodies import json_body
 from app.api.replies import Reply
 from app.api.routes import Router
-from app.api.services import Services, Use
+from app.api.services import AppServices, Services
 from app.model.arrays import Label
 from app.monitoring import PREDICTED_ROWS
 from app.serving import requests
@@ -49,7 +49,7 @@ class Predictions(Reply):
 
 
 @router.post("/predict", response_model=Predictions, openapi_extra=json_body(PredictRequest))
-async def predict(request: Request, services: Use) -> Response:
+async def predict(request: Request, services: AppServices) -> Response:
     """Predict for rows. An absent feature is an error, and `null` is a missing value."""
     return Response(await _predict(services, request.receive), media_type="application/json")
 

@@ -14,7 +14,7 @@ from app.api.replies import Reply
 from app.api.routes import Router, operations
 from app.api.routes.models import Ref
 from app.api.routes.predict import INLINE_BYTES, Predictions
-from app.api.services import Services, Use
+from app.api.services import AppServices, Services
 from app.monitoring import PREDICTED_ROWS
 from app.serving import mlflow, tasks, tensors
 from app.serving.predictor import Predictor
@@ -66,7 +66,7 @@ class InferenceResponse(Reply):
 @router.post(
     "/models/{ref}/invocations", response_model=Predictions, openapi_extra=_INVOCATION_BODY
 )
-async def invocations(ref: Ref, request: Request, services: Use) -> Response:
+async def invocations(ref: Ref, request: Request, services: AppServices) -> Response:
     """MLflow's scoring format. The reply is that of /predict, whose `predictions` MLflow reads."""
     predictor, body = await services.predictor(ref), await request.body()
     if not request.headers.get("content-type", "").startswith("text/csv"):
@@ -97,13 +97,13 @@ async def server_live() -> dict[str, bool]:
 
 
 @router.get("/v2/health/ready")
-async def server_ready(services: Use) -> dict[str, bool]:
+async def server_ready(services: AppServices) -> dict[str, bool]:
     await operations.ready(services)
     return {"ready": True}
 
 
 @router.get("/v2/models/{ref}", response_model=ModelMetadata)
-def model_metadata(ref: Ref, services: Use) -> Any:
+def model_metadata(ref: Ref, services: AppServices) -> Any:
     """One input for each column. One matrix of all the columns, in this order, is taken too."""
     predictor = services.cache.get(ref)
     name, model = predictor.ref.partition(":")[0], predictor.model
@@ -129,14 +129,16 @@ def model_metadata(ref: Ref, services: Use) -> Any:
 
 
 @router.get("/v2/models/{ref}/ready")
-async def model_ready(ref: Ref, services: Use) -> dict[str, str | bool]:
+async def model_ready(ref: Ref, services: AppServices) -> dict[str, str | bool]:
     return {"name": (await services.predictor(ref)).ref.partition(":")[0], "ready": True}
 
 
 @router.post(
     "/v2/models/{ref}/infer", response_model=InferenceResponse, openapi_extra=_INFERENCE_BODY
 )
-async def infer(ref: Ref, request: Request, services: Use, json_size: JsonSize = None) -> Response:
+async def infer(
+    ref: Ref, request: Request, services: AppServices, json_size: JsonSize = None
+) -> Response:
     """Gives `predict` and `predict_proba`. `threshold` is a parameter of the request."""
     predictor, body = await services.predictor(ref), await request.body()
     reply, size = await _run(services, tensors.infer, predictor, body, json_size)
@@ -146,13 +148,13 @@ async def infer(ref: Ref, request: Request, services: Use, json_size: JsonSize =
 
 
 @router.get("/v2/models/{name}/versions/{version}", response_model=ModelMetadata)
-def version_metadata(name: str, version: str, services: Use) -> Any:
+def version_metadata(name: str, version: str, services: AppServices) -> Any:
     """`version` is a number or an alias."""
     return model_metadata(f"{name}:{version}", services)
 
 
 @router.get("/v2/models/{name}/versions/{version}/ready")
-async def version_ready(name: str, version: str, services: Use) -> dict[str, str | bool]:
+async def version_ready(name: str, version: str, services: AppServices) -> dict[str, str | bool]:
     return await model_ready(f"{name}:{version}", services)
 
 
@@ -162,7 +164,7 @@ async def version_ready(name: str, version: str, services: Use) -> dict[str, str
     openapi_extra=_INFERENCE_BODY,
 )
 async def version_infer(
-    name: str, version: str, request: Request, services: Use, json_size: JsonSize = None
+    name: str, version: str, request: Request, services: AppServices, json_size: JsonSize = None
 ) -> Response:
     return await infer(f"{name}:{version}", request, services, json_size)
 

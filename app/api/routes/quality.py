@@ -7,7 +7,7 @@ from fastapi import Query
 from app.api.reports import Coefficients, Diagnostics, History, Metrics, Thresholds
 from app.api.routes import Router
 from app.api.routes.models import REF_HELP, Ref
-from app.api.services import Services, Use
+from app.api.services import AppServices, Services
 from app.errors import NotFound
 from app.evaluation.curves import Ranking
 from app.evaluation.metrics import Scored
@@ -24,7 +24,7 @@ MaxPoints = Annotated[int, Query(ge=2, le=1_000_000, description="The most point
 @router.get("/metrics", response_model=Metrics)
 def get_metrics(
     model: Annotated[str, Query(description=REF_HELP)],
-    services: Use,
+    services: AppServices,
     threshold: Threshold = None,
     max_points: MaxPoints = 1000,
 ) -> Any:
@@ -38,28 +38,28 @@ def get_metrics(
 
 @router.get("/models/{ref}/metrics", response_model=Metrics)
 def get_model_metrics(
-    ref: Ref, services: Use, threshold: Threshold = None, max_points: MaxPoints = 1000
+    ref: Ref, services: AppServices, threshold: Threshold = None, max_points: MaxPoints = 1000
 ) -> Any:
     """The same as /metrics."""
     return get_metrics(ref, services, threshold, max_points)
 
 
 @router.get("/models/{ref}/coefficients", response_model=Coefficients)
-def get_coefficients(ref: Ref, services: Use) -> Any:
+def get_coefficients(ref: Ref, services: AppServices) -> Any:
     """A linear model's weights, in the columns' own units."""
     ref, table = report_part(services, ref, "coefficients", "it is not a linear model")
     return {"model": ref, **table}
 
 
 @router.get("/models/{ref}/history", response_model=History)
-def get_history(ref: Ref, services: Use) -> Any:
+def get_history(ref: Ref, services: AppServices) -> Any:
     """The learning curve of a model from a gradient solver."""
     ref, epochs = report_part(services, ref, "history", "it wasn't trained by a gradient solver")
     return {"model": ref} | {name: [epoch[name] for epoch in epochs] for name in epochs[0]}
 
 
 @router.get("/models/{ref}/diagnostics", response_model=Diagnostics)
-def get_diagnostics(ref: Ref, services: Use) -> Any:
+def get_diagnostics(ref: Ref, services: AppServices) -> Any:
     """Each column's score alone and its importance; for `linear`, the assumptions."""
     record = services.storage.models.get(ref)
     return {"model": ref_of(record), **services.storage.models.report(record)["diagnostics"]}
@@ -68,7 +68,7 @@ def get_diagnostics(ref: Ref, services: Use) -> Any:
 @router.get("/models/{ref}/thresholds", response_model=Thresholds)
 def get_thresholds(
     ref: Ref,
-    services: Use,
+    services: AppServices,
     min_precision: Annotated[float | None, Query(ge=0, le=1)] = None,
     min_recall: Annotated[float | None, Query(ge=0, le=1)] = None,
     cost_fp: Annotated[float | None, Query(gt=0, le=1e15, description="Of a false alarm.")] = None,

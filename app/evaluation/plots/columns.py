@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from app.evaluation.plots.style import ACCENT, COLOURS, WARM, Subject, legend, short
 from app.model.arrays import Floats, Truth
-from app.model.network import ACTIVATIONS
+from app.model.families import sigmoid
 
 _MOST_TERMS = 14
 _MOST_LEVELS = 8
@@ -83,19 +83,21 @@ def _by_value(axes: Axes, x: Floats, truth: Truth, subject: Subject) -> None:
         unit = (x - x.mean()) / x.std()
         grid = np.linspace(unit.min(), unit.max(), 100)
         line = (
-            _sigmoid(unit, y, grid) if model.classes else np.polyval(np.polyfit(unit, y, 1), grid)
+            _logistic_curve(unit, y, grid)
+            if model.classes
+            else np.polyval(np.polyfit(unit, y, 1), grid)
         )
         axes.plot(grid * x.std() + x.mean(), line, color=WARM)
 
 
-def _sigmoid(x: Floats, y: Truth, grid: Floats) -> Floats:
+def _logistic_curve(x: Floats, y: Truth, grid: Floats) -> Floats:
     """A logistic fit by Newton's method, with a slight penalty in case the classes separate."""
     design, line = np.column_stack([x, np.ones(len(x))]), np.zeros(2)
     for _ in range(12):
-        chances = ACTIVATIONS["sigmoid"](design @ line)
+        chances = sigmoid(design @ line)
         curvature = (design.T * chances * (1 - chances)) @ design + 0.01 * np.eye(2)
         line += np.linalg.solve(curvature, design.T @ (y - chances) - 0.01 * line)
-    return ACTIVATIONS["sigmoid"](line[0] * grid + line[1])
+    return sigmoid(line[0] * grid + line[1])
 
 
 def _by_level(axes: Axes, values: Any, truth: Truth, subject: Subject) -> None:

@@ -12,7 +12,8 @@ from itertools import pairwise
 import numpy as np
 
 from app.model.arrays import Floats, Truth
-from app.model.network import Activation, Layer, Link, Network
+from app.model.families import Family, as_goals, sigmoid
+from app.model.scorers import Activation, Layer
 
 
 class Trainee:
@@ -20,11 +21,11 @@ class Trainee:
         self,
         sizes: list[int],
         activation: Activation,
-        link: Link,
+        family: Family,
         l2: float,
         dtype: type[np.floating] = np.float64,
     ) -> None:
-        self.sizes, self.activation, self.link, self.l2 = sizes, activation, link, l2
+        self.sizes, self.activation, self.family, self.l2 = sizes, activation, family, l2
         count = sum((inputs + 1) * units for inputs, units in pairwise(sizes))
         self.parameters, self.gradient, self._decay = np.zeros((3, count), dtype)
         self.layers, self._slopes = self._views(self.parameters), self._views(self.gradient)
@@ -43,16 +44,12 @@ class Trainee:
             limit = np.sqrt(6 / (sum(layer.shape) - 1))
             layer[:, :-1] = random.uniform(-limit, limit, layer[:, :-1].shape)
 
-    def network(self) -> Network:
-        layers = [
-            Layer(
-                layer[:, :-1].T.astype(float, order="C"),
-                layer[:, -1].astype(float),
-                self.activation,
-            )
+    def served_layers(self) -> list[Layer]:
+        *hidden, last = (
+            Layer(layer[:, :-1].T.astype(float, order="C"), layer[:, -1].astype(float))
             for layer in self.layers
-        ]
-        return Network([*layers[:-1], layers[-1]._replace(activation="linear")], self.link)
+        )
+        return [*(layer._replace(activation=self.activation) for layer in hidden), last]
 
     def penalty(self) -> float:
         return float(self._decay * self.parameters @ self.parameters) / 2 if self.l2 else 0.0
@@ -61,7 +58,7 @@ class Trainee:
         """[outputs, row] scores of a [row, inputs + 1] batch."""
         if (hidden := self._hidden.get(len(batch))) is None:
             padded = [np.ones((units + 1, len(batch)), batch.dtype) for units in self.sizes[1:-1]]
-            hidden = self._hidden[len(batch)] = [(each, each[:-1]) for each in padded]
+            hidden = self._hidden[len(batch)] = [(values, values[:-1]) for values in padded]
         values = batch.T
         for layer, (with_ones, units) in zip(self.layers, hidden, strict=False):
             layer.dot(values, out=units)
@@ -70,7 +67,7 @@ class Trainee:
             elif self.activation == "tanh":
                 np.tanh(units, out=units)
             elif self.activation == "sigmoid":
-                units[:] = _sigmoid(units)
+                units[:] = sigmoid(units)
             values = with_ones
         scores: Floats = self.layers[-1].dot(values)
         return scores
@@ -79,13 +76,7 @@ class Trainee:
         self, batch: Floats, scores: Floats, goals: Floats, weights: Floats | None
     ) -> float:
         """Fill `gradient` after `forward`, and return the penalty. `goals` is like `scores`."""
-        if self.link == "softmax":
-            error = np.exp(scores - np.maximum.reduce(scores))
-            error /= np.add.reduce(error)
-            error -= goals
-        else:
-            error = (_sigmoid(scores) if self.link == "sigmoid" else scores) - goals
-        error *= (2 if self.link == "identity" else 1) / len(batch)
+        error = self.family.gradient(scores, goals, 1 / len(batch))
         if weights is not None:
             error *= weights
         hidden = self._hidden[len(batch)]
@@ -95,8 +86,10 @@ class Trainee:
             error = self.layers[i].T.dot(error)[:-1]
             if self.activation == "relu":
                 error *= units > 0
-            elif self.activation != "linear":
-                error *= 1 - units * units if self.activation == "tanh" else units * (1 - units)
+            elif self.activation == "tanh":
+                error *= 1 - units * units
+            elif self.activation == "sigmoid":
+                error *= units * (1 - units)
         error.dot(batch, out=self._slopes[0])
         if not self.l2:
             return 0.0
@@ -105,31 +98,4 @@ class Trainee:
         return float(shrink.dot(self.parameters)) / 2
 
     def goals(self, truth: Truth) -> Floats:
-        one_hot = self.link == "softmax"
-        goals = truth == np.arange(self.sizes[-1])[:, None] if one_hot else truth[None]
-        return np.asarray(goals, self.parameters.dtype)
-
-    def losses(self, scores: Floats, truth: Truth) -> Floats:
-        """Each row's squared error or cross-entropy."""
-        scores = scores.astype(np.float64)
-        if self.link == "softmax":
-            scores -= scores.max(axis=0)
-            losses: Floats = (
-                np.log(np.exp(scores).sum(axis=0)) - scores[truth, np.arange(len(truth))]
-            )
-        elif self.link == "sigmoid":
-            losses = np.logaddexp(0, scores[0]) - truth * scores[0]
-        else:
-            losses = (scores[0] - truth) ** 2
-        return losses
-
-    def hits(self, scores: Floats, truth: Truth) -> int:
-        chosen = scores.argmax(axis=0) if self.link == "softmax" else scores[0] > 0
-        return int(np.count_nonzero(chosen == truth))
-
-
-def _sigmoid(scores: Floats) -> Floats:
-    result: Floats = np.tanh(0.5 * scores)
-    result += 1
-    result *= 0.5
-    return result
+        return np.asarray(as_goals(truth, self.sizes[-1]), self.parameters.dtype)

@@ -6,13 +6,14 @@ the columns' scales don't matter.
 
 import numpy as np
 
-from app.learners.base import Fit, LinearLearner
+from app.learners.base import LinearLearner, Solution
 from app.learners.solvers.design import Design, inverse_of
 from app.model.arrays import Floats, Matrix
-from app.model.network import Network
+from app.model.families import SIGMOID
+from app.model.scorers import Layers
 
 
-def fit(matrix: Matrix, signs: Floats, costs: Floats, learner: LinearLearner) -> Fit:
+def fit(matrix: Matrix, signs: Floats, costs: Floats, learner: LinearLearner) -> Solution:
     basis = None
     if matrix.width > len(matrix):  # w lies in the span of the rows
         basis, reduced = np.linalg.qr(matrix.expanded().T)
@@ -27,7 +28,7 @@ def fit(matrix: Matrix, signs: Floats, costs: Floats, learner: LinearLearner) ->
     layer = design.layer(state.parameters)
     if basis is not None:
         layer = layer._replace(weights=basis @ layer.weights)
-    return Fit(Network([layer], "sigmoid"), converged, steps)
+    return Solution(Layers([layer]), SIGMOID, converged, steps)
 
 
 class _State:

@@ -6,18 +6,19 @@ The Gram matrix is quick but squares the condition number, so it serves only whe
 import numpy as np
 from scipy import linalg
 
-from app.learners.base import Fit
+from app.learners.base import Solution
 from app.learners.solvers.design import Design, inverse_of
 from app.learners.solvers.rank import gram_factor, qr_factor, qr_is_affordable, stacked_qr
 from app.model.arrays import Floats, Truth
-from app.model.network import Network
+from app.model.families import SQUARED_ERROR
+from app.model.scorers import Layers
 
 
-def fit(design: Design, target: Truth, alpha: float) -> Fit:
+def fit(design: Design, target: Truth, alpha: float) -> Solution:
     level = float(target.mean()) if design.intercept else 0.0
     parameters = _solve(design, target - np.float64(level), alpha * design.penalised)
     parameters[: design.first] += level
-    return Fit(Network([design.layer(parameters)], "identity"))
+    return Solution(Layers([design.layer(parameters)]), SQUARED_ERROR)
 
 
 def _solve(design: Design, target: Floats, ridge: Floats) -> Floats:

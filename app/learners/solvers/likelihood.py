@@ -1,4 +1,4 @@
-"""The default solver of logistic and softmax regression."""
+"""The default solver of every loss but the squared error and the hinge."""
 
 from collections import deque
 from collections.abc import Callable
@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import optimize
 
-from app.learners.base import Fit, Problem
-from app.learners.solvers.cross_entropy import CrossEntropy
+from app.learners.base import LinearLearner, Solution, TrainingSet
 from app.learners.solvers.design import Design
+from app.learners.solvers.objective import Objective
 from app.model.arrays import Floats
-from app.model.network import Network
+from app.model.families import Family
+from app.model.scorers import Layers
 
 _CHEAP_HESSIAN = 5e7
 _RUN = 16
@@ -20,34 +21,32 @@ _GAP = 3e-9
 _FINE_GAP = 1e-12
 
 
-class Solution(NamedTuple):
+class Optimum(NamedTuple):
     parameters: Floats
     converged: bool
     iterations: int
 
 
 def fit(
-    design: Design, problem: Problem, l1: float, l2: float, max_iter: int | None, tol: float | None
-) -> Fit:
-    outputs = problem.outputs
-    objective = CrossEntropy(design, problem.target, outputs, problem.row_weights, l2)
+    design: Design, data: TrainingSet, family: Family, learner: LinearLearner, l1: float, l2: float
+) -> Solution:
+    objective = Objective(family, design, data.target, data.outputs, data.row_weights, l2)
     if l1:
-        solution = _minimise_with_l1(objective, l1, max_iter or 20_000, tol)
+        optimum = _minimise_with_l1(objective, l1, learner.max_iter or 20_000, learner.tol)
     else:
-        solution = minimise(objective, max_iter or 2000, tol)
-    layer = design.layer(solution.parameters)
-    if outputs > 1:
+        optimum = minimise(objective, learner.max_iter or 2000, learner.tol)
+    layer = design.layer(optimum.parameters)
+    if data.outputs > 1:
         layer = layer._replace(bias=layer.bias - layer.bias.mean())
-    network = Network([layer], "softmax" if outputs > 1 else "sigmoid")
-    return Fit(network, solution.converged, solution.iterations)
+    return Solution(Layers([layer]), family, optimum.converged, optimum.iterations)
 
 
 def minimise(
-    objective: CrossEntropy,
+    objective: Objective,
     max_iter: int = 200,
     tol: float | None = None,
     start: Floats | None = None,
-) -> Solution:
+) -> Optimum:
     """Newton's method where the Hessian is cheap. Otherwise L-BFGS, from a sample's optimum."""
     rows, count = len(objective.design), objective.design.size * objective.outputs
     if objective.has_full_hessian and rows * count**2 < _CHEAP_HESSIAN:
@@ -72,15 +71,15 @@ def minimise(
     return _descend(objective, point, inverse, patience, max_iter, gap, tol)
 
 
-def _sample(objective: CrossEntropy) -> CrossEntropy | None:
+def _sample(objective: Objective) -> Objective | None:
     """A random sample, whatever the rows' order, with more of rare classes and levels."""
     design, random = objective.design, np.random.default_rng(0)
     wanted = min(max(48_000, 50 * design.size * objective.outputs), len(design) / 6)
     chances: Any = np.float32(wanted / len(design))
-    for kind, least in [
-        (objective.target, 1000),
-        *((codes + 1, 50) for codes in design.matrix.codes.T),
-    ]:
+    kinds = [(codes + 1, 50) for codes in design.matrix.codes.T]
+    if objective.family.has_classes:
+        kinds.append((objective.target, 1000))
+    for kind, least in kinds:
         counts = np.bincount(kind)
         if ((counts > 0) & (counts * wanted < least * len(design))).any():
             chances = np.maximum(chances, np.minimum(least / np.maximum(counts, 1), 1)[kind])
@@ -93,14 +92,14 @@ def _sample(objective: CrossEntropy) -> CrossEntropy | None:
 
 
 def _descend(
-    objective: CrossEntropy,
+    objective: Objective,
     point: Floats,
     inverse: Callable[[Floats], Floats] | None,
     patience: int,
     max_iter: int,
     gap: float,
     tol: float | None,
-) -> Solution:
+) -> Optimum:
     """L-BFGS from an inverse Hessian, which is renewed after `patience` steps or a poor one.
 
     It ends only on the gradient over all of the objective's rows, at the point reached.
@@ -118,9 +117,9 @@ def _descend(
         gain = -float(gradient @ step)
         if gain <= 2 * gap * max(value, 1):
             is_exact = is_fresh and objective.has_full_hessian
-            return Solution(point + step if is_exact else point, True, iteration)
+            return Optimum(point + step if is_exact else point, True, iteration)
         if tol and abs(gradient).max() <= tol * objective.total_weight:
-            return Solution(point, True, iteration)
+            return Optimum(point, True, iteration)
         if iteration == max_iter:
             break
         for halvings in range(60):  # noqa: B007
@@ -129,12 +128,12 @@ def _descend(
                 break
             step /= 2
         if not new_value < value and is_fresh:  # rounding hides any further gain
-            return Solution(point, gain <= 1e-8 * max(value, 1), iteration)
+            return Optimum(point, gain <= 1e-8 * max(value, 1), iteration)
         age += patience if halvings > 1 or not new_value < value else 1
         if step @ (change := new_gradient - gradient) > 0:
             pairs.append((step, change))
         point, value, gradient = point + step, new_value, new_gradient
-    return Solution(point, False, max_iter)
+    return Optimum(point, False, max_iter)
 
 
 def _quasi_newton(
@@ -151,9 +150,7 @@ def _quasi_newton(
     return direction
 
 
-def _minimise_with_l1(
-    objective: CrossEntropy, l1: float, max_iter: int, tol: float | None
-) -> Solution:
+def _minimise_with_l1(objective: Objective, l1: float, max_iter: int, tol: float | None) -> Optimum:
     """Writes θ as the difference of two parts that are not negative, which makes ‖w‖₁ smooth."""
     start = objective.start()
     total = objective.total_weight
@@ -185,4 +182,4 @@ def _minimise_with_l1(
         },
     )
     violation = abs(np.minimum(result.x, result.jac)).max()
-    return Solution(joined(result.x), bool(violation <= max(tol or 0, 1e-6)), result.nit)
+    return Optimum(joined(result.x), bool(violation <= max(tol or 0, 1e-6)), result.nit)

@@ -7,13 +7,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from app.errors import Invalid
-from app.learners.base import Epoch, Fit, Problem
+from app.learners.base import Epoch, Solution, TrainingSet
 from app.learners.descent import Descent
 from app.learners.solvers.backprop import Trainee
 from app.learners.solvers.folds import assign_folds
 from app.learners.solvers.optimizers import OPTIMIZERS, Optimizer
 from app.model.arrays import Floats, Ints, Matrix, Truth
-from app.model.network import Activation, Link, Network
+from app.model.families import Family
+from app.model.scorers import Activation, Layers
 from app.threads import one_blas_thread
 
 _CHUNK_CELLS = 2**18
@@ -71,69 +72,73 @@ class _Rows:
 
     def _summary(self, parts: list[Floats], rows: Ints, penalty: float) -> tuple[float, float]:
         scores, truth = np.concatenate(parts, axis=1), self.truth[rows]
-        losses = self.trainee.losses(scores, truth)
+        losses = self.trainee.family.loss(scores.astype(np.float64), truth)
         total = losses.sum() if self.weights is None else losses @ self.weights[rows]
-        return float(total) / len(rows) + penalty, self.trainee.hits(scores, truth) / len(rows)
+        chosen = scores.argmax(axis=0) if len(scores) > 1 else scores[0] > 0
+        hits = int(np.count_nonzero(chosen == truth))
+        return float(total) / len(rows) + penalty, hits / len(rows)
 
 
 def fit(
-    problem: Problem,
+    data: TrainingSet,
+    family: Family,
     options: Descent,
     sizes: list[int],
-    activation: Activation,
+    *,
     l2: float,
+    activation: Activation | None = None,
     initial: list[float] | None = None,
-) -> Fit:
-    """`options` are settled. `initial` is one output's weights and then its bias."""
-    link: Link = (
-        "identity" if not problem.class_count else "softmax" if sizes[-1] > 1 else "sigmoid"
-    )
+) -> Solution:
+    """A linear model has no `activation`. `initial` is one output's weights and then its bias."""
     dtype = np.float64 if len(sizes) == 1 else np.float32
-    trainee = Trainee([problem.matrix.width, *sizes], activation, link, l2, dtype)
+    trainee = Trainee([data.matrix.width, *sizes], activation or "linear", family, l2, dtype)
     random = np.random.default_rng(options.seed)
     trainee.initialise(random)
     shift, scale = 0.0, 1.0
-    if link == "identity" and problem.may_scale_target:
-        shift = float(problem.target.mean()) * options.has_intercept
-        scale = float(np.sqrt(np.mean((problem.target - shift) ** 2))) or 1.0
+    if family.is_rescalable and data.may_scale_target:
+        shift = float(data.target.mean()) if options.has_intercept else 0.0
+        scale = float(np.sqrt(np.mean((data.target - shift) ** 2))) or 1.0
     if initial is not None:
-        trainee.parameters[:] = [*initial[:-1], (initial[-1] - shift) * options.has_intercept]
-        trainee.parameters /= -scale if problem.positive == 0 else scale
+        *weights, bias = initial
+        trainee.parameters[:] = [*weights, bias - shift if options.has_intercept else 0.0]
+        trainee.parameters /= -scale if data.positive == 0 else scale
     # One thread is quicker on batches this small, and gives the same sums on any machine size.
     with np.errstate(all="ignore"), one_blas_thread():
-        fit = _Run(problem, options, trainee, shift, scale).all_epochs(random)
-    *hidden, last = fit.network.layers
+        history, kept, converged = _Run(data, options, trainee, shift, scale).all_epochs(random)
+    *hidden, last = trainee.served_layers()
     last = last._replace(weights=last.weights * scale, bias=last.bias * scale + shift)
-    return replace(fit, network=Network([*hidden, last], link))
+    scorer = Layers([*hidden, last], is_linear=activation is None)
+    return Solution(scorer, family, converged=converged, iterations=kept, history=history)
 
 
 class _Run:
     def __init__(
-        self, problem: Problem, options: Descent, trainee: Trainee, shift: float, scale: float
+        self, data: TrainingSet, options: Descent, trainee: Trainee, shift: float, scale: float
     ) -> None:
-        self.problem, self.options, self.trainee, self.unit = problem, options, trainee, scale**2
+        self.data, self.options, self.trainee, self.unit = data, options, trainee, scale**2
 
         def rows(matrix: Matrix, truth: Truth, weights: Floats | None) -> _Rows:
-            truth = truth if problem.class_count else (truth - shift) / scale
+            truth = truth if data.class_count else (truth - shift) / scale
             return _Rows(trainee, matrix, truth, weights, options.has_intercept)
 
         def part(chosen: Ints | slice) -> _Rows:
-            weights = None if problem.row_weights is None else problem.row_weights[chosen]
-            return rows(problem.matrix[chosen], problem.target[chosen], weights)
+            weights = None if data.row_weights is None else data.row_weights[chosen]
+            return rows(data.matrix[chosen], data.target[chosen], weights)
 
-        spared = _spared_rows(problem) if options.early_stopping else None
+        spared = _spared_rows(data) if options.early_stopping else None
         self.training = part(slice(None) if spared is None else np.flatnonzero(~spared))
         self.watched = None if spared is None else part(np.flatnonzero(spared))
-        self.held_out = rows(*held_out, None) if (held_out := problem.held_out()) else None
+        self.held_out = rows(*held_out, None) if (held_out := data.held_out()) else None
 
-    def all_epochs(self, random: np.random.Generator) -> Fit:
+    def all_epochs(self, random: np.random.Generator) -> tuple[list[Epoch], int, bool]:
+        """The history, the epoch whose weights are kept, and whether the loss has levelled."""
         options, trainee, history = self.options, self.trainee, []
         assert options.epochs and options.batch_size and options.learning_rate
         optimizer = OPTIMIZERS[options.solver](
             trainee.parameters, options.learning_rate, options.momentum
         )
         count = len(self.training.truth)
-        guess = math.log(self.problem.class_count) if self.problem.class_count else 0
+        guess = math.log(self.data.class_count) if self.data.class_count else 0
         first_loss = max(self.training.score(2000)[0], guess or float(self.training.truth.var()))
         best, best_epoch, best_loss = trainee.parameters, 0, math.inf
         for number in range(1, options.epochs + 1):
@@ -142,8 +147,8 @@ class _Run:
             )
             self._check(loss, 1000 * first_loss, number)
             history.append(epoch := self._epoch(number, loss, accuracy))
-            self.problem.on_progress(number / options.epochs)
-            self.problem.on_epoch(epoch)
+            self.data.on_progress(number / options.epochs)
+            self.data.on_epoch(epoch)
             if not self.watched or epoch["stopping_loss"] < best_loss:
                 best_epoch = number
                 if self.watched:
@@ -153,14 +158,14 @@ class _Run:
         trainee.parameters[:] = best
         self._check(self.training.score(2000)[0], 10 * first_loss, number)
         converged = best_epoch < number or _has_levelled(history, first_loss * self.unit)
-        return Fit(trainee.network(), converged, best_epoch, history=history)
+        return history, best_epoch, converged
 
     def _epoch(self, number: int, loss: float, accuracy: float) -> Epoch:
         epoch: Epoch = {"epoch": number}
         held_out = {"val_": self.held_out.score()} if self.held_out else {}
         for prefix, figures in ({"": (loss, accuracy)} | held_out).items():
             epoch[f"{prefix}loss"] = figures[0] * self.unit
-            if self.problem.class_count:
+            if self.data.class_count:
                 epoch[f"{prefix}accuracy"] = figures[1]
         if self.watched:
             epoch["stopping_loss"] = self.watched.score()[0] * self.unit
@@ -175,12 +180,10 @@ class _Run:
             )
 
 
-def _spared_rows(problem: Problem) -> np.ndarray:
-    spared: np.ndarray = assign_folds(problem, 10) == 0
-    if problem.class_count:  # a class's only rows are needed for learning
-        spared &= (
-            np.bincount(problem.target[~spared], minlength=problem.class_count)[problem.target] > 0
-        )
+def _spared_rows(data: TrainingSet) -> np.ndarray:
+    spared: np.ndarray = assign_folds(data, 10) == 0
+    if data.class_count:  # a class's only rows are needed for learning
+        spared &= np.bincount(data.target[~spared], minlength=data.class_count)[data.target] > 0
     if spared.all() or not spared.any():
         detail = "There are too few rows or groups to spare any. Set early_stopping to false."
         raise Invalid("too_few_rows", detail)

@@ -4,45 +4,45 @@ from collections.abc import Callable
 
 import numpy as np
 
-from app.learners.base import Fit, Problem
-from app.learners.solvers.cross_entropy import CrossEntropy
+from app.learners.base import Solution, TrainingSet, side_by_side
 from app.learners.solvers.design import Design
 from app.learners.solvers.folds import assign_folds
 from app.learners.solvers.likelihood import minimise
+from app.learners.solvers.objective import Objective
 from app.model.arrays import Floats, Ints, Mask, Matrix
-from app.model.network import Layer
+from app.model.families import SIGMOID
+from app.model.scorers import Layer
 
-Solver = Callable[[Matrix, Floats, Floats], Fit]
+Solver = Callable[[Matrix, Floats, Floats], Solution]
 _FOLDS = 5
 _ENOUGH_OF_EACH_CLASS = 2000
 
 
-def fit_calibrated(problem: Problem, solve: Solver) -> Fit:
-    classes = range(problem.class_count) if problem.class_count > 2 else [1]
-    weights = np.ones(len(problem.matrix)) if problem.row_weights is None else problem.row_weights
-    folds, fits, sigmoids = assign_folds(problem, _FOLDS), [], []
+def fit_calibrated(data: TrainingSet, solve: Solver) -> Solution:
+    classes = range(data.class_count) if data.class_count > 2 else [1]
+    weights = np.ones(len(data.matrix)) if data.row_weights is None else data.row_weights
+    folds = assign_folds(data, _FOLDS)
+    solutions, sigmoids = [], []
     for done, label in enumerate(classes, 1):
-        signs = np.where(problem.target == label, 1.0, -1.0)
-        fits.append(solve(problem.matrix, signs, weights))
-        margins = _out_of_fold(problem.matrix, signs, weights, folds, solve, fits[-1])
+        signs = np.where(data.target == label, 1.0, -1.0)
+        solutions.append(solve(data.matrix, signs, weights))
+        margins = _out_of_fold(data.matrix, signs, weights, folds, solve, solutions[-1])
         known = ~np.isnan(margins)
         sigmoids.append(_sigmoid(margins[known], signs[known] > 0, weights[known]))
-        problem.on_progress(done / len(classes))
+        data.on_progress(done / len(classes))
     offsets, slopes = np.array(sigmoids).T
-    fit = Fit.one_versus_rest(fits)
-    fit.network.layers.append(Layer(np.diag(slopes), offsets.copy()))
-    return fit
+    return side_by_side(solutions, Layer(np.diag(slopes), offsets.copy()))
 
 
 def _out_of_fold(
-    matrix: Matrix, signs: Floats, weights: Floats, folds: Ints, solve: Solver, whole: Fit
+    matrix: Matrix, signs: Floats, weights: Floats, folds: Ints, solve: Solver, whole: Solution
 ) -> Floats:
     margins = np.full(len(matrix), np.nan)
     for fold in np.unique(folds):
         train, held = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
         has_both = len(np.unique(signs[train])) == 2
-        fit = solve(matrix[train], signs[train], weights[train]) if has_both else whole
-        margins[held] = fit.network.scores(matrix[held])[:, 0]
+        solution = solve(matrix[train], signs[train], weights[train]) if has_both else whole
+        margins[held] = solution.scorer.scores(matrix[held])[:, 0]
         if np.bincount(signs[~np.isnan(margins)] > 0, minlength=2).min() >= _ENOUGH_OF_EACH_CLASS:
             break
     return margins
@@ -54,11 +54,10 @@ def _sigmoid(margins: Floats, positive: Mask, weights: Floats) -> tuple[float, f
     targets = np.where(positive, (count + 1) / (count + 2), 1 / (len(positive) - count + 2))
     # A soft target is the row twice, once for each class, with the weight shared out.
     twice = Matrix(np.tile(margins, 2)[:, None], np.empty((2 * len(margins), 0), np.int32), 1)
-    design, shares = (
-        Design(twice, True),
-        np.concatenate([weights * (1 - targets), weights * targets]),
-    )
-    objective = CrossEntropy(design, np.repeat([0, 1], len(margins)), 1, shares, l2=1e-12)
+    design = Design(twice, intercept=True)
+    shares = np.concatenate([weights * (1 - targets), weights * targets])
+    classes = np.repeat([0, 1], len(margins))
+    objective = Objective(SIGMOID, design, classes, outputs=1, weights=shares, l2=1e-12)
     layer = design.layer(minimise(objective).parameters)
     if layer.weights[0, 0] <= 0:  # the margins say nothing, but their order must not be reversed
         return float(objective.start()[0]), 1e-6

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 from scipy import linalg
 
-from app.learners.base import Covariance, Fit
+from app.learners.base import Covariance, Solution
 from app.learners.solvers.design import Block, Design
 from app.model.arrays import Floats, Ints, Matrix
-from app.model.network import Network
+from app.model.scorers import Layers, Scorer
 
 _AFFORDABLE_QR = 2e11
 
@@ -72,9 +72,9 @@ def _dependencies(design: Design) -> tuple[Ints, Ints]:
 
 def fit_independent_columns(
     design: Design,
-    solve: Callable[[Design], Fit],
-    covariance_of: Callable[[Design, Network], Covariance],
-) -> Fit:
+    solve: Callable[[Design], Solution],
+    covariance_of: Callable[[Design, Scorer], Covariance],
+) -> Solution:
     """Fit without the redundant columns, which get weight 0."""
     dropped, involved = _dependencies(design)
     matrix = design.matrix
@@ -84,7 +84,7 @@ def fit_independent_columns(
         renumber[kept] = np.arange(len(kept))
         dense = matrix.dense[:, kept[kept < matrix.dense.shape[1]]]
         design = Design(Matrix(dense, renumber[matrix.codes], len(kept)), design.intercept)
-    fit = solve(design)
+    solution = solve(design)
 
     def restored(values: Floats) -> Floats:
         full = np.zeros((matrix.width, *values.shape[1:]))
@@ -92,15 +92,15 @@ def fit_independent_columns(
         return full
 
     def covariance() -> Covariance:
-        found = covariance_of(design, fit.network)
+        found = covariance_of(design, solution.scorer)
         if found.root is not None:
             found.root = np.concatenate([found.root[:1], restored(found.root[1:])])
         return replace(found, separating=kept[found.separating].tolist())
 
-    (layer,) = fit.network.layers
+    layer = solution.scorer.coefficients()
     return replace(
-        fit,
-        network=Network([layer._replace(weights=restored(layer.weights))], fit.network.link),
+        solution,
+        scorer=Layers([layer._replace(weights=restored(layer.weights))]),
         collinear=sorted(involved.tolist()),
         aliased=sorted(dropped.tolist()),
         covariance=covariance,

@@ -10,10 +10,11 @@ from sklearn.linear_model import ElasticNet, LogisticRegression, Ridge, TweedieR
 from sklearn.svm import LinearSVC
 
 from app.errors import Invalid
-from app.learners.base import Fit, LinearLearner, Problem
+from app.learners.base import LinearLearner, Solution, TrainingSet, side_by_side
 from app.learners.solvers.design import indicators
 from app.model.arrays import Floats, Matrix, Truth
-from app.model.network import Layer, Link, Network
+from app.model.families import SIGMOID, SQUARED_ERROR, Family
+from app.model.scorers import Layer, Layers
 
 _LARGEST_EXPANSION = 2e7
 
@@ -34,7 +35,9 @@ def _features(matrix: Matrix) -> Any:
     return sparse.hstack([sparse.csr_array(matrix.dense), indicators(matrix)], format="csr")
 
 
-def _run(estimator: Any, matrix: Matrix, target: Truth, weights: Floats | None, link: Link) -> Fit:
+def _run(
+    estimator: Any, matrix: Matrix, target: Truth, family: Family, weights: Floats | None = None
+) -> Solution:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
@@ -44,56 +47,54 @@ def _run(estimator: Any, matrix: Matrix, target: Truth, weights: Floats | None, 
             raise Invalid("diverged", detail) from None
     coefficients = np.atleast_2d(estimator.coef_).T[: matrix.width].copy()
     bias = np.zeros(coefficients.shape[1]) + estimator.intercept_
-    converged = not any(issubclass(each.category, ConvergenceWarning) for each in caught)
-    return Fit(
-        Network([Layer(coefficients, bias)], link), converged, int(np.max(estimator.n_iter_))
-    )
+    converged = not any(issubclass(warning.category, ConvergenceWarning) for warning in caught)
+    scorer = Layers([Layer(coefficients, bias)])
+    return Solution(scorer, family, converged, iterations=int(np.max(estimator.n_iter_)))
 
 
 def ridge(
-    matrix: Matrix, problem: Problem, alpha: float, solver: str, learner: LinearLearner
-) -> Fit:
+    matrix: Matrix, data: TrainingSet, alpha: float, solver: str, learner: LinearLearner
+) -> Solution:
     if solver in ("sag", "saga"):
-        seed = problem.random_state
+        seed = data.random_state
         estimator = Ridge(alpha, solver=solver, random_state=seed, **_settings(learner))
     else:
         estimator = TweedieRegressor(alpha=alpha / len(matrix), solver=solver, **_settings(learner))
-    return _run(estimator, matrix, problem.target, None, "identity")
+    return _run(estimator, matrix, data.target, SQUARED_ERROR)
 
 
-def elastic_net(problem: Problem, alpha: float, l1_ratio: float, learner: LinearLearner) -> Fit:
-    matrix = problem.matrix
+def elastic_net(
+    data: TrainingSet, alpha: float, l1_ratio: float, learner: LinearLearner
+) -> Solution:
+    matrix = data.matrix
     estimator = ElasticNet(
         alpha,
         l1_ratio=l1_ratio,
         precompute=len(matrix) > matrix.width,
         **_settings(learner, max_iter=200_000, tol=1e-10),
     )
-    return _run(estimator, matrix, problem.target, None, "identity")
+    return _run(estimator, matrix, data.target, SQUARED_ERROR)
 
 
 def logistic(
-    matrix: Matrix, problem: Problem, l1: float, l2: float, solver: str, learner: LinearLearner
-) -> Fit:
+    matrix: Matrix, data: TrainingSet, solver: str, learner: LinearLearner, l1: float, l2: float
+) -> Solution:
     estimator = LogisticRegression(
         C=1 / (l1 + l2) if l1 + l2 else np.inf,
         l1_ratio=l1 / (l1 + l2) if l1 else 0,
         solver=solver,
-        random_state=problem.random_state,
+        random_state=data.random_state,
         **_settings(learner),
     )
-    if solver != "liblinear" or problem.class_count == 2:
-        link: Link = "sigmoid" if problem.class_count == 2 else "softmax"
-        return _run(estimator, matrix, problem.target, problem.row_weights, link)
-    fits = [
-        _run(estimator, matrix, (problem.target == label) * 1, problem.row_weights, "sigmoid")
-        for label in range(problem.class_count)
-    ]
-    return Fit.one_versus_rest(fits)
+    if solver != "liblinear" or data.class_count == 2:
+        family = data.usual_family(data.outputs)
+        return _run(estimator, matrix, data.target, family, data.row_weights)
+    by_class = (np.where(data.target == label, 1, 0) for label in range(data.class_count))
+    return side_by_side([_run(estimator, matrix, y, SIGMOID, data.row_weights) for y in by_class])
 
 
-def hinge(matrix: Matrix, signs: Floats, costs: Floats, learner: LinearLearner) -> Fit:
+def hinge(matrix: Matrix, signs: Floats, costs: Floats, learner: LinearLearner) -> Solution:
     # liblinear penalises the intercept; a large constant column makes that negligible.
     settings = _settings(learner, max_iter=100_000, tol=1e-4)
     estimator = LinearSVC(loss="hinge", intercept_scaling=100, random_state=0, **settings)
-    return _run(estimator, matrix, signs, costs, "sigmoid")
+    return _run(estimator, matrix, signs, SIGMOID, costs)

@@ -8,7 +8,7 @@ import numpy as np
 from app.evaluation.coefficients import Inference, prediction_spread
 from app.learners.base import Covariance
 from app.model.arrays import Floats, Ints, Truth
-from app.training.fitting import Fitted
+from app.training.fitting import FittedModel
 
 _MOST_PARAMETERS = 2500
 _MOST_COLUMNS_FOR_INTERVALS = 1000
@@ -21,9 +21,9 @@ class Statistics:
     spread: dict[str, Any] | None
 
 
-def infer(fitted: Fitted) -> Statistics:
-    fit, problem = fitted.fit, fitted.problem
-    is_small = (problem.matrix.width + 1) * problem.outputs <= _MOST_PARAMETERS
+def infer(fitted: FittedModel) -> Statistics:
+    fit, data = fitted.solution, fitted.data
+    is_small = (data.matrix.width + 1) * data.outputs <= _MOST_PARAMETERS
     covariance = (
         fit.covariance() if fit.covariance and fit.converged and is_small else Covariance(None)
     )
@@ -33,8 +33,8 @@ def infer(fitted: Fitted) -> Statistics:
         "the fit did not converge": not fit.converged,
         f"the model has over {_MOST_PARAMETERS:,} parameters": not is_small,
         "the classes separate, so the best weights are infinite": covariance.separating,
-        "class weights distort the likelihood": problem.row_weights is not None,
-        "grouped rows aren't independent": problem.groups is not None,
+        "class weights distort the likelihood": data.row_weights is not None,
+        "grouped rows aren't independent": data.groups is not None,
         "the rows are too few, or the columns too alike": covariance.root is None,
     }
     why = next((reason for reason, applies in reasons.items() if applies), None)
@@ -52,13 +52,13 @@ def infer(fitted: Fitted) -> Statistics:
     return Statistics(inference, separating, spread)
 
 
-def _separating_columns(fitted: Fitted, pulled: list[int]) -> list[str]:
+def _separating_columns(fitted: FittedModel, pulled: list[int]) -> list[str]:
     """Those that separate a class on their own; failing that, those that do so together."""
-    matrix, truth, encoder = fitted.problem.matrix, fitted.problem.target, fitted.model.encoder
+    matrix, truth, encoder = fitted.data.matrix, fitted.data.target, fitted.model.encoder
     alone = [
         name
         for name, part in encoder.parts.items()
-        if (part.dense is not None and _cuts_off_a_class(matrix.dense[:, part.dense], truth))
+        if any(_cuts_off_a_class(matrix.dense[:, column], truth) for column in part.dense)
         or any(_has_level_without_a_class(matrix.codes[:, block], truth) for block in part.blocks)
     ]
     return alone or encoder.owners_of(pulled)

@@ -1,28 +1,28 @@
-"""The objective of logistic and softmax regression.
+"""What an exact solver minimises.
 
-    f(θ) = Σᵢ weightᵢ · -log p(yᵢ | xᵢθ) + l2/2 · ‖w‖²
+    f(θ) = Σᵢ weightᵢ · loss(xᵢθ, yᵢ) + l2/2 · ‖w‖²
 
-θ is a flattened [size, outputs] array, with one output for two classes. Within a block of rows,
-scores are [outputs, row], along which numpy is quick.
+θ is a flattened [size, outputs] array. One output may be of any family; several are a softmax's.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from app.learners.solvers.design import Block, Design, inverse_of
-from app.model.arrays import Floats, Ints
+from app.model.arrays import Floats, Ints, Truth
+from app.model.families import Family, softmax
 from app.threads import total
 
 _LARGEST_FULL_HESSIAN = 2500
 
 
 @dataclass
-class CrossEntropy:
+class Objective:
+    family: Family
     design: Design
-    target: Ints
+    target: Truth
     outputs: int
     weights: Floats | None
     l2: float
@@ -35,7 +35,7 @@ class CrossEntropy:
     def total_weight(self) -> float:
         return len(self.design) if self.weights is None else float(self.weights.sum())
 
-    def on_rows(self, rows: Ints, chances: Floats) -> "CrossEntropy":
+    def on_rows(self, rows: Ints, chances: Floats) -> "Objective":
         """An estimate of this objective, from rows that were drawn with these chances."""
         weights = (1 if self.weights is None else self.weights[rows]) / chances
         return replace(
@@ -44,12 +44,8 @@ class CrossEntropy:
 
     def start(self) -> Floats:
         parameters = np.zeros((self.design.size, self.outputs))
-        if self.design.intercept and self.outputs == 1:
-            share = np.average(self.target, weights=self.weights)
-            parameters[0] = np.log(share / (1 - share))
-        elif self.design.intercept:
-            logs = np.log(np.bincount(self.target, self.weights))
-            parameters[0] = logs - logs.mean()
+        if self.design.intercept:
+            parameters[0] = self.family.best_constant(self.target, self.weights)
         return parameters.ravel()
 
     def __call__(self, flat: Floats) -> tuple[float, Floats]:
@@ -57,69 +53,43 @@ class CrossEntropy:
         parameters = flat.reshape(-1, self.outputs)
 
         def of_block(block: Block) -> Floats:
-            pointwise = self._two_classes if self.outputs == 1 else self._more_classes
-            losses, errors = pointwise(block.scores(parameters), block.rows)
+            scores = block.scores(parameters)
+            losses, errors = self.family.loss_and_gradient(scores, self.target[block.rows])
             if self.weights is not None:
                 losses *= self.weights[block.rows]
                 errors *= self.weights[block.rows]
             return np.append(block.sums(errors), losses.sum())
 
-        sums, shrink = total(of_block, self.design.blocks), self._ridge[:, None] * parameters
+        sums = total(of_block, self.design.blocks)
+        shrink = self._ridge[:, None] * parameters
         return float(sums[-1] + np.vdot(shrink, parameters) / 2), sums[:-1] + shrink.ravel()
 
-    @cached_property
-    def _against(self) -> Floats:
-        """1 for the first class and -1 for the second."""
-        return np.array([1.0, -1.0]).take(self.target)
-
-    def _two_classes(self, scores: Floats, rows: slice) -> tuple[Floats, Floats]:
-        """Each row's loss, and its slope in the score. Few steps: each contends for the GIL."""
-        wrongness = scores[0] * self._against[rows]
-        if wrongness.max() < 700:
-            odds = np.exp(wrongness)
-            losses = np.log1p(odds)
-        else:  # the exponential would overflow
-            odds, losses = np.exp(np.minimum(wrongness, 700)), np.logaddexp(0, wrongness)
-        return losses, (self._against[rows] * odds / (1 + odds))[None]
-
-    def _more_classes(self, scores: Floats, rows: slice) -> tuple[Floats, Floats]:
-        target = self.target[rows]
-        own = target * len(target) + np.arange(len(target))
-        scores -= scores.max(axis=0)
-        errors = np.exp(scores, order="C")
-        sums = errors.sum(axis=0)
-        errors *= 1 / sums
-        errors.ravel()[own] -= 1
-        return np.log(sums) - scores.take(own), errors
-
-    def _shares(self, block: Block, flat: Floats) -> tuple[Floats, Floats]:
-        """Each class's probability (with one output, the rarer's), and the rows' weights."""
-        scores = block.scores(flat.reshape(-1, self.outputs))
-        weights = np.ones(scores.shape[1]) if self.weights is None else self.weights[block.rows]
-        powers = np.exp(-np.abs(scores) if self.outputs == 1 else scores - scores.max(axis=0))
-        return powers / ((self.outputs == 1) + powers.sum(axis=0)), weights
-
-    def _variances(self, flat: Floats) -> Floats:
-        """[output, row] weighted p(1 - p)."""
-        parts = (self._shares(block, flat) for block in self.design.blocks)
-        return np.concatenate(
-            [shares * (1 - shares) * weights for shares, weights in parts], axis=1
-        )
+    def _curvatures(self, flat: Floats) -> Floats:
+        """[output, row], weighted."""
+        parameters = flat.reshape(-1, self.outputs)
+        by_block = [
+            self.family.curvature(block.scores(parameters), self.target[block.rows])
+            for block in self.design.blocks
+        ]
+        curvatures = np.concatenate(by_block, axis=1)
+        return curvatures if self.weights is None else curvatures * self.weights
 
     def hessian(self, flat: Floats) -> Floats:
         size, outputs = self.design.size, self.outputs
         if outputs == 1:
-            return self.design.gram(self._variances(flat)[0]) + np.diag(self._ridge)
+            return self.design.gram(self._curvatures(flat)[0]) + np.diag(self._ridge)
 
         def products(block: Block) -> Floats:
             """Σ weight · pₐ p_b · x xᵀ for all pairs of classes, as one matrix product."""
-            (shares, weights), x = self._shares(block, flat), block.expanded().T
-            roots, sums = shares * np.sqrt(weights), np.zeros((len(flat), len(flat)))
-            for start in range(0, len(weights), 1024):
+            roots = softmax(block.scores(flat.reshape(size, outputs)), axis=0)
+            if self.weights is not None:
+                roots *= np.sqrt(self.weights[block.rows])
+            x = block.expanded().T
+            sums = np.zeros((len(flat), len(flat)))
+            for start in range(0, x.shape[1], 1024):
                 part = slice(start, start + 1024)
-                spread = np.multiply(x[:, None, part], roots[:, part], order="C").reshape(
-                    len(flat), -1
-                )
+                spread = np.multiply(x[:, None, part], roots[:, part], order="C")
+                spread = spread.reshape(len(flat), -1)
                 sums += spread @ spread.T
             return sums
 
@@ -134,7 +104,7 @@ class CrossEntropy:
         return self.l2 * self.design.penalised
 
     def hessian_diagonal(self, flat: Floats) -> Floats:
-        columns = [self.design.gram_diagonal(v) + self._ridge for v in self._variances(flat)]
+        columns = [self.design.gram_diagonal(v) + self._ridge for v in self._curvatures(flat)]
         return np.maximum(np.column_stack(columns).ravel(), 1e-300)
 
     def inverse_hessian(self, flat: Floats) -> Callable[[Floats], Floats]:
@@ -153,8 +123,8 @@ class CrossEntropy:
         diagonal = self.hessian_diagonal(flat).reshape(-1, self.outputs)
         head = design.split if design.split**2 * self.outputs <= _LARGEST_FULL_HESSIAN**2 else 0
         solvers = [
-            inverse_of(design.gram(variances, dense_only=True) + np.diag(self._ridge[:head]))
-            for variances in (self._variances(flat) if head else [])
+            inverse_of(design.gram(curvatures, dense_only=True) + np.diag(self._ridge[:head]))
+            for curvatures in (self._curvatures(flat) if head else [])
         ]
 
         def solve(vector: Floats) -> Floats:
