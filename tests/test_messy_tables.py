@@ -205,7 +205,7 @@ def zipped(name, content):
         (gzip.compress(BODY.encode())[:-12], "cut short"),
         (workbook(a={"A1": [1]})[:-99], "cut short"),
         (b"\xd0\xcf\x11\xe0" + bytes(999), "damaged"),
-        (zipped("table.csv", BODY), "no workbook"),
+        (zipped("table.csv", BODY)[:-9], "cut short"),
     ],
     ids=range(7),
 )
@@ -311,19 +311,18 @@ def test_odd_first_rows():
         read("x,y\n" + "1,2,3\n" * 9, header=True)
 
 
+@pytest.mark.parametrize("text", ["£a", "a €", "Nîmes"])
+def test_western_windows_encoding(text):
+    assert cells(("x,y\n" + f"{text},0.123\n" * 200).encode("cp1252"))[0][0] == text
+
+
 @pytest.mark.parametrize(
-    ("encoding", "text"),
-    [
-        ("cp1252", "£a"),
-        ("cp1252", "a €"),
-        ("cp1252", "Nîmes"),
-        ("cp1250", "Łódź"),
-        ("cp1251", "Москва"),
-        ("cp932", "東京"),
-    ],
+    ("encoding", "text"), [("cp1250", "Łódź"), ("cp1251", "Москва"), ("cp932", "東京")]
 )
-def test_windows_encodings(encoding, text):
-    assert cells(("x,y\n" + f"{text},0.123\n" * 200).encode(encoding))[0][0] == text
+def test_other_windows_encodings_are_a_guess_until_set(encoding, text):
+    content = ("x,y\n" + f"{text},0.123\n" * 200).encode(encoding)
+    assert [each["code"] for each in read(content).findings] == ["guessed_encoding"]
+    assert cells(content, encoding=encoding)[0][0] == text
 
 
 def test_short_years():

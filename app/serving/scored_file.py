@@ -11,7 +11,7 @@ from app.model.labels import label_text
 from app.model.model import Model, decide
 from app.model.values import UNITS
 from app.serving.file_rows import FileRows
-from app.tables.layout.header import unique_names
+from app.tables.layout.names import unique_names
 from app.tables.source import Batch, no_rows
 
 _FORMULA = r"^[\s\x00-\x1f]*[=+\-@＝＋－＠]|^[\t\r]"

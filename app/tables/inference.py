@@ -11,7 +11,7 @@ from app.model.values import UNITS, Spelling
 from app.tables.cells import LEADING_ZERO, Reading, as_text, probe, read_dates, read_numbers
 from app.tables.column import Column, named_as_id
 from app.tables.decimals import Mark, decimal_mark
-from app.tables.layout.header import is_value
+from app.tables.layout.body import is_value
 from app.tables.options import ColumnType, ReadOptions
 
 _STRAY_SHARE = 0.05

@@ -14,7 +14,7 @@ from app.model.arrays import Ints
 if TYPE_CHECKING:  # the API process needs `Detected`, and never loads Polars
     import polars as pl
 
-Format = Literal["text", "workbook", "json", "parquet"]
+Format = Literal["text", "workbook", "json", "parquet", "arrow"]
 OddCode = Literal["blank_row", "repeated_header", "totals_row", "ragged_row"]
 
 
@@ -31,6 +31,8 @@ class Detected(TypedDict):
 class TextRow(NamedTuple):
     line: int
     cells: list[str]
+    error: Invalid | None = None
+    """Set if its quotes are broken. The cells are then those of its first line, quotes and all."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,10 @@ class OddRow:
 
     code: OddCode
     error: Invalid | None = None
-    """Set for a ragged row, whose cells are padded, or whose extra ones are joined to the last."""
+    """Set for a ragged row: one with broken quotes, or too few or too many cells.
+
+    Its cells are padded, or the extra ones are joined to the last.
+    """
 
 
 @dataclass(frozen=True)
@@ -60,12 +65,21 @@ class Batch:
         for row in self.odd_rows.values():
             if row.error:
                 raise row.error
+        return self.without_odd_rows()
+
+    def without_odd_rows(self) -> "Batch":
         if not self.odd_rows:
             return self
         keep = np.ones(len(self.lines), bool)
         keep[list(self.odd_rows)] = False
         stored = None if self.stored is None else self.stored.filter(keep)
         return Batch(self.cells.filter(keep), self.lines[keep], stored)
+
+    def part(self, start: int, end: int) -> "Batch":
+        """The rows from position `start` up to `end`, which may be none."""
+        stored = None if self.stored is None else self.stored[start:end]
+        odd_rows = {at - start: row for at, row in self.odd_rows.items() if start <= at < end}
+        return Batch(self.cells[start:end], self.lines[start:end], stored, odd_rows)
 
 
 @dataclass(frozen=True)

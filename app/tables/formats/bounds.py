@@ -1,10 +1,16 @@
-"""Holds a file to the limits on its columns and cells."""
+"""Holds a file to the limits on its size, columns and cells."""
 
 import polars as pl
 
-from app.errors import Invalid, quoted
-from app.settings import Limits
+from app.errors import Invalid, TooLarge, quoted
+from app.settings import MB, Limits
 from app.tables.source import Batch, Source
+
+
+def check_unpacked(size: float, limits: Limits) -> None:
+    if size > limits.max_unpacked_mb * MB:
+        detail = f"The file unpacks to over {limits.max_unpacked_mb:,g} MB. Send less, or raise"
+        raise TooLarge("unpacks_too_large", f"{detail} FITSERVE_MAX_UNPACKED_MB.")
 
 
 def check_width(count: int, limits: Limits) -> None:

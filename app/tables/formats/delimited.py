@@ -1,143 +1,124 @@
 """CSV and its relatives.
 
-Polars parses the file block by block while it is regular. From the first block that isn't (a ragged
-or multi-line row, a stray quote, old Mac line ends), the csv module reads the rest, which is slower
-but knows each row's line.
+`Dialect.rows` says what a file's rows are. Polars, which is far faster, gets the blocks that it
+is sure to read the same way.
 """
 
-import io
+import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import IO
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from app.errors import Invalid
 from app.model.values import folded
-from app.settings import MB, Limits
+from app.settings import Limits
 from app.tables.formats.bounds import check_width
-from app.tables.formats.dialect import ALIGNED, SPACES, find_delimiter, read_records, sample_records
-from app.tables.formats.text_rows import in_batches
-from app.tables.layout.header import TOP_ROWS, find_layout, usual_width
-from app.tables.layout.odd_rows import mark_odd_rows
+from app.tables.formats.dialect import Dialect, find_dialect
+from app.tables.formats.lines import Lines
+from app.tables.formats.text_rows import in_batches, text_schema
+from app.tables.layout.body import usual_width
+from app.tables.layout.header import find_layout, top_rows
+from app.tables.layout.odd_rows import with_odd_rows
 from app.tables.options import ReadOptions
-from app.tables.source import Batch, Detected, Source, no_rows
+from app.tables.source import Batch, Detected, Source, TextRow, no_rows
 
-_LONGEST_LINE = 32 * MB
+_TOP_BLOCK_BYTES = 2**16
+_DIALECT_LINES = 100
 _EXCEL_HINT = re.compile(r'"?sep=([\t -~])"?[\t,;]*\r?$', re.IGNORECASE)
-_NO_DELIMITER = "\x1f"
+_ONE_COLUMN = "\x1f"
 
 
 def read_delimited(
-    file: IO[bytes], options: ReadOptions, limits: Limits, expected: list[str]
+    path: Path, options: ReadOptions, limits: Limits, expected: Sequence[str]
 ) -> Source:
-    """`file` is UTF-8."""
-    lines, skip, delimiter = _lines(file), options.skip_rows, options.delimiter
-    start = sum(len(line.encode()) for line in islice(lines, skip))
-    top = _top_lines(lines)
-    if top and (hint := _EXCEL_HINT.match(top[0])):
-        start, skip, delimiter = start + len(top.pop(0).encode()), skip + 1, delimiter or hint[1]
-    if not any(line.strip() for line in top):
-        raise no_rows()
-    if len(expected) == 1 and folded(top[0]).strip('"') == folded(expected[0]):
-        delimiter = delimiter or _NO_DELIMITER
-    delimiter = delimiter or find_delimiter(top, limits)
-    records = sample_records(top, delimiter, skip + 1, limits)
-    check_width(max(len(record.cells) for record in records), limits)
-    layout = find_layout(records, options, expected)
-    start += sum(len(line.encode()) for line in top[: layout.first_line - 1 - skip])
+    """`path` is UTF-8."""
+    with path.open("rb") as file:
+        lines = Lines(file, _TOP_BLOCK_BYTES)
+        lines.skip(options.skip_rows)
+        dialect = _dialect(lines, options.delimiter, expected)
+        top = top_rows(dialect.rows(lines, limits))
+    check_width(max(len(row.cells) for row in top), limits)
+    layout = find_layout(top, options, expected)
     width = len(layout.names)
-    stored_width = max(width, usual_width(records))
+    written_width = max(width, usual_width([row.cells for row in top]))
 
-    def batches() -> Iterator[Batch]:
-        with open(file.name, "rb") as data:
-            data.seek(start)
-            if options.keep_rows:  # only the csv module tells empty lines from blank cells
-                rest = read_records(_lines(data), delimiter, layout.first_line, limits)
-                yield from in_batches(rest, width, limits, delimiter)
-            else:
-                parsed = _batches(data, delimiter, layout.first_line, width, stored_width, limits)
-                yield from mark_odd_rows(parsed, layout.header)
+    def parse() -> Iterator[Batch]:
+        with path.open("rb") as file:
+            lines = Lines(file, limits.block_bytes)
+            lines.skip(layout.first_line - 1)
+            while block := lines.take_block():
+                cells = _parse_regular(block, dialect, written_width)
+                if cells is not None and all(map(_is_empty, cells.get_columns()[width:])):
+                    yield Batch(cells[:, :width], lines.number + np.arange(len(cells)))
+                    lines.number += len(cells)
+                else:
+                    lines.put_back_block(block)
+                    rows = _to_end_of_block(dialect.rows(lines, limits), lines)
+                    yield from in_batches(rows, width, limits, dialect.delimiter)
 
-    detected = Detected(format="text", delimiter=delimiter[0], header=layout.header is not None)
+    has_header = layout.header is not None
+    detected = Detected(format="text", delimiter=dialect.delimiter[0], header=has_header)
+    batches = parse if options.keep_rows else with_odd_rows(parse, layout)
     return Source(layout.names, batches, detected, layout.findings)
 
 
-def _lines(file: IO[bytes]) -> Iterator[str]:
-    text = io.TextIOWrapper(file, encoding="utf-8", newline="")
-    try:
-        while line := text.readline(_LONGEST_LINE):
-            if len(line) == _LONGEST_LINE:
-                detail = f"A line is longer than {_LONGEST_LINE // MB} MB. Is this file a table?"
-                raise Invalid("line_too_long", detail)
-            yield line
-    finally:
-        if not file.closed:
-            text.detach()
+def _dialect(lines: Lines, delimiter: str | None, expected: Sequence[str]) -> Dialect:
+    """Leaves `lines` where they were, or just past Excel's `sep=` line."""
+    top = list(islice(lines, _DIALECT_LINES))
+    while top and not any(line.strip() for line in top):
+        top = list(islice(lines, _DIALECT_LINES))
+    if top and (hint := _EXCEL_HINT.match(top[0])):
+        delimiter, top = delimiter or hint[1], top[1:]
+    if not top:
+        raise no_rows()
+    lines.put_back(top)
+    if delimiter:
+        return Dialect(delimiter)
+    if len(expected) == 1 and folded(top[0]).strip('"') == folded(expected[0]):
+        return Dialect(_ONE_COLUMN)
+    return find_dialect(top)
 
 
-def _top_lines(lines: Iterator[str]) -> list[str]:
-    top, size = [], 0
-    for line in islice(lines, TOP_ROWS):
-        top.append(line)
-        size += len(line)
-        if size > MB and len(top) > 10:
-            break
-    return top
-
-
-def _batches(
-    file: IO[bytes],
-    delimiter: str,
-    line: int,
-    width: int,
-    stored_width: int,
-    limits: Limits,
-) -> Iterator[Batch]:
-    while delimiter not in (SPACES, ALIGNED):
-        start = file.tell()
-        block = file.read(limits.block_bytes) + file.readline(_LONGEST_LINE)
-        if not block:
+def _to_end_of_block(rows: Iterator[TextRow], lines: Lines) -> Iterator[TextRow]:
+    for row in rows:
+        yield row
+        if not lines.waiting:
             return
-        cells = _parse_regular(block, delimiter, width, stored_width)
-        if cells is None:
-            file.seek(start)
-            break
-        yield Batch(cells, np.arange(line, line + len(cells)))
-        line += len(cells)
-    yield from in_batches(
-        read_records(_lines(file), delimiter, line, limits), width, limits, delimiter
-    )
 
 
-def _parse_regular(
-    block: bytes, delimiter: str, width: int, stored_width: int
-) -> pl.DataFrame | None:
+def _parse_regular(block: bytes, dialect: Dialect, width: int) -> pl.DataFrame | None:
     """The block's cells if each of its lines is one whole row, else None."""
-    schema = {str(i): pl.String for i in range(stored_width)}
-    mark, has_quotes = delimiter.encode(), b'"' in block
+    delimiter, has_quotes = dialect.delimiter, b'"' in block
+    if dialect.is_spaced or block.startswith((codecs.BOM_UTF8, b"\r", b"\n")):
+        return None  # Polars would drop that start
     if b"\r" in block and block.count(b"\r") != block.count(b"\r\n"):
         return None
-    if len(block) >= _LONGEST_LINE or (has_quotes and mark + b' "' in block):
-        return None
     try:
-        cells = pl.read_csv(block, has_header=False, separator=delimiter, schema=schema)
+        if has_quotes and not _has_plain_quotes(block, delimiter):
+            return None
+        cells = pl.read_csv(block, has_header=False, separator=delimiter, schema=text_schema(width))
     except pl.exceptions.PolarsError:
         return None
-    if has_quotes or cells[:, -1].has_nulls():
-        if len(cells) != block.count(b"\n") + (not block.endswith(b"\n")):
+    if cells[:, -1].has_nulls():  # Polars pads a short row, so the delimiters have to be counted
+        between = block.count(delimiter.encode())
+        if has_quotes:
+            inside = cells.select(pl.all().str.count_matches(delimiter, literal=True).sum())
+            between -= sum(inside.row(0))
+        if width == 1 or between != len(cells) * (width - 1):
             return None
-        # Polars pads a short row with nulls, so the delimiters have to be counted.
-        expected = len(cells) * (len(schema) - 1)
-        if (found := block.count(mark)) != expected and has_quotes:
-            inside = cells.select(
-                pl.col(pl.String).str.count_matches(delimiter, literal=True).sum()
-            )
-            expected += sum(each[0] for each in inside)
-        if found != expected:
-            return None
-    if any(extra.null_count() < len(extra) for extra in cells.get_columns()[width:]):
-        return None
-    return cells[:, :width]
+    return cells.select(pl.all().replace("", None)) if has_quotes and b'""' in block else cells
+
+
+def _has_plain_quotes(block: bytes, delimiter: str) -> bool:
+    """Whether all quotes enclose whole cells of one line, and no cell starts with a space."""
+    mark = rf"\x{ord(delimiter):02x}"
+    cell = rf'("([^"\r\n]|"")*"|[^ "{mark}\r\n][^"{mark}\r\n]*)?'
+    text = pl.Series([block]).cast(pl.String)
+    return bool(text.str.contains(rf"\A{cell}(({mark}|\r?\n){cell})*\z").item())
+
+
+def _is_empty(column: pl.Series) -> bool:
+    return column.null_count() == len(column)

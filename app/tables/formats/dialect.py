@@ -1,112 +1,122 @@
-"""How a text file separates its cells, and its rows one by one."""
+"""How a text file separates and quotes its cells."""
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
-from functools import cache
-from tempfile import NamedTemporaryFile
-
-import duckdb
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 from app.errors import Invalid
 from app.settings import Limits
 from app.tables.formats.bounds import cell_too_large
-from app.tables.layout.header import is_value, usual_width
+from app.tables.formats.lines import Lines
+from app.tables.layout.body import is_value, usual_width
 from app.tables.source import TextRow
 
-SPACES = " "
-ALIGNED = "  "
-"""Two or more spaces, so that a cell may hold single ones."""
-_SNIFFED_LINES = 100
-_CELL = {
-    SPACES: re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+)'),
-    ALIGNED: re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+(?: \S+)*)'),
+_SPACES = " "
+_ALIGNED = "  "  # two or more spaces, so that a cell may hold single ones
+_SPACED_CELL = {
+    _SPACES: re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+)'),
+    _ALIGNED: re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+(?: \S+)*)'),
 }
 
 
-def read_records(
-    lines: Iterable[str], delimiter: str, first_line: int, limits: Limits
-) -> Iterator[TextRow]:
-    if delimiter in _CELL:
-        for line, text in enumerate(lines, first_line):
-            cells = _CELL[delimiter].findall(text)
-            yield TextRow(line, [bare or inside.replace('""', '"') for inside, bare in cells])
-        return
-    csv.field_size_limit(limits.max_cell_kb * 1024)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    line = first_line
-    try:
-        for row in reader:
-            yield TextRow(line, row)
-            line = first_line + reader.line_num
-    except csv.Error as error:
-        if "field limit" in str(error):
-            raise cell_too_large(f"Line {line}", limits) from None
-        raise Invalid(
-            "broken_quotes",
-            f"The row on line {line} has a quote that isn't closed at the end of its cell. "
-            'Close it, and write a quote inside a quoted cell as "".',
-        ) from None
+@dataclass(frozen=True)
+class Dialect:
+    delimiter: str
 
+    @property
+    def is_spaced(self) -> bool:
+        return self.delimiter in _SPACED_CELL
 
-def sample_records(
-    lines: list[str], delimiter: str, first_line: int, limits: Limits
-) -> list[TextRow]:
-    """The records of the top lines, which may end inside a quoted cell."""
-    records: list[TextRow] = []
-    try:
-        records.extend(read_records(lines, delimiter, first_line, limits))
-    except Invalid:
-        if len(records) < 2:
-            raise
-        # Reading the whole file reports this row, if it really is broken.
-    return records
+    @property
+    def has_bare_quotes(self) -> bool:
+        """Text seldom holds a tab, so many writers of tabs never quote, and leave quotes as is."""
+        return self.delimiter == "\t"
 
+    def split(self, line: str) -> list[str]:
+        """A line's cells. Quotes are mere text, except between spaces."""
+        if self.is_spaced:
+            cells = _SPACED_CELL[self.delimiter].findall(line)
+            return [bare or inside.replace('""', '"') for inside, bare in cells]
+        line = line.rstrip("\r\n")
+        return line.split(self.delimiter) if line else []
 
-@cache
-def _duckdb() -> duckdb.DuckDBPyConnection:
-    return duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False})
+    def rows(self, lines: Lines, limits: Limits) -> Iterator[TextRow]:
+        csv.field_size_limit(limits.max_cell_kb * 1024)
+        for line in lines:
+            if '"' in line and not self.is_spaced:
+                yield self._quoted_row(line, lines, limits)
+            else:
+                yield TextRow(lines.number - 1, self.split(line))
 
+    def _quoted_row(self, first: str, lines: Lines, limits: Limits) -> TextRow:
+        """The row that starts with `first`. If its quotes don't work out, it is that line alone."""
+        number, error = lines.number - 1, None
+        further: list[str] = []
 
-def _sniff(text: str) -> str:
-    with NamedTemporaryFile("w", encoding="utf-8", suffix=".csv") as sample:
-        sample.write(text)
-        sample.flush()
-        query = """select Delimiter from sniff_csv(?, all_varchar=true, header=false, quote='',
-            escape='', comment='', null_padding=true, ignore_errors=true)"""
+        def taken() -> Iterator[str]:
+            yield first
+            for line in lines:
+                further.append(line)
+                yield line
+
+        reader = csv.reader(taken(), delimiter=self.delimiter, skipinitialspace=True, strict=True)
         try:
-            return str(_duckdb().execute(query, [sample.name]).fetchall()[0][0])
-        except duckdb.Error:
-            return ","  # parsing then names the line that is at fault
+            cells = next(reader)
+            if not (self.has_bare_quotes and self._are_rows([first, *further])):
+                return TextRow(number, cells)
+        except csv.Error as failure:
+            if not self.has_bare_quotes:
+                error = _quote_error(failure, number, limits)
+        lines.put_back(further)
+        return TextRow(number, self.split(first), error)
+
+    def _are_rows(self, lines: list[str]) -> bool:
+        """Whether two stray quotes have enclosed whole rows."""
+        counts = {line.count(self.delimiter) for line in lines}
+        return len(lines) > 2 and len(counts) == 1 and counts != {0}
 
 
-def find_delimiter(lines: list[str], limits: Limits) -> str:
-    """The sniffer's choice, unless another reading gives more rows of one width."""
-    text = "".join(line.rstrip("\r\n") + "\n" for line in lines if line.strip())
+def _quote_error(failure: csv.Error, line: int, limits: Limits) -> Invalid:
+    if "field limit" in str(failure):
+        return cell_too_large(f"Line {line}", limits)
+    return Invalid(
+        "broken_quotes",
+        f"The row on line {line} has a quote that isn't closed at the end of its cell. "
+        'Close it, and write a quote inside a quoted cell as "".',
+    )
+
+
+def find_dialect(top: list[str]) -> Dialect:
+    """The one that gives the most rows of one width."""
+    text = "\n".join(line.rstrip("\r\n") for line in top if line.strip())
     # Without the quoted cells, a broken or cut-off one can't mislead.
-    text = re.sub(r'"[^"]*"|\x00', "x", text).replace('"', "")
-    lines = text.split("\n")[:-1][:_SNIFFED_LINES]
-    text = "\n".join(lines)
+    lines = re.sub(r'"[^"]*"', "x", text).replace('"', "").split("\n")
+
+    def split(delimiter: str) -> list[list[str]]:
+        return [Dialect(delimiter).split(line) for line in lines]
 
     def regular_rows(delimiter: str) -> int:
-        records = sample_records(lines, delimiter, 1, limits)
-        width = usual_width(records)
-        return sum(len(record.cells) == width > 1 for record in records)
+        rows = split(delimiter)
+        width = usual_width(rows)
+        return sum(len(row) == width for row in rows) if width > 1 else 0
 
-    # The sniffer favours commas, which may be decimal marks, and it doesn't know spaces.
-    sniffed = max((_sniff(text.replace(",", ".")), _sniff(text)), key=regular_rows)
-    spaced = max((SPACES, ALIGNED), key=regular_rows)
-    if regular_rows(spaced) > regular_rows(sniffed) == 0:
-        return spaced
-    rows = sample_records(lines, sniffed, 1, limits)
-    is_packed = sum(_holds_values(row.cells, sniffed) for row in rows) > len(rows) / 2
-    has_header = len(rows[0].cells) == usual_width(rows) and not is_value(lines[0].split()[0])
-    return spaced if is_packed and not has_header else sniffed
+    # The first wins a tie. Commas come last, as they may be decimal marks.
+    marked = max("\t;|,", key=regular_rows)
+    spaced = max((_SPACES, _ALIGNED), key=regular_rows)
+    if not regular_rows(marked):
+        return Dialect(spaced if regular_rows(spaced) else ",")
+    rows = split(marked)
+    has_header = len(rows[0]) == usual_width(rows) and not any(map(is_value, lines[0].split()[:1]))
+    if marked in "\t," and not has_header and sum(map(_has_spaced_values, rows)) > len(rows) / 2:
+        return Dialect(spaced)
+    return Dialect(marked)
 
 
-def _holds_values(cells: list[str], delimiter: str) -> bool:
+def _has_spaced_values(cells: list[str]) -> bool:
     """Whether some cell is several values with spaces between."""
-    return delimiter in "\t," and any(
-        len(parts := cell.split()) > 1 and not is_value(cell) and all(map(is_value, parts[:2]))
-        for cell in cells[:20]
-    )
+    for cell in cells[:20]:
+        parts = cell.split()
+        if len(parts) > 1 and not is_value(cell) and all(map(is_value, parts[:2])):
+            return True
+    return False

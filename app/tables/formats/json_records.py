@@ -7,18 +7,18 @@ from typing import Any
 
 import duckdb
 
-from app.errors import Finding, Invalid, quoted
+from app.errors import Invalid, quoted
 from app.settings import Limits
 from app.tables.formats.bounds import check_width
 from app.tables.formats.text_rows import in_batches, native_number
-from app.tables.layout.header import own_names
+from app.tables.layout.names import own_names
 from app.tables.options import ReadOptions
 from app.tables.source import Batch, Source, TextRow, no_rows
 
 _SHAPE = 'Send an array of records, such as [{"a": 1}, {"a": 2}], or one record on each line.'
 
 
-def read_json(path: Path, is_array: bool, options: ReadOptions, limits: Limits) -> Source:
+def read_json(path: Path, options: ReadOptions, limits: Limits, is_array: bool) -> Source:
     keys: dict[str, None] = {}
     count, has_cells = 0, False
     for record in _objects(path, is_array):
@@ -30,8 +30,7 @@ def read_json(path: Path, is_array: bool, options: ReadOptions, limits: Limits) 
         raise no_rows()
     if count == 1 and not has_cells:
         raise Invalid("unreadable_file", f"The JSON is one nested object. {_SHAPE}")
-    findings: list[Finding] = []
-    names = own_names(list(keys), options, findings)
+    names, findings = own_names(list(keys), options)
 
     def batches() -> Iterator[Batch]:
         rows = (
@@ -63,4 +62,6 @@ def _objects(path: Path, is_array: bool) -> Iterator[dict[str, Any]]:
 def _text(value: Any) -> str:
     if type(value) is float:
         return native_number(value)
-    return value if type(value) is str else "" if value is None else json.dumps(value)
+    if value is None:
+        return ""
+    return value if type(value) is str else json.dumps(value)

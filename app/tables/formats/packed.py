@@ -1,47 +1,65 @@
-"""Measures compressed files before anything is built from them. Their own headers can lie."""
+"""Takes a table out of its gzip or zip."""
 
+import gzip
 import re
+import shutil
 import zipfile
-from collections.abc import Iterator
+from io import BufferedIOBase
+from pathlib import Path
 from typing import IO
 
-from app.errors import TooLarge
+from app.errors import Invalid, listed
 from app.settings import MB, Limits
+from app.tables.formats.bounds import check_unpacked
+from app.tables.formats.kinds import file_kind, not_a_table
+from app.tables.source import no_rows
 
-BYTES_PER_CELL = 32
-_FAR_CELL = re.compile(rb' r="([A-Z]{2,3})\d+"[^<>]*(?<!/)>')
-_LAST_CELL = re.compile(rb'.* r="[A-Z]+(\d+)"[^<>]*(?<!/)>', re.DOTALL)
-
-
-def check_unpacked(size: float, limits: Limits) -> None:
-    if size > limits.max_unpacked_mb * MB:
-        detail = f"The file unpacks to over {limits.max_unpacked_mb:,g} MB. Send less, or raise"
-        raise TooLarge("unpacks_too_large", f"{detail} FITSERVE_MAX_UNPACKED_MB.")
+_MOST_LAYERS = 2
+_NO_TABLE = re.compile(
+    r"(?i)(^|/)(__MACOSX/|\.[^./]|thumbs\.db$|readme|licen[cs]e(\.txt|\.md)?$|$)"
+)
 
 
-def _blocks(stream: IO[bytes]) -> Iterator[bytes]:
-    return iter(lambda: stream.read(MB), b"")
+def unpack(path: Path, scratch: Path, limits: Limits) -> Path:
+    """The table's own file, which is `path` itself unless that is packed."""
+    for layer in range(_MOST_LAYERS + 1):
+        kind, inner = file_kind(path), scratch / f"unpacked-{layer}"
+        if kind == "gzip":
+            with gzip.open(path) as stream:
+                _copy(stream, inner, limits)
+        elif kind == "zip" and not _is_workbook(path):
+            with zipfile.ZipFile(path) as archive, _only_member(archive) as member:
+                _copy(member, inner, limits)
+        else:
+            return path
+        path = inner
+    raise not_a_table("an archive within archives")
 
 
-def measure_stream(stream: IO[bytes], limits: Limits) -> None:
-    size = 0
-    for block in _blocks(stream):
-        check_unpacked(size := size + len(block), limits)
+def _is_workbook(path: Path) -> bool:
+    with zipfile.ZipFile(path) as archive:
+        return any(name.startswith(("xl/", "content.xml")) for name in archive.namelist())
+
+
+def _only_member(archive: zipfile.ZipFile) -> IO[bytes]:
+    names = [name for name in archive.namelist() if not _NO_TABLE.search(name)]
+    if not names:
+        raise no_rows()
+    if "[Content_Types].xml" in names:
+        raise not_a_table("a Word or PowerPoint document")
+    if len(names) > 1:
+        detail = f"This zip archive holds several files: {listed(names)}. Send one table alone."
+        raise Invalid("unreadable_file", detail)
+    try:
+        return archive.open(names[0])
+    except RuntimeError:
+        raise not_a_table("a zip archive with a password or an unusual compression") from None
+
+
+def _copy(stream: IO[bytes] | BufferedIOBase, target: Path, limits: Limits) -> None:
+    """Measures first, since a header can lie and the disk should get nothing that is refused."""
+    while stream.read(MB):
+        check_unpacked(stream.tell(), limits)
     stream.seek(0)
-
-
-def measure_workbook(archive: zipfile.ZipFile, limits: Limits) -> None:
-    """A sheet is loaded as a full rectangle, so one far cell counts for all that it spans."""
-    check_unpacked(sum(member.file_size for member in archive.infolist()), limits)
-    for member in archive.infolist():
-        rows, columns = 0, 26
-        with archive.open(member) as stream:  # fails if the content isn't of the stated size
-            for block in _blocks(stream):
-                if "worksheets/" in member.filename and (last := _LAST_CELL.match(block)):
-                    rows = max(rows, int(last[1]))
-                    columns = max([columns, *map(_column_number, set(_FAR_CELL.findall(block)))])
-        check_unpacked((columns > 26) * rows * columns * BYTES_PER_CELL, limits)
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
+    with target.open("wb") as file:
+        shutil.copyfileobj(stream, file)

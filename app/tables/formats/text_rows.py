@@ -29,17 +29,23 @@ def in_batches(
 
 def _batch(rows: list[TextRow], width: int, delimiter: str) -> Batch:
     table, odd_rows = [], {}
-    for position, (line, cells) in enumerate(rows):
-        if len(cells) != width:
-            if not "".join(cells).strip():
-                odd_rows[position] = OddRow("blank_row")
-            elif len(cells) < width or "".join(cells[width:]).strip():
-                odd_rows[position] = OddRow("ragged_row", _ragged(line, len(cells), width))
+    for position, (line, cells, error) in enumerate(rows):
+        if len(cells) != width or error:
+            is_short = len(cells) < width and "".join(cells).strip()
+            if error or is_short or "".join(cells[width:]).strip():
+                error = error or _ragged(line, len(cells), width)
+                odd_rows[position] = OddRow("ragged_row", error)
                 cells = [*cells[: width - 1], delimiter.join(cells[width - 1 :])]
+            elif not cells:  # an empty line is no row, even under keep_rows
+                odd_rows[position] = OddRow("blank_row")
             cells = cells[:width] + [""] * (width - len(cells))
         table.append(cells)
-    frame = pl.DataFrame(table, {str(i): pl.String for i in range(width)}, orient="row")
+    frame = pl.DataFrame(table, text_schema(width), orient="row").select(pl.all().replace("", None))
     return Batch(frame, np.array([row.line for row in rows]), odd_rows=odd_rows)
+
+
+def text_schema(width: int) -> pl.Schema:
+    return pl.Schema({str(place): pl.String for place in range(width)})
 
 
 def _ragged(line: int, count: int, width: int) -> Invalid:

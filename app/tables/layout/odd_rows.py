@@ -1,39 +1,47 @@
 """Marks the rows that are no data."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import polars as pl
 
 from app.model.arrays import Ints
-from app.tables.layout.totals import total_rows
+from app.tables.layout.header import Layout
+from app.tables.layout.totals import Ending, find_totals, has_labels
 from app.tables.source import Batch, OddCode, OddRow
 
-
-def mark_odd_rows(batches: Iterator[Batch], header: list[str] | None) -> Iterator[Batch]:
-    held: list[Batch] = []  # from the latest batch with data, to know which is the last
-    is_first = True
-    for batch in batches:
-        batch = _marked(batch, "blank_row", _rows_like(batch.cells, [""] * batch.cells.width))
-        if header:
-            batch = _marked(batch, "repeated_header", _rows_like(batch.cells, header))
-        if held and len(batch.odd_rows) < len(batch.lines):
-            yield _with_totals(held[0], is_first, is_last=False)
-            yield from held[1:]
-            held, is_first = [], False
-        held.append(batch)
-    if held:
-        yield _with_totals(held[0], is_first, is_last=True)
-        yield from held[1:]
+_PADDING = " \t\ufeff"
 
 
-def _with_totals(batch: Batch, is_first: bool, is_last: bool) -> Batch:
-    rows = np.delete(np.arange(len(batch.lines)), list(batch.odd_rows))
-    if not len(rows):
-        return batch
-    cells = batch.cells[rows] if batch.odd_rows else batch.cells
-    return _marked(batch, "totals_row", rows[total_rows(cells, is_first, is_last)])
+def with_odd_rows(
+    parse: Callable[[], Iterator[Batch]], layout: Layout
+) -> Callable[[], Iterator[Batch]]:
+    """Totals take a pass of their own, which is made once, and only if some row may be one."""
+
+    def without_totals() -> Iterator[Batch]:
+        for batch in parse():
+            batch = _marked(batch, "blank_row", _rows_like(batch.cells, [""] * batch.cells.width))
+            if layout.header:
+                batch = _marked(batch, "repeated_header", _rows_like(batch.cells, layout.header))
+            yield batch
+
+    @cache
+    def total_lines() -> Ints:
+        return find_totals((batch.without_odd_rows() for batch in without_totals()), layout)
+
+    def batches() -> Iterator[Batch]:
+        ending = Ending(layout.decimal)
+        for batch in without_totals():
+            data = batch.without_odd_rows()
+            ending.add(data)
+            if len(data.lines) and (has_labels(data.cells) or ending.stands_out()):
+                totals = np.flatnonzero(np.isin(batch.lines, total_lines()))
+                batch = _marked(batch, "totals_row", totals)
+            yield batch
+
+    return batches
 
 
 def _marked(batch: Batch, code: OddCode, rows: Ints) -> Batch:
@@ -42,18 +50,16 @@ def _marked(batch: Batch, code: OddCode, rows: Ints) -> Batch:
 
 
 def _rows_like(cells: pl.DataFrame, texts: list[str]) -> Ints:
-    first, wanted = cells.to_series(), texts[0].strip(" \t")
-    if first.dtype != pl.String:
-        maybe = first.is_null()
-    elif wanted:  # a quick first sieve
-        maybe = first.str.starts_with(wanted[0]) | (first < "!") | first.str.starts_with("\ufeff")
-    else:
-        maybe = (first < "!").fill_null(True)  # padding sorts before "!"
-    rows: Ints = maybe.arg_true().to_numpy()
+    """The rows that hold just these texts, but for padding."""
+    texts = [text.strip(_PADDING) for text in texts]
+    first = cells.to_series()
+    maybe = (first < "!") | first.str.starts_with("\ufeff")  # a quick sieve: spaces sort before !
+    if texts[0]:
+        maybe |= first.str.starts_with(texts[0])
+    rows: Ints = maybe.fill_null(True).arg_true().to_numpy()
     for column, text in zip(cells, texts, strict=False):
         if not len(rows):
             break
-        candidates = column.gather(rows).cast(pl.String)
-        same = candidates.str.strip_chars(" \t\ufeff").fill_null("") == text.strip(" \t")
-        rows = rows[same.arg_true().to_numpy()]
+        same = column.gather(rows).str.strip_chars(_PADDING).fill_null("") == text
+        rows = rows[same.to_numpy()]
     return rows

@@ -1,100 +1,188 @@
-"""Finds the rows of totals that reports put among and below their data."""
+"""Finds the rows of totals that reports put among and below their data.
 
-from collections import Counter
+A label such as "Total" is not enough, as it may be a level; nor is a sum, which may be chance.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import polars as pl
 
-from app.model.arrays import Floats, Ints
-from app.model.values import Spelling
-from app.tables.cells import read_numbers
-from app.tables.decimals import decimal_mark
-from app.tables.layout.header import is_blank, is_value
+from app.model.arrays import Floats, Ints, Mask
+from app.model.values import folded, number_text, read_number
+from app.tables.layout.body import is_blank, is_value
+from app.tables.layout.header import Layout
+from app.tables.source import Batch
 
 _LABEL = (
     r"(?i)^\s*((.* |sub-?)?totals?|sum|summe|gesamt(summe)?|totale|totaal|average)( \(.*\))?[:\s]*$"
 )
+_PART_OF_A_LABEL = "(?i)tota|sum|gesamt|average"
 _LABEL_COLUMNS = 4
 _FOOTER_ROWS = 4
+_ENDING_ROWS = 100
+_MISSES_OF_A_LEVEL = 3
+
+Label = tuple[int, str]
+"""Its column, and its folded text."""
 
 
-def total_rows(cells: pl.DataFrame, is_first: bool, is_last: bool) -> list[int]:
-    """A label such as "Total" is not enough, as it may be a level. The row must also look it."""
-    labels: dict[int, int] = {}
-    for place, column in enumerate(cells.get_columns()[:_LABEL_COLUMNS]):
-        if column.dtype == pl.String:
-            labels |= dict.fromkeys(column.str.contains(_LABEL).arg_true().to_list(), place)
-    batch, misses = _Batch(cells, is_first, is_last), Counter[int]()
-    for row in sorted({*labels, *[len(cells) - 1] * is_last}):
-        label = labels.get(row)
-        # After a few misses the word is plainly a level, and only the footer is worth a look.
-        if label is None or misses[label] < 3 or batch.is_footer(row):
-            if batch.is_total(row, label):
-                batch.found.append(row)
-            elif label is not None:
+def find_totals(data: Iterable[Batch], layout: Layout) -> Ints:
+    """The lines that hold totals."""
+    ending, sums = Ending(layout.decimal), _Sums(len(layout.names))
+    hits: defaultdict[Label, list[int]] = defaultdict(list)
+    misses: Counter[Label] = Counter()
+    for batch in data:
+        if not len(batch.lines):
+            continue
+        ending.add(batch)
+        numbers, start = _numbers(batch.cells, ending.decimal), 0
+        for row, label in _labels(batch.cells):
+            if misses[label] >= len(hits[label]) + _MISSES_OF_A_LEVEL:
+                continue
+            sums.add(numbers[start:row])
+            if "average" not in label[1] and _is_labelled_total(numbers[row], sums):
+                hits[label].append(int(batch.lines[row]))
+                sums.end_section()
+                start = row + 1
+            else:
                 misses[label] += 1
-    return batch.found
+                start = row
+        sums.add(numbers[start:])
+    lines = {line for label, found in hits.items() if len(found) >= misses[label] for line in found}
+    lines |= set(ending.footer_lines(misses))
+    if ending.stands_out() and ending.lines[-1] not in lines and _ends_in_totals(ending, sums):
+        lines.add(int(ending.lines[-1]))
+    return np.array(sorted(lines), np.intp)
 
 
-class _Batch:
-    def __init__(self, cells: pl.DataFrame, is_first: bool, is_last: bool) -> None:
-        self.cells, self.is_first, self.is_last = cells, is_first, is_last
-        self.found: list[int] = []
-        self._running: dict[int, tuple[Floats, Floats, Ints]] = {}
+def has_labels(cells: pl.DataFrame) -> bool:
+    # One search through each column's joined text is several times faster than one for each cell.
+    joined = cells[:, :_LABEL_COLUMNS].select(pl.all().str.join().str.contains(_PART_OF_A_LABEL))
+    return any(joined.row(0)) and bool(_labels(cells))
 
-    def is_footer(self, row: int) -> bool:
-        return self.is_last and row >= len(self.cells) - _FOOTER_ROWS
 
-    def is_total(self, row: int, label: int | None) -> bool:
-        texts = self.cells[row].cast(pl.String).row(0)
-        filled = [i for i, text in enumerate(texts) if not is_blank(text)]
-        values = [i for i in filled if is_value(texts[i])]
+def _labels(cells: pl.DataFrame) -> list[tuple[int, Label]]:
+    """Each row that has a label, in order."""
+    labels = {}
+    for place, column in enumerate(cells.get_columns()[:_LABEL_COLUMNS]):
+        rows = column.str.contains(_LABEL).arg_true()
+        for row, text in zip(rows, column.gather(rows), strict=True):
+            labels[row] = (place, folded(text))
+    return sorted(labels.items())
 
-        def has_gap() -> bool:
-            return any(i not in filled and self._is_usually_filled(i) for i in range(len(texts)))
 
-        def has_only_new_words() -> bool:
-            return all((self.cells[:, i] == texts[i]).sum() == 1 for i in filled if i not in values)
+def _numbers(cells: pl.DataFrame, decimal: str) -> Floats:
+    """The cells as a matrix, with 0 for whatever is no number."""
+    texts = pl.concat(cells.get_columns()).str.strip_chars(" ")
+    plain = texts if decimal == "." else texts.str.replace_many([".", ","], ["_", "."])
+    numbers = plain.cast(pl.Float64, strict=False)
+    rest = texts.filter(numbers.is_null())
+    rest = rest.filter(rest.str.contains(r"^[^\pL:]*\d[^\pL:]*$")).unique()
+    read = {text: read_number(text, decimal) or read_number(text, ".") or 0.0 for text in rest}
+    if read:
+        numbers = numbers.fill_null(texts.replace_strict(read, default=0, return_dtype=pl.Float64))
+    matrix = numbers.to_numpy().reshape(cells.width, cells.height).T
+    return np.where(abs(matrix) < 1e100, matrix, 0.0)
 
-        if label is None:
-            return (
-                bool(values)
-                and all(self._adds_up(row, i) for i in values)
-                and (len(values) > 1 or (row > 20 and has_gap()))
-                and has_only_new_words()
-            )
-        if any(self._adds_up(row, i) for i in values):
-            return True
-        among_values = row > 0 and is_value(str(self.cells[row - 1, label]))
-        return (
-            bool(values)
-            and self.is_footer(row)
-            and has_only_new_words()
-            and (among_values or has_gap())
+
+class _Sums:
+    """Each column's sum and count of terms: of all the data, and of that since the last total."""
+
+    def __init__(self, width: int) -> None:
+        self._sums = np.zeros((2, width))
+        self._terms = np.zeros((2, width))
+
+    def add(self, numbers: Floats) -> None:
+        self._sums += numbers.sum(axis=0)
+        self._terms += np.count_nonzero(numbers, axis=0)
+
+    def remove(self, row: Floats) -> None:
+        self._sums -= row
+        self._terms -= row != 0
+
+    def end_section(self) -> None:
+        self._sums[1] = self._terms[1] = 0
+
+    def matches(self, row: Floats) -> Mask:
+        """Which of a row's numbers are one of the two sums."""
+        return np.asarray(self._equal(row, least_terms=3).any(axis=0))
+
+    def is_beyond_chance(self, row: Floats, least_digits: int) -> bool:
+        """Whether a row matches sums of many terms, or in many digits."""
+        digits = [re.sub(r"\D", "", number_text(n)).strip("0") for n in row[self.matches(row)]]
+        return bool(self._equal(row, least_terms=10).any()) or len("".join(digits)) >= least_digits
+
+    def _equal(self, row: Floats, least_terms: int) -> Mask:
+        return (abs(self._sums - row) < 1e-6 * abs(row)) & (self._terms >= least_terms)
+
+
+def _is_labelled_total(row: Floats, sums: _Sums) -> bool:
+    matches = sums.matches(row)
+    if not matches.any():
+        return False
+    return bool(matches[row != 0].all()) or sums.is_beyond_chance(row, least_digits=3)
+
+
+def _ends_in_totals(ending: "Ending", sums: _Sums) -> bool:
+    """Without a label, all of the last row's numbers must be sums."""
+    row = _numbers(ending.cells[-1:], ending.decimal)[0]
+    sums.remove(row)
+    if not sums.matches(row)[row != 0].all():
+        return False
+    has_gap = ending.has_gap(len(ending.lines) - 1)
+    if np.count_nonzero(row) == 1:
+        return has_gap and len(ending.lines) > 21
+    return has_gap or sums.is_beyond_chance(row, least_digits=4)
+
+
+class Ending:
+    """The last rows of the data so far. There are always as many, whatever the batches' size."""
+
+    def __init__(self, decimal: str) -> None:
+        self.decimal = decimal
+        self.cells = pl.DataFrame()
+        self.lines: Ints = np.empty(0, np.intp)
+
+    def add(self, data: Batch) -> None:
+        self.cells = pl.concat([self.cells, data.cells.tail(_ENDING_ROWS)]).tail(_ENDING_ROWS)
+        self.lines = np.append(self.lines, data.lines[-_ENDING_ROWS:])[-_ENDING_ROWS:]
+
+    def stands_out(self) -> bool:
+        """Whether the last row could be totals, as far as these rows tell."""
+        if len(self.lines) < 2:
+            return False
+        sizes = abs(_numbers(self.cells, self.decimal))
+        above, last = sizes[:-1], sizes[-1]
+        are_large = last > np.maximum(above.max(axis=0), 3 * above.mean(axis=0))
+        is_short = len(self.lines) < _ENDING_ROWS  # where terms of both signs may well cancel
+        is_large = is_short or 2 * are_large.sum() >= np.count_nonzero(last)
+        return bool(last.any() and is_large) and self._has_only_new_words(len(self.lines) - 1)
+
+    def footer_lines(self, misses: Counter[Label]) -> Iterator[int]:
+        """The last few rows need no sums, if their label is unique and they are unlike the data."""
+        for row, label in _labels(self.cells):
+            if row >= max(1, len(self.lines) - _FOOTER_ROWS) and misses[label] == 1:
+                has_values = any(is_value(cell or "") for cell in self.cells.row(row))
+                is_among_values = is_value(self.cells[row - 1, label[0]] or "")
+                is_unlike = is_among_values or self.has_gap(row)
+                if has_values and is_unlike and self._has_only_new_words(row):
+                    yield int(self.lines[row])
+
+    def has_gap(self, row: int) -> bool:
+        """Whether the row leaves a column blank that is usually filled."""
+        return len(self.lines) > 2 and any(
+            is_blank(column[row]) and sum(map(is_blank, column)) <= max(1, len(column) / 4)
+            for column in self.cells
         )
 
-    def _is_usually_filled(self, column: int) -> bool:
-        sample = self.cells[:200, column].cast(pl.String).to_list()
-        return len(sample) > 2 and sum(map(is_blank, sample)) <= max(1, len(sample) / 4)
-
-    def _adds_up(self, row: int, column: int) -> bool:
-        """Whether the cell is the sum of all the data above, or of that since the last total."""
-        if column not in self._running:
-            cells = self.cells[:, column]
-            spelling = Spelling("," if decimal_mark(cells) == "," else ".")
-            read = np.nan_to_num(read_numbers(cells, spelling).values)
-            self._running[column] = (
-                read,
-                np.cumsum(np.append(0, read)),
-                np.cumsum(np.append(0, read != 0)),
-            )
-        numbers, sums, terms = self._running[column]
-        value = numbers[row]
-        for start in {0, self.found[-1] + 1 if self.found else 0}:
-            earlier = 0 if start or not self.is_footer(row) else numbers[self.found].sum()
-            total = sums[row] - sums[start] - earlier
-            if terms[row] - terms[start] > 2 and abs(total - value) < 1e-6 * abs(value):
-                return True
-        # In a later batch, the rest of its terms have gone by.
-        may_be_partial = not self.is_first and self.is_footer(row) and row > 100
-        return may_be_partial and bool(value > abs(numbers[:row]).sum())
+    def _has_only_new_words(self, row: int) -> bool:
+        return all(
+            is_blank(cell)
+            or is_value(cell)
+            or re.match(_LABEL, cell)
+            or (column == cell).sum() == 1
+            for cell, column in zip(self.cells.row(row), self.cells, strict=True)
+        )

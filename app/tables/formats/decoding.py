@@ -1,0 +1,66 @@
+"""Text in any encoding, as UTF-8."""
+
+import re
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+import chardet
+
+from app.errors import Finding, finding, quoted
+from app.settings import MB
+from app.tables.formats.kinds import not_a_table
+
+# Other one-byte code pages are left out, as chardet takes Western names and £ for them.
+_CANDIDATES = [
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "iso8859-1", "cp932", "cp949", "gb18030", "big5hkscs"),
+]
+_MAX_BYTES = 16 * MB  # chardet holds all that it reads, and memory mustn't grow with the file
+
+
+class Decoded(NamedTuple):
+    path: Path
+    """The text in UTF-8, with no byte order mark."""
+    encoding: str
+    findings: list[Finding]
+
+
+def decode(path: Path, scratch: Path, given: str | None) -> Decoded:
+    encoding, findings = (given, []) if given else _detect(path)
+    with path.open(encoding=encoding, newline="") as text:
+        first = text.read(1)
+        if encoding != "utf-8" or first == "\ufeff":
+            path = scratch / "decoded"
+            with path.open("w", encoding="utf-8", newline="") as recoded:
+                recoded.write(first.removeprefix("\ufeff"))
+                shutil.copyfileobj(text, recoded)
+    return Decoded(path, encoding, findings)
+
+
+def _detect(path: Path) -> tuple[str, list[Finding]]:
+    with path.open("rb") as file:
+        content = file.read(_MAX_BYTES)
+    encoding = chardet.detect(
+        content,
+        max_bytes=_MAX_BYTES,
+        include_encodings=_CANDIDATES,
+        prefer_superset=True,
+        compat_names=False,
+    )["encoding"]
+    if encoding is None:
+        raise not_a_table("binary data")
+    if encoding.startswith("utf"):
+        return encoding, []
+    if content.isascii():  # which chardet reports as its superset, cp1252
+        return "utf-8", []
+    word = quoted(_first_word_beyond_ascii(content, encoding))
+    message = f"The file isn't Unicode, and was read as {encoding}, which gives {word}. If that is"
+    message += " wrong, set encoding, or save the file as UTF-8."
+    return encoding, [finding("guessed_encoding", message)]
+
+
+def _first_word_beyond_ascii(content: bytes, encoding: str) -> str:
+    place = next(re.finditer(rb"[\x80-\xff]", content)).start()
+    around = content[max(place - 20, 0) : place + 40].decode(encoding, errors="replace")
+    return next(re.finditer(r"\w*([^\x00-\x7f]\w*)+", around))[0]
