@@ -5,9 +5,7 @@ import errno
 import logging
 import re
 from collections.abc import Iterable
-from http import HTTPStatus
 from traceback import format_exception
-from typing import Any
 
 from typing_extensions import TypedDict
 
@@ -21,9 +19,6 @@ class FitserveError(Exception):
 
     def __str__(self) -> str:
         return self.detail
-
-    def problem(self) -> dict[str, Any]:
-        return problem(self.status, self.code, self.detail)
 
 
 class Unauthorized(FitserveError):
@@ -77,13 +72,6 @@ def as_fitserve_error(error: BaseException) -> FitserveError:
     logging.getLogger(__name__).error("Unexpected failure: %s", frames(error))
     detail = f"fitserve failed unexpectedly ({type(error).__name__}). The server's log has more."
     return FitserveError("internal_error", detail)
-
-
-def problem(status: int, code: str, detail: str) -> dict[str, Any]:
-    """An RFC 9457 problem."""
-    # A lone surrogate quoted from a request can't be written as UTF-8.
-    detail = detail.encode(errors="backslashreplace").decode()
-    return {"status": status, "title": HTTPStatus(status).phrase, "code": code, "detail": detail}
 
 
 class Finding(TypedDict):

@@ -21,7 +21,8 @@ def scored(seed, classes, positive=None):
     rows = random.integers(classes, 60)
     votes = random.integers(1, 5, (rows, classes))  # few distinct scores, so many ties
     truth = np.r_[np.arange(classes), random.integers(0, classes, rows - classes)]
-    return Scored(truth, votes / votes.sum(axis=1, keepdims=True), [*range(classes)], positive)
+    outputs = votes / votes.sum(axis=1, keepdims=True)
+    return Scored(truth, outputs, [*range(classes)], positive, prior=np.full(classes, 1 / classes))
 
 
 @given(st.integers(0, 10**6), st.integers(0, 1), st.sampled_from([0, 0.25, 0.5, 0.6, 1]))
@@ -78,7 +79,9 @@ def test_regression():
 
 
 def test_undefined_figures_are_null():
-    found = Scored(np.zeros(2, int), np.full((2, 2), 0.5), [0, 1], 1).metrics(0.5, 10)
+    found = Scored(np.zeros(2, int), np.full((2, 2), 0.5), [0, 1], 1, np.full(2, 0.5)).metrics(
+        0.5, 10
+    )
     assert [found[name] for name in ("auc", "roc", "pr", "average_precision")] == [None] * 4
     assert Scored(np.ones(3), np.ones((3, 1)), None, None).scores(None)["r2"] is None
 

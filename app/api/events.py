@@ -1,43 +1,72 @@
-"""A job's progress as server-sent events."""
+"""A job as a reply, and its progress as server-sent events."""
 
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import suppress
-from typing import Any
 
 import msgspec
+from pydantic import TypeAdapter
 from starlette.concurrency import run_in_threadpool
 
 from app.api.services import Services
 from app.errors import NotFound
 from app.jobs.progress import read_progress
+from app.results.cards import Trial
+from app.results.jobs import UNFINISHED, Job, JobResult, JobState
+from app.results.reports import Epoch
 from app.storage.database import SqlRow
-from app.storage.schema import UNFINISHED
+from app.storage.models import card_of
+from app.storage.storage import Storage
 from app.training.progress import Progress
 
 _POLL_SECONDS = 0.25
 _HEARTBEAT_SECONDS = 5
+_JOB = TypeAdapter(Job)
 
 
-async def job_events(
-    services: Services, job: SqlRow, describe: Callable[[SqlRow], Any]
-) -> AsyncIterator[bytes]:
-    last_state, token, spoke_at = None, None, time.monotonic()
+def _state(job: SqlRow) -> JobState:
+    return JobState(
+        status=job["status"], stage=job["stage"], progress=job["progress"], attempts=job["attempts"]
+    )
+
+
+def job_reply(job: SqlRow) -> Job:
+    result: JobResult = job["result"] or JobResult(model=None, summary=None, findings=[])
+    return Job(
+        **_state(job),
+        **result,
+        id=job["id"],
+        name=job["name"],
+        dataset_id=job["dataset_id"],
+        error=job["error"],
+        created_at=job["created_at"],
+        started_at=job["started_at"],
+        finished_at=job["finished_at"],
+    )
+
+
+async def job_events(services: Services, job: SqlRow) -> AsyncIterator[bytes]:
+    last_state = token = None
+    spoke_at = time.monotonic()
     sent: set[tuple[str, int]] = set()
     while not services.stopping:  # a client then reconnects, and is sent everything again
         events = []
-        state = {key: job[key] for key in ("status", "stage", "progress", "attempts")}
-        if state != last_state:
-            events.append(_event("progress", last_state := state))
+        if (state := _state(job)) != last_state:
+            events.append(_event("progress", state))
+            last_state = state
         if job["token"] != token:  # a new attempt reports from the start
-            token, sent = job["token"], set()
-        for name, steps in (await run_in_threadpool(_steps, services, job)).items():
-            for step in steps:
-                if (key := (name, step["epoch" if name == "epoch" else "number"])) not in sent:
-                    sent.add(key)
-                    events.append(_event(name, step))
+            token = job["token"]
+            sent.clear()
+        progress = await run_in_threadpool(_progress, services.storage, job)
+        steps: dict[tuple[str, int], Trial | Epoch] = {
+            **{("trial", trial["number"]): trial for trial in progress.trials},
+            **{("epoch", epoch["epoch"]): epoch for epoch in progress.epochs},
+        }
+        events += [_event(key[0], step) for key, step in steps.items() if key not in sent]
+        sent.update(steps)
         if job["status"] not in UNFINISHED:
-            yield b"".join([*events, _event("end", describe(job))])
+            reply = _JOB.dump_python(_JOB.validate_python(job_reply(job)), mode="json")
+            yield b"".join([*events, _event("end", reply)])
             return
         if events or time.monotonic() - spoke_at > _HEARTBEAT_SECONDS:
             yield b"".join(events) or b": still running\n\n"
@@ -45,16 +74,15 @@ async def job_events(
         job = await services.job(job["id"], _POLL_SECONDS)
 
 
-def _steps(services: Services, job: SqlRow) -> dict[str, list[Any]]:
-    storage = services.storage
+def _progress(storage: Storage, job: SqlRow) -> Progress:
     if job["result"]:
         with suppress(NotFound):
             record = storage.models.get(job["result"]["model"])
-            trials = record["card"].get("search", {}).get("trials", [])
-            return {"trial": trials, "epoch": storage.models.report(record)["history"]}
-    progress = read_progress(storage.store, job["token"]) if job["token"] else Progress()
-    return {"trial": progress.trials, "epoch": progress.epochs}
+            search = card_of(record).get("search")
+            epochs = storage.models.report(record)["history"]
+            return Progress(epochs=epochs, trials=search["trials"] if search else [])
+    return read_progress(storage.store, job["token"]) if job["token"] else Progress()
 
 
-def _event(name: str, data: Any) -> bytes:
+def _event(name: str, data: object) -> bytes:
     return b"event: %s\ndata: %s\n\n" % (name.encode(), msgspec.json.encode(data))

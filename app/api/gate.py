@@ -19,6 +19,7 @@ from app.api.access import check_local, is_open
 from app.api.problems import problem_response
 from app.api.routes.predict import serve_predict
 from app.errors import TooLarge, as_fitserve_error
+from app.results.jobs import as_problem
 from app.settings import MB, Settings
 
 log = logging.getLogger("app.access")
@@ -59,7 +60,7 @@ class Gate:
         except ClientDisconnect:
             pass
         except Exception as error:
-            response = problem_response(as_fitserve_error(error).problem(), path=path)
+            response = problem_response(as_problem(as_fitserve_error(error)), path=path)
             if not status:
                 await response(scope, receive, tracked_send)
         self._record(scope, path, status or 499, perf_counter() - start)

@@ -7,7 +7,6 @@ from pydantic.json_schema import models_json_schema
 
 from app.api.access import is_open
 from app.api.problems import MEDIA_TYPE, is_inference_protocol
-from app.api.replies import Problem
 from app.api.routes.aliases import AliasRequest
 from app.api.routes.jobs import JobRequest
 from app.api.routes.models import VersionRequest
@@ -23,20 +22,16 @@ _V2_ERROR = {"description": "An error.", "content": {"application/json": {"schem
 
 def complete(document: dict[str, Any]) -> None:
     components = document["components"]
-    kinds: list[Any] = [
-        Problem,
-        JobRequest,
-        PredictRequest,
-        VersionRequest,
-        AliasRequest,
-        Invocation,
-        *LEARNERS.values(),
-    ]
-    _, extra = models_json_schema(
-        [(kind, "validation") for kind in kinds], ref_template=_SCHEMAS + "{model}"
-    )
+    bodies = [JobRequest, PredictRequest, VersionRequest, AliasRequest, Invocation]
+    kinds: list[Any] = [(kind, "validation") for kind in (*bodies, *LEARNERS.values())]
+    _, extra = models_json_schema(kinds, ref_template=_SCHEMAS + "{model}")
     schemas = components["schemas"] = extra["$defs"] | components["schemas"]
     schemas |= schema_components([InferenceRequest], ref_template=_SCHEMAS + "{name}")[1]
+    # Generated clients name their classes after these.
+    schemas["Term"] = schemas.pop("Coefficient") | {"title": "Term"}
+    schemas["Coefficients"]["properties"]["terms"]["items"] = {"$ref": _SCHEMAS + "Term"}
+    for item in ("DatasetEntry", "Job", "ModelCard"):
+        schemas[f"Listing_{item}_"]["title"] = f"Listing[{item}]"
     for name in ("HTTPValidationError", "ValidationError"):
         schemas.pop(name, None)
     for name, learner in LEARNERS.items():
@@ -69,8 +64,9 @@ def _hyperparameter_tables(schemas: dict[str, Any]) -> str:
         lines += [schema["description"], "", "| Name | Default | Meaning |", "|---|---|---|"]
         for field, about in schema["properties"].items():
             default = "" if about.get("default") is None else f"`{about['default']}`"
-            choices = ", ".join(f"`{choice}`" for choice in about.get("enum", []))
             meaning = about.get("description", "").replace("\n", " ")
-            lines.append(f"| `{field}` | {default} | {choices}{'. ' * bool(choices)}{meaning} |")
+            if choices := ", ".join(f"`{choice}`" for choice in about.get("enum", [])):
+                meaning = f"{choices}. {meaning}"
+            lines.append(f"| `{field}` | {default} | {meaning} |")
         lines += ["", "</details>"]
     return "\n".join(["", *lines])

@@ -1,14 +1,13 @@
 """Every failure as an RFC 9457 problem."""
 
-from typing import Any
-
 import msgspec
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from app.errors import Invalid, problem, quoted, suggestion
+from app.errors import FitserveError, Invalid, quoted, suggestion
 from app.inputs import explain
+from app.results.jobs import Problem, as_problem
 
 MEDIA_TYPE = "application/problem+json"
 _HEADERS = {
@@ -23,9 +22,10 @@ def is_inference_protocol(path: str) -> bool:
 
 
 def problem_response(
-    body: dict[str, Any], headers: dict[str, str] | None = None, path: str = ""
+    body: Problem, headers: dict[str, str] | None = None, path: str = ""
 ) -> Response:
-    status, headers = body["status"], _HEADERS.get(body["status"], {}) | (headers or {})
+    status = body["status"]
+    headers = _HEADERS.get(status, {}) | (headers or {})
     if is_inference_protocol(path):  # it has an error shape of its own
         content = msgspec.json.encode({"error": body["detail"]})
         return Response(content, 400 if status == 422 else status, headers, "application/json")
@@ -43,12 +43,11 @@ def install(app: FastAPI) -> None:
     async def refused(request: Request, error: HTTPException) -> Response:
         code = "method_not_allowed" if error.status_code == 405 else "unknown_route"
         detail = f"There is no {request.method} {quoted(request.url.path)}. /docs lists the routes."
-        path = request.scope["path"].removeprefix(
-            request.scope.get("app_root_path", request.scope["root_path"])
-        )
-        return problem_response(
-            problem(error.status_code, code, detail), dict(error.headers or {}), path
-        )
+        refusal = FitserveError(code, detail)
+        refusal.status = error.status_code
+        root = request.scope.get("app_root_path", request.scope["root_path"])
+        path = request.scope["path"].removeprefix(root)
+        return problem_response(as_problem(refusal), dict(error.headers or {}), path)
 
 
 async def refuse_unknown_parameters(request: Request) -> None:

@@ -14,11 +14,11 @@ from app.errors import Unavailable
 from app.jobs.engine import Engine, LocalEngine, WorkerLost, explained
 from app.jobs.runner import Runner
 from app.jobs.tasks import TRAINING_MODULES
+from app.results.jobs import UNFINISHED
 from app.serving.cache import ModelCache
 from app.serving.predictor import Predictor
 from app.settings import MB, Settings
 from app.storage.database import SqlRow
-from app.storage.schema import UNFINISHED
 from app.storage.storage import Storage
 
 T = TypeVar("T")

@@ -1,32 +1,28 @@
 """The four assumptions of linear regression, and variance inflation."""
 
-from typing import Any
-
 import numpy as np
 from scipy import linalg, special
 
 from app.model.arrays import Floats
+from app.results.reports import Assumption
 
 
-def _test(name: str, statistic: float, p_value: float, holds: str, fails: str) -> dict[str, Any]:
+def _test(name: str, statistic: float, p_value: float, holds: str, fails: str) -> Assumption:
     message = fails if p_value < 0.01 else holds
     if 0.01 <= p_value < 0.05:  # among four tests, this often happens to a sound model
         message = f"The evidence is weak, but suggests this. {fails}"
-    return {
-        "test": name,
-        "statistic": float(statistic),
-        "p_value": float(p_value),
-        "message": message,
-    }
+    return Assumption(
+        test=name, statistic=float(statistic), p_value=float(p_value), message=message
+    )
 
 
-def untested(name: str, why: str) -> dict[str, Any]:
-    return {"test": name, "statistic": None, "p_value": None, "message": f"Not tested: {why}."}
+def _untested(name: str, why: str) -> Assumption:
+    return Assumption(test=name, statistic=None, p_value=None, message=f"Not tested: {why}.")
 
 
 def check_assumptions(
     residuals: Floats, sample: tuple[Floats, Floats, Floats] | None, intercept: bool, scale: float
-) -> dict[str, dict[str, Any]]:
+) -> dict[str, Assumption]:
     """`residuals` are all rows' in file order; `sample` is some rows' X, y and residuals."""
     names = {
         "linearity": "Ramsey RESET",
@@ -35,8 +31,8 @@ def check_assumptions(
         "normality": "Jarque-Bera",
     }
     if residuals.std() <= 1e-10 * scale:
-        return {key: untested(name, "the fit is exact") for key, name in names.items()}
-    results = {key: untested(name, "there are too many columns") for key, name in names.items()}
+        return {key: _untested(name, "the fit is exact") for key, name in names.items()}
+    results = {key: _untested(name, "there are too many columns") for key, name in names.items()}
     if sample is not None:
         x, y, errors = sample
         basis = _basis(np.column_stack([np.ones(len(x)), x - x.mean(axis=0)]))
@@ -55,14 +51,16 @@ def _basis(columns: Floats, floor: Floats | None = None) -> Floats:
     return np.asarray(q[:, abs(r.diagonal()) > 1e-10])
 
 
-def _reset(name: str, basis: Floats, y: Floats) -> dict[str, Any]:
+def _reset(name: str, basis: Floats, y: Floats) -> Assumption:
     fitted = basis @ (basis.T @ y)
-    unit = (fitted - fitted.mean() * _spans_constant(basis)) / (fitted.std() or 1)
+    centre = fitted.mean() if _spans_constant(basis) else 0.0
+    unit = (fitted - centre) / (fitted.std() or 1)
     powers = np.column_stack([unit**2, unit**3])
     extra = _basis(powers - basis @ (basis.T @ powers), powers)
     if not (added := extra.shape[1]):
-        return untested(name, "the fitted values take too few distinct values to curve")
-    errors, freedom = y - fitted, len(y) - basis.shape[1] - added
+        return _untested(name, "the fitted values take too few distinct values to curve")
+    errors = y - fitted
+    freedom = len(y) - basis.shape[1] - added
     gained = float(((extra.T @ errors) ** 2).sum())
     statistic = gained / added / max((float(errors @ errors) - gained) / freedom, 1e-300)
     return _test(
@@ -78,11 +76,11 @@ def _spans_constant(basis: Floats) -> bool:
     return bool(np.isclose((basis.sum(axis=0) ** 2).sum(), len(basis), rtol=1e-12))
 
 
-def _koenker(name: str, basis: Floats, errors: Floats) -> dict[str, Any]:
+def _koenker(name: str, basis: Floats, errors: Floats) -> Assumption:
     squares = (errors / abs(errors).max()) ** 2
     squares -= squares.mean()
     if basis.shape[1] < 2 or not squares.any():
-        return untested(name, "there is nothing for the errors' size to vary with")
+        return _untested(name, "there is nothing for the errors' size to vary with")
     statistic = len(errors) * ((basis.T @ squares) ** 2).sum() / (squares @ squares)
     return _test(
         name,
@@ -94,7 +92,7 @@ def _koenker(name: str, basis: Floats, errors: Floats) -> dict[str, Any]:
     )
 
 
-def _durbin_watson(name: str, residuals: Floats) -> dict[str, Any]:
+def _durbin_watson(name: str, residuals: Floats) -> Assumption:
     statistic = float((np.diff(residuals) ** 2).sum() / (residuals @ residuals))
     message = "No sign that neighbouring rows' errors are related."
     if abs(statistic - 2) > max(0.5, 5 / len(residuals) ** 0.5):
@@ -102,10 +100,10 @@ def _durbin_watson(name: str, residuals: Floats) -> dict[str, Any]:
             "Neighbouring rows' errors are related, so standard errors are unreliable. If the file "
             "is in time order, use split_by; if it is sorted by the target, this means nothing."
         )
-    return {"test": name, "statistic": statistic, "p_value": None, "message": message}
+    return Assumption(test=name, statistic=statistic, p_value=None, message=message)
 
 
-def _jarque_bera(name: str, residuals: Floats) -> dict[str, Any]:
+def _jarque_bera(name: str, residuals: Floats) -> Assumption:
     unit = (residuals - residuals.mean()) / residuals.std()
     squares = unit * unit
     skew, kurtosis = squares @ unit / len(unit), squares @ squares / len(unit)

@@ -7,17 +7,15 @@ import numpy as np
 from numpy.polynomial import Chebyshev
 from scipy import special
 
-from app.model.arrays import Floats
+from app.model.arrays import Floats, Label
 from app.model.encoder import Encoder
 from app.model.explain import Z_RANGE
 from app.model.model import Model
-
-_FIGURES = ("std_error", "p_value", "ci_low", "ci_high")
-_ODDS = ("odds_ratio", "odds_ratio_low", "odds_ratio_high")
+from app.results.reports import Coefficient, CoefficientTable
 
 
 @dataclass(frozen=True)
-class Inference:
+class Uncertainty:
     root: Floats | None
     """[intercept and matrix columns, output, m]; times its transpose, the covariance."""
     freedom: int | None
@@ -38,55 +36,61 @@ def own_units(encoder: Encoder, parameters: Floats) -> Floats:
 
 
 def coefficient_table(
-    model: Model, has_intercept: bool, unseen: list[int], inference: Inference, is_logit: bool
-) -> dict[str, Any]:
+    model: Model, uncertainty: Uncertainty, unseen: list[int], has_intercept: bool, is_logit: bool
+) -> CoefficientTable:
     encoder, layer = model.encoder, model.scorer.coefficients()
-    outputs = [i for i in range(len(layer.bias)) if len(layer.bias) == 1 or i not in unseen]
-    estimates = own_units(encoder, np.vstack([layer.bias, layer.weights]))[:, outputs]
-    table: dict[str, Any] = {"reason": inference.reason}
-    labels: list[dict[str, Any]] = [{}]
+    estimates = own_units(encoder, np.vstack([layer.bias, layer.weights]))
+    table = CoefficientTable(reason=uncertainty.reason, terms=[])
+    labels: list[Label | None] = [None]
     if model.classes and len(layer.bias) > 1:
-        labels = [{"class": model.classes[i]} for i in outputs]
-        if inference.against_first:
-            estimates -= estimates[:, :1].copy()
-            table["reference_class"] = labels[0]["class"]
+        seen = [i for i in range(len(layer.bias)) if i not in unseen]
+        labels = [model.classes[i] for i in seen]
+        estimates = estimates[:, seen]
+        if uncertainty.against_first:
+            estimates = estimates - estimates[:, :1]
+            table["reference_class"] = labels[0]
     elif model.positive == 0:
-        estimates = 0 - estimates
-    has_odds = is_logit and (len(outputs) == 1 or inference.against_first)
-    figures = _figures(encoder, estimates, inference, has_odds)
-    rows = [i + 1 for feature in encoder.features for i in encoder.parts[feature.name].columns]
+        estimates = 0 - estimates  # a minus sign would give -0.0
+    has_odds = is_logit and (len(labels) == 1 or uncertainty.against_first)
+    figures = _figures(encoder, estimates, uncertainty)
+    rows = [0] if has_intercept else []
+    rows += [column + 1 for part in encoder.parts.values() for column in part.columns]
     names, columns = ["intercept", *encoder.terms], [None, *encoder.owners]
-    table["terms"] = [
-        {"term": names[i], "column": columns[i], **label}
-        | {name: values[i][output] for name, values in figures.items()}
-        for output, label in enumerate(labels)
-        for i in [0] * has_intercept + rows
-    ]
+    for label, by_row in zip(labels, figures, strict=True):
+        for i in rows:
+            estimate, error, p_value, low, high, *odds = by_row[i]
+            term = Coefficient(
+                term=names[i],
+                column=columns[i],
+                estimate=estimate,
+                std_error=error,
+                p_value=p_value,
+                ci_low=low,
+                ci_high=high,
+            )
+            if label is not None:
+                term["class"] = label
+            if has_odds:
+                term["odds_ratio"], term["odds_ratio_low"], term["odds_ratio_high"] = odds
+            table["terms"].append(term)
     return table
 
 
-def _figures(
-    encoder: Encoder, estimates: Floats, inference: Inference, has_odds: bool
-) -> dict[str, list[list[float | None]]]:
+def _figures(encoder: Encoder, estimates: Floats, uncertainty: Uncertainty) -> Any:
+    """Lists by output, parameter and figure, with None for what isn't finite."""
     errors = np.full(estimates.shape, np.nan)
-    if (root := inference.root) is not None:
+    if (root := uncertainty.root) is not None:
         errors[:, -root.shape[1] :] = np.linalg.norm(own_units(encoder, root), axis=2)
-        errors[[i + 1 for i in inference.collinear]] = np.nan
-    freedom = inference.freedom
+        errors[[i + 1 for i in uncertainty.collinear]] = np.nan
+    freedom = uncertainty.freedom
     reach = errors * (special.stdtrit(freedom, 0.975) if freedom else special.ndtri(0.975))
     with np.errstate(all="ignore"):
         tail = -abs(estimates / errors)
         p_values = 2 * (special.stdtr(freedom, tail) if freedom else special.ndtr(tail))
-        bounds = estimates - reach, estimates + reach
-        figures = {"estimate": estimates} | dict(
-            zip(_FIGURES, (errors, p_values, *bounds), strict=True)
-        )
-        if has_odds:
-            figures |= dict(zip(_ODDS, np.exp([estimates, *bounds]), strict=True))
-    return {
-        name: np.where(np.isfinite(values), values, np.array(None)).tolist()
-        for name, values in figures.items()
-    }
+        low, high = estimates - reach, estimates + reach
+        odds = np.exp([estimates, low, high])
+    figures = np.array([estimates, errors, p_values, low, high, *odds]).T
+    return np.where(np.isfinite(figures), figures, np.array(None)).tolist()
 
 
 def prediction_spread(root: Floats, freedom: int, sigma: float) -> dict[str, Any]:

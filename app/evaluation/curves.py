@@ -1,10 +1,9 @@
 """ROC and precision-recall, from one sort of the scores."""
 
-from typing import Any
-
 import numpy as np
 
 from app.model.arrays import Floats, Ints, Mask
+from app.results.metrics import PrecisionRecall, Roc
 
 
 class Ranking:
@@ -35,10 +34,10 @@ class Ranking:
         """Each row's pull on the AUC: DeLong's placement, less the AUC, over its kind's count."""
         auc = self.auc() or 0.0
         new_hits, new_alarms = np.diff(self.hits, prepend=0), np.diff(self.false_alarms, prepend=0)
-        if_positive = (
-            1 - (self.false_alarms - new_alarms / 2) / self.negatives - auc
-        ) / self.positives
-        if_negative = ((self.hits - new_hits / 2) / self.positives - auc) / self.negatives
+        alarms_above = (self.false_alarms - new_alarms / 2) / self.negatives
+        hits_above = (self.hits - new_hits / 2) / self.positives
+        if_positive = (1 - alarms_above - auc) / self.positives
+        if_negative = (hits_above - auc) / self.negatives
         place = np.empty(len(self._order), np.intp)
         place[self._order] = np.repeat(np.arange(len(self.hits)), new_hits + new_alarms)
         return np.where(self._positive, if_positive[place], if_negative[place])
@@ -48,28 +47,28 @@ class Ranking:
             return None
         return float(np.diff(self.hits, prepend=0) @ self.precision) / self.positives
 
-    def roc(self, max_points: int) -> dict[str, Any] | None:
+    def roc(self, max_points: int) -> Roc | None:
         if not (self.positives and self.negatives):
             return None
         bends = np.ones(len(self.hits), bool)
         bends[1:-1] = (np.diff(self.hits, 2) != 0) | (np.diff(self.false_alarms, 2) != 0)
         kept = thinned(np.flatnonzero(bends), max_points - 1)
-        return {
-            "fpr": [0.0, *(self.false_alarms[kept] / self.negatives).tolist()],
-            "tpr": [0.0, *(self.hits[kept] / self.positives).tolist()],
-            "thresholds": [None, *self.thresholds[kept].tolist()],
-        }
+        return Roc(
+            fpr=[0.0, *(self.false_alarms[kept] / self.negatives).tolist()],
+            tpr=[0.0, *(self.hits[kept] / self.positives).tolist()],
+            thresholds=[None, *self.thresholds[kept].tolist()],
+        )
 
-    def precision_recall(self, max_points: int) -> dict[str, Any] | None:
+    def precision_recall(self, max_points: int) -> PrecisionRecall | None:
         """As in scikit-learn, the last point is recall 0 and has no threshold."""
         if not self.positives:
             return None
         kept = thinned(np.arange(len(self.hits)), max_points - 1)[::-1]
-        return {
-            "precision": [*self.precision[kept].tolist(), 1.0],
-            "recall": [*(self.hits[kept] / self.positives).tolist(), 0.0],
-            "thresholds": self.thresholds[kept].tolist(),
-        }
+        return PrecisionRecall(
+            precision=[*self.precision[kept].tolist(), 1.0],
+            recall=[*(self.hits[kept] / self.positives).tolist(), 0.0],
+            thresholds=self.thresholds[kept].tolist(),
+        )
 
 
 def thinned(points: Ints, most: int) -> Ints:

@@ -2,26 +2,27 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from app.evaluation.curves import Ranking
-from app.evaluation.metrics import Scored, mean_of_defined
+from app.evaluation.metrics import Scored, ScoreName, mean_of_defined
 from app.model.arrays import Floats, Ints, Matrix, Truth
 from app.model.families import softmax
 from app.model.model import Model
+from app.results.reports import Importance, PermutationImportance, SingleFeature, score_alone
 
 
-def single_feature_scores(model: Model, matrix: Matrix, truth: Truth) -> list[dict[str, Any]]:
+def single_feature_scores(model: Model, matrix: Matrix, truth: Truth) -> list[SingleFeature]:
     """Each column's R² or AUC alone, best first: by its value, or by its levels' means."""
-    name, results = "auc" if model.classes else "r2", []
-    for feature in model.encoder.features:
-        part = model.encoder.parts[feature.name]
+    results = []
+    for name, part in model.encoder.parts.items():
         scores = [_by_levels(matrix.codes[:, block], truth, model) for block in part.blocks]
         scores += [_by_value(matrix.dense[:, column], truth, model) for column in part.dense]
-        results.append({"column": feature.name, name: max(scores)})
-    return sorted(results, key=lambda result: -result[name])
+        result = SingleFeature(column=name)
+        result["auc" if model.classes else "r2"] = max(scores)
+        results.append(result)
+    return sorted(results, key=score_alone, reverse=True)
 
 
 def _by_value(values: Floats, truth: Truth, model: Model) -> float:
@@ -62,23 +63,26 @@ def _macro_auc(truth: Truth, scores_of: Callable[[int], Floats]) -> float:
 
 def permutation_importance(
     model: Model, matrix: Matrix, truth: Truth, repeats: int, seed: int
-) -> dict[str, Any]:
+) -> PermutationImportance:
     """How far the score falls when one column is shuffled among these rows, largest first."""
-    name = "r2" if not model.classes else "accuracy" if model.positive is None else "auc"
+    name: ScoreName = "r2"
+    if model.classes:
+        name = "accuracy" if model.positive is None else "auc"
     scored = Scored(truth, np.empty(0), model.classes, model.positive)
 
     def score(scores: Floats) -> float | None:
         return replace(scored, outputs=model.family.outputs(scores)).score(name, None)
 
     if (whole := score(model.scorer.scores(matrix))) is None:
-        return {"score": name, "columns": []}
-    random, results = np.random.default_rng(seed), []
+        return PermutationImportance(score=name, repeats=repeats, columns=[])
+    random = np.random.default_rng(seed)
     orders = [random.permutation(len(matrix)) for _ in range(repeats)]
     parts = model.encoder.parts
     shuffled = model.scorer.shuffled_scores(matrix, parts.values(), orders)
+    results = []
     for column, by_order in zip(parts, shuffled, strict=True):
         falls = [whole - (score(scores) or 0) for scores in by_order]
-        results.append((column, float(np.mean(falls)), float(np.std(falls))))
-    results.sort(key=lambda result: -result[1])
-    keys = "column", "mean", "std"
-    return {"score": name, "columns": [dict(zip(keys, each, strict=True)) for each in results]}
+        mean, std = float(np.mean(falls)), float(np.std(falls))
+        results.append(Importance(column=column, mean=mean, std=std))
+    results.sort(key=lambda result: -result["mean"])
+    return PermutationImportance(score=name, repeats=repeats, columns=results)

@@ -1,12 +1,12 @@
 """Operating points of a two-class model, chosen on some rows and reported on others."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from app.evaluation.curves import Ranking, thinned
 from app.model.arrays import Floats
+from app.results.metrics import ChosenPoint, OperatingPoint
 
 
 @dataclass(frozen=True)
@@ -17,38 +17,38 @@ class Goals:
     """Of a false positive and a false negative."""
 
 
-def operating_point(ranking: Ranking, threshold: float, goals: Goals) -> dict[str, Any]:
+def _point(ranking: Ranking, threshold: float, goals: Goals) -> OperatingPoint:
     reached = len(ranking.thresholds) - np.searchsorted(ranking.thresholds[::-1], threshold)
-    tp, fp = (
-        int(each[reached - 1]) if reached else 0 for each in (ranking.hits, ranking.false_alarms)
+    tp = int(ranking.hits[reached - 1]) if reached else 0
+    fp = int(ranking.false_alarms[reached - 1]) if reached else 0
+    fn = ranking.positives - tp
+    point = OperatingPoint(
+        threshold=threshold,
+        precision=tp / (tp + fp) if tp + fp else None,
+        recall=tp / (tp + fn) if tp + fn else None,
+        f1=2 * tp / (2 * tp + fp + fn) if tp + fp + fn else None,
+        tp=tp,
+        fp=fp,
+        fn=fn,
+        tn=ranking.negatives - fp,
     )
-    fn, tn = ranking.positives - tp, ranking.negatives - fp
-    point = {
-        "threshold": threshold,
-        "precision": tp / (tp + fp) if tp + fp else None,
-        "recall": tp / (tp + fn) if tp + fn else None,
-        "f1": 2 * tp / (2 * tp + fp + fn) if tp + fp + fn else None,
-        "tp": tp,
-        "fp": fp,
-        "fn": fn,
-        "tn": tn,
-    }
-    return point | ({"cost": goals.costs[0] * fp + goals.costs[1] * fn} if goals.costs else {})
+    if goals.costs:
+        point["cost"] = goals.costs[0] * fp + goals.costs[1] * fn
+    return point
 
 
-def threshold_table(tuning: Ranking, held_out: Ranking, goals: Goals, most: int) -> dict[str, Any]:
-    def reported(threshold: float) -> dict[str, Any]:
-        on_tuning = operating_point(tuning, threshold, goals)
-        return operating_point(held_out, threshold, goals) | {"when_chosen": on_tuning}
+def operating_points(ranking: Ranking, goals: Goals, most: int) -> list[OperatingPoint]:
+    thresholds = ranking.thresholds[thinned(np.arange(len(ranking.thresholds)), most)]
+    return [_point(ranking, threshold, goals) for threshold in thresholds[::-1].tolist()]
 
-    thresholds = held_out.thresholds[thinned(np.arange(len(held_out.thresholds)), most)]
-    return {
-        "points": [operating_point(held_out, each, goals) for each in thresholds[::-1].tolist()],
-        "best": {
-            goal: None if threshold is None else reported(threshold)
-            for goal, threshold in _choose(tuning, goals).items()
-        },
-    }
+
+def best_points(tuning: Ranking, held_out: Ranking, goals: Goals) -> dict[str, ChosenPoint | None]:
+    def reported(threshold: float) -> ChosenPoint:
+        when_chosen = _point(tuning, threshold, goals)
+        return ChosenPoint(**_point(held_out, threshold, goals), when_chosen=when_chosen)
+
+    chosen = _choose(tuning, goals).items()
+    return {goal: None if threshold is None else reported(threshold) for goal, threshold in chosen}
 
 
 def _choose(ranking: Ranking, goals: Goals) -> dict[str, float | None]:

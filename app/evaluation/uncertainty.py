@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 
 from app.evaluation.curves import Ranking
 from app.model.arrays import Floats, Ints, Mask
+from app.results.metrics import Calibration, CalibrationBin
 
 Z = 1.959963984540054
 _BINS = 10
@@ -15,7 +15,7 @@ _BINS = 10
 
 def auc_interval(
     rankings: Iterable[Ranking], truth: Ints, groups: Ints | None
-) -> list[float] | None:
+) -> tuple[float, float] | None:
     """DeLong's, on the logit scale. The mean of several AUCs has the mean of their influences."""
     defined = [(ranking, auc) for ranking in rankings if (auc := ranking.auc()) is not None]
     if not defined:
@@ -32,11 +32,12 @@ def auc_interval(
         error = _error_by_groups(influence, groups)
     if error < 1e-12 or not 0 < auc < 1:
         return None
-    logit, reach = math.log(auc / (1 - auc)), Z * error / (auc * (1 - auc))
-    return [0.5 + 0.5 * math.tanh((logit + side * reach) / 2) for side in (-1, 1)]
+    logit = math.log(auc / (1 - auc))
+    reach = Z * error / (auc * (1 - auc))
+    return 0.5 + 0.5 * math.tanh((logit - reach) / 2), 0.5 + 0.5 * math.tanh((logit + reach) / 2)
 
 
-def accuracy_interval(correct: Mask, groups: Ints | None) -> list[float] | None:
+def accuracy_interval(correct: Mask, groups: Ints | None) -> tuple[float, float] | None:
     """Wilson's. Grouped rows count as the fewer independent rows that they are worth."""
     share, rows = float(correct.mean()), float(len(correct))
     if groups is not None:
@@ -46,15 +47,16 @@ def accuracy_interval(correct: Mask, groups: Ints | None) -> list[float] | None:
         rows = min(rows, share * (1 - share) / error**2) if error > 1e-12 else count
     centre = share + Z**2 / (2 * rows)
     reach = Z * math.sqrt(share * (1 - share) / rows + Z**2 / (4 * rows**2))
-    return [min(max((centre + side * reach) / (1 + Z**2 / rows), 0), 1) for side in (-1, 1)]
+    scale = 1 + Z**2 / rows
+    return max((centre - reach) / scale, 0), min((centre + reach) / scale, 1)
 
 
 def mean_error(values: Floats, groups: Ints | None) -> float:
     """The standard error of a mean."""
     influence = (values - values.mean()) / len(values)
-    return (
-        float(np.linalg.norm(influence)) if groups is None else _error_by_groups(influence, groups)
-    )
+    if groups is None:
+        return float(np.linalg.norm(influence))
+    return _error_by_groups(influence, groups)
 
 
 def _error_by_groups(influence: Floats, groups: Ints) -> float:
@@ -66,13 +68,12 @@ def _error_by_groups(influence: Floats, groups: Ints) -> float:
     random = np.random.default_rng(0)
     shape = min(max(200_000 // count, 10), 100), count
     sums = [totals[random.integers(count, size=shape)].sum(axis=1) for _ in range(20)]
-    t_over_z = (
-        1 + (Z**2 + 1) / (4 * (count - 1)) + (5 * Z**4 + 16 * Z**2 + 3) / (96 * (count - 1) ** 2)
-    )
-    return float(np.std(sums)) * math.sqrt(count / (count - 1)) * t_over_z
+    freedom = count - 1
+    t_over_z = 1 + (Z**2 + 1) / (4 * freedom) + (5 * Z**4 + 16 * Z**2 + 3) / (96 * freedom**2)
+    return float(np.std(sums)) * math.sqrt(count / freedom) * t_over_z
 
 
-def calibration(truth: Ints, outputs: Floats, positive: int | None) -> dict[str, Any]:
+def calibration(truth: Ints, outputs: Floats, positive: int | None) -> Calibration:
     """Of the positive class's probability; with more classes, of the likeliest's."""
     if positive is None:
         predicted, happened = outputs.max(axis=1), outputs.argmax(axis=1) == truth
@@ -81,10 +82,16 @@ def calibration(truth: Ints, outputs: Floats, positive: int | None) -> dict[str,
         predicted, happened = outputs[:, positive], truth == positive
         brier = np.mean((predicted - happened) ** 2)
     place = np.searchsorted(np.linspace(0, 1, _BINS + 1)[1:-1], predicted)
-    rows, expected, observed = (np.bincount(place, each) for each in (None, predicted, happened))
+    rows = np.bincount(place)
+    expected, observed = np.bincount(place, predicted), np.bincount(place, happened)
     bins = [
-        {"low": i / _BINS, "high": (i + 1) / _BINS, "rows": int(rows[i])}
-        | {"predicted": float(expected[i] / rows[i]), "observed": float(observed[i] / rows[i])}
+        CalibrationBin(
+            low=i / _BINS,
+            high=(i + 1) / _BINS,
+            rows=int(rows[i]),
+            predicted=float(expected[i] / rows[i]),
+            observed=float(observed[i] / rows[i]),
+        )
         for i in np.flatnonzero(rows).tolist()
     ]
-    return {"brier": float(brier), "bins": bins}
+    return Calibration(brier=float(brier), bins=bins)

@@ -16,8 +16,11 @@ from app.jobs.engine import Engine, WorkerLost, explained
 from app.jobs.progress import merge_progress, read_progress
 from app.model.arrays import Label
 from app.monitoring import ATTEMPTS
+from app.results.cards import Trial
+from app.results.jobs import as_problem
 from app.settings import Settings
 from app.storage.database import SqlRow
+from app.storage.models import card_of
 from app.storage.storage import Storage
 from app.tables.options import ReadOptions
 from app.training.spec import TrainSpec
@@ -76,7 +79,7 @@ class Attempt:
                 return "interrupted", partial(jobs.hand_back, job)
             return "lost", partial(jobs.retry, job, error.detail)
         except Exception as error:
-            return "failed", partial(jobs.fail, job, as_fitserve_error(error).problem())
+            return "failed", partial(jobs.fail, job, as_problem(as_fitserve_error(error)))
 
     def _order(self) -> tasks.Order:
         dataset = self.storage.datasets.get(self.job["dataset_id"])
@@ -87,13 +90,11 @@ class Attempt:
 
     def _previous_positive(self) -> Label | None:
         try:
-            card = self.storage.models.get(self.job["name"])["card"]
+            return card_of(self.storage.models.get(self.job["name"]))["positive_class"]
         except NotFound:
             return None
-        label: Label | None = card["positive_class"]
-        return label
 
-    def _spread_trials(self, order: tasks.Order) -> list[dict[str, Any]]:
+    def _spread_trials(self, order: tasks.Order) -> list[Trial]:
         """Run a search's trials in one share for each worker, so each reads the table once."""
         count = len(order.spec.grid)
         shares = min(self.engine.slots, count) if self.engine.spreads_trials else 1
@@ -103,9 +104,8 @@ class Attempt:
         calls = [(order, range(i, count, shares), name) for i, name in enumerate(names)]
         merge = partial(merge_progress, self.storage.store, names, order.token)
         try:
-            return [
-                trial for done in self._gather(tasks.run_trials, calls, merge) for trial in done
-            ]
+            by_share = self._gather(tasks.run_trials, calls, before_heartbeat=merge)
+            return [trial for trials in by_share for trial in trials]
         finally:
             for name in names:
                 self.storage.store.delete("progress", name)

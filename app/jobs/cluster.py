@@ -37,8 +37,8 @@ class DaskEngine:
     def submit(self, seconds: float, task: Callable[..., T], *arguments: Any) -> Future[T]:
         future: Future[T] = Future()
         key = f"{task.__name__}-{uuid.uuid4().hex}"
-        order = _Order(key, seconds, self._memory_mb, task, arguments)
-        threading.Thread(target=self._follow, args=[order, future], daemon=True).start()
+        call = _Call(key, seconds, self._memory_mb, task, arguments)
+        threading.Thread(target=self._follow, args=[call, future], daemon=True).start()
         return future
 
     def close(self) -> None:
@@ -59,19 +59,21 @@ class DaskEngine:
             self._client, self.slots = None, 0
             self._closed.wait(1)
 
-    def _follow(self, order: "_Order", future: Future[Any]) -> None:
+    def _follow(self, call: "_Call", future: Future[Any]) -> None:
         try:
-            outcome = self._run(order, future)
+            outcome = self._run(call, future)
         except BaseException:  # Dask reports a lost scheduler in many ways
             outcome = WorkerLost(detail="the Dask cluster lost it")
         with suppress(InvalidStateError):  # cancelled meanwhile
-            (future.set_exception if isinstance(outcome, FitserveError) else future.set_result)(
-                outcome
-            )
+            if isinstance(outcome, FitserveError):
+                future.set_exception(outcome)
+            else:
+                future.set_result(outcome)
 
-    def _run(self, order: "_Order", future: Future[Any]) -> Any:
-        client, woken = self._client, threading.Event()
-        remote = client.submit(_supervise, order, key=order.key)
+    def _run(self, call: "_Call", future: Future[Any]) -> Any:
+        client = self._client
+        woken = threading.Event()
+        remote = client.submit(_supervise, call, key=call.key)
         try:
             remote.add_done_callback(lambda _: woken.set())
             while not woken.wait(_POLL_SECONDS):
@@ -81,10 +83,10 @@ class DaskEngine:
         finally:
             remote.release()
             with suppress(Exception):
-                client.sync(client.scheduler.event_clear, name=order.key, callback_timeout=1)
+                client.sync(client.scheduler.event_clear, name=call.key, callback_timeout=1)
 
 
-class _Order(NamedTuple):
+class _Call(NamedTuple):
     key: str
     seconds: float
     memory_mb: float | None
@@ -92,21 +94,22 @@ class _Order(NamedTuple):
     arguments: tuple[Any, ...]
 
 
-def _supervise(order: _Order) -> Any:
+def _supervise(call: _Call) -> Any:
     """On a Dask worker: run the task in a warm child, which can be killed as a thread can't.
 
     A failure is returned and not raised, since Dask would log its text, which may quote a row.
     """
-    worker, started = distributed.get_worker(), distributed.Event(order.key)
+    worker = distributed.get_worker()
+    started = distributed.Event(call.key)
     if started.is_set():  # Dask reruns a dead worker's task, but attempts are ours to count
         return WorkerLost(detail="its Dask worker died")
     started.set()
     if not hasattr(_on_this_thread, "engine"):
         multiprocessing.current_process().daemon = False  # a nanny's daemon may have no children
-        _on_this_thread.engine = LocalEngine(1, TRAINING_MODULES, order.memory_mb)
-    future = _on_this_thread.engine.submit(order.seconds, order.task, *order.arguments)
+        _on_this_thread.engine = LocalEngine(1, TRAINING_MODULES, call.memory_mb)
+    future = _on_this_thread.engine.submit(call.seconds, call.task, *call.arguments)
     while wait([future], _POLL_SECONDS).not_done:
-        state = getattr(worker.state.tasks.get(order.key), "state", None)
+        state = getattr(worker.state.tasks.get(call.key), "state", None)
         if state != "executing" or worker.status.name.startswith("clos"):
             future.cancel()
             return WorkerLost(detail="its Dask worker stopped")

@@ -29,7 +29,7 @@ def merge_progress(store: Store, names: list[str], into: str) -> None:
     parts = [read_progress(store, name) for name in names]
     share = sum(part.share for part in parts) / len(parts)
     trials = [trial for part in parts for trial in part.trials]
-    _write(store, into, msgspec.json.encode(Progress("searching", share, [], trials)))
+    _write(store, into, msgspec.json.encode(Progress("searching", share, trials=trials)))
 
 
 @contextmanager
@@ -40,7 +40,8 @@ def published(store: Store, name: str, progress: Progress) -> Iterator[Progress]
         last = msgspec.json.encode(Progress())
         while not done.wait(_SECONDS):
             if (state := msgspec.json.encode(progress)) != last:
-                _write(store, name, last := state)
+                _write(store, name, state)
+                last = state
 
     publisher = threading.Thread(target=publish, daemon=True)
     publisher.start()

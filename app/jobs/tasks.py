@@ -4,10 +4,12 @@ The heavy imports are inside the functions, because the API process imports this
 """
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from app.jobs.progress import published
 from app.model.arrays import Label
+from app.results.cards import Trial
+from app.results.datasets import Description
 from app.settings import Limits
 from app.storage.files import Store
 from app.storage.models import SavedModel
@@ -57,11 +59,11 @@ class Order:
         return make_plan(table, self.spec, self.data.limits, self.previous_positive)
 
 
-def describe(data: Data) -> dict[str, Any]:
+def describe(data: Data) -> Description:
     return data.read().describe()
 
 
-def run_trials(order: Order, numbers: range, name: str) -> list[dict[str, Any]]:
+def run_trials(order: Order, numbers: range, name: str) -> list[Trial]:
     """Some of a search's trials."""
     from app.training import search
 
@@ -70,17 +72,17 @@ def run_trials(order: Order, numbers: range, name: str) -> list[dict[str, Any]]:
     return progress.trials
 
 
-def train_model(order: Order, trials: list[dict[str, Any]]) -> tuple[SavedModel, dict[str, Any]]:
+def train_model(order: Order, trials: list[Trial]) -> tuple[SavedModel, Description]:
     """The saved model, and its dataset's description. `trials` are those run elsewhere, if any."""
-    from app.training.search import Trial
     from app.training.train import train
 
     store, token = order.data.store, order.token
-    with published(store, token, Progress(share=0.8 * bool(trials), trials=trials)) as progress:
+    with published(store, token, Progress(share=0.8 if trials else 0.0, trials=trials)) as progress:
         table = order.data.read()
-        description, plan = table.describe(), order.plan(table)
+        description = table.describe()
+        plan = order.plan(table)
         del table  # frees the columns that aren't used
-        trained = train(plan, progress, [Trial(**trial) for trial in trials])
+        trained = train(plan, progress)
         model_sha256 = store.save("models", token, trained.model.to_data())
         report_sha256 = store.save("reports", token, trained.report)
     return SavedModel(token, model_sha256, report_sha256, trained.card), description

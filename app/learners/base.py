@@ -12,9 +12,9 @@ from app.inputs import Options
 from app.model.arrays import Floats, Ints, Matrix, Truth
 from app.model.families import ONE_VERSUS_REST, SIGMOID, SOFTMAX, SQUARED_ERROR, Family
 from app.model.scorers import Layer, Layers, Scorer
+from app.results.metrics import Task
+from app.results.reports import Epoch
 
-Task = Literal["classification", "regression"]
-Epoch = dict[str, float]
 ClassWeight = Literal["balanced"] | dict[str, PositiveFloat] | None
 
 

@@ -10,6 +10,7 @@ import msgspec
 from app.errors import Finding
 from app.model.arrays import Floats
 from app.model.model import Model
+from app.results.reports import Report
 from app.serving.predictor import Predictor
 from app.settings import Limits
 from app.tables.options import ReadOptions
@@ -32,7 +33,8 @@ def evaluate(
     scored, dropped, findings = score_labelled(
         asked.path, asked.options, asked.limits, asked.model, group_by
     )
-    return replace(scored, prior=prior).metrics(asked.threshold, max_points) | {
+    return {
+        **replace(scored, prior=prior).metrics(asked.threshold, max_points),
         "evaluated_on": "file",
         "split": "none" if scored.groups is None else "grouped",
         "rows": {"train": 0, "test": len(scored.truth), "dropped": dropped},
@@ -73,7 +75,7 @@ def plot(
     kind: Any,
     format: str,
     model: Model,
-    report: Callable[[], dict[str, Any]],
+    report: Callable[[], Report],
     threshold: float | None,
     per_row: int,
 ) -> bytes:

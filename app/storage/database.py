@@ -107,7 +107,9 @@ class Database:
         with self.write() as connection:
             config.attributes["connection"] = connection
             command.upgrade(config, "head")
-        for _ in range(100 * self.is_sqlite):  # this statement doesn't wait for a busy database
+        if not self.is_sqlite:
+            return
+        for _ in range(100):  # this statement doesn't wait for a busy database
             with suppress(Unavailable), self.read() as connection:
                 connection.exec_driver_sql("PRAGMA journal_mode = WAL")
                 break
@@ -130,10 +132,9 @@ class Database:
                 detail = f"{quoted(cursor)} is no cursor. Send a reply's `next` as it is."
                 raise Invalid("invalid_field", detail)
             query = query.where(number < int(cursor))
+        query = query.order_by(number.desc()).limit(limit + 1)
         with self.read() as connection:
-            items = list(
-                connection.execute(query.order_by(number.desc()).limit(limit + 1)).mappings()
-            )
+            items = list(connection.execute(query).mappings())
         return Page(items[:limit], str(items[limit - 1]["number"]) if len(items) > limit else None)
 
 

@@ -9,9 +9,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from app.errors import Conflict, Unavailable
+from app.results.datasets import Description
+from app.results.jobs import UNFINISHED
 from app.storage.database import Database, Page, SqlRow, by_id, new_id
 from app.storage.files import Store
-from app.storage.schema import UNFINISHED, datasets, jobs, models
+from app.storage.schema import datasets, jobs, models
 
 
 @dataclass
@@ -38,7 +40,7 @@ class Datasets:
             self.store.delete("datasets", id)
             raise
 
-    def add(self, row: dict[str, Any], description: dict[str, Any]) -> SqlRow:
+    def add(self, row: dict[str, Any], description: Description) -> SqlRow:
         with self.database.write() as connection:
             connection.execute(datasets.insert().values(**row, temporary=False))
             set_description(connection, row["id"], description)
@@ -76,7 +78,7 @@ UNUSED = sa.and_(
 )
 
 
-def set_description(connection: sa.Connection, id: str, description: dict[str, Any]) -> None:
+def set_description(connection: sa.Connection, id: str, description: Description) -> None:
     change = datasets.update().where(datasets.c.id == id, datasets.c.rows.is_(None))
     connection.execute(change.values(description=description, rows=description["rows"]))
 

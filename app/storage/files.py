@@ -4,14 +4,15 @@ import hashlib
 import io
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import joblib
 
 from app.errors import FitserveError, Unavailable
+from app.results.reports import Report
 
 Folder = Literal["datasets", "models", "reports", "progress", "owner"]
 SUFFIXES: dict[Folder, str] = {
@@ -75,7 +76,7 @@ class Store:
         if not os.access(self.root, os.W_OK):
             raise Unavailable("store_unavailable", "The store's folder is gone or read-only.")
 
-    def save(self, folder: Folder, name: str, data: dict[str, Any]) -> str:
+    def save(self, folder: Folder, name: str, data: Mapping[str, Any]) -> str:
         """Write plain data as a joblib file, and return its SHA-256."""
         buffer = io.BytesIO()
         joblib.dump(data, buffer)
@@ -96,8 +97,8 @@ class Store:
             )
         return content
 
-    def load(self, folder: Folder, name: str, sha256: str) -> dict[str, Any]:
-        return unpickled(self.verified(folder, name, sha256))
+    def report(self, name: str, sha256: str) -> Report:
+        return cast(Report, unpickled(self.verified("reports", name, sha256)))
 
 
 def _sync(path: Path) -> None:

@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from app.errors import Conflict, QueueFull, problem
+from app.errors import Conflict, FitserveError, QueueFull
+from app.results.datasets import Description
+from app.results.jobs import UNFINISHED, JobResult, Problem, Status, as_problem
 from app.storage.database import Database, Page, SqlRow, by_id, new_id
 from app.storage.datasets import Datasets, set_description
 from app.storage.models import SavedModel, add_version
-from app.storage.schema import UNFINISHED, Status, datasets, jobs
+from app.storage.schema import datasets, jobs
 
 MOST_ATTEMPTS = 3
 
@@ -120,20 +122,20 @@ class Jobs:
         with self.database.write() as connection:
             return bool(connection.execute(change.where(_held(job))).rowcount)
 
-    def succeed(self, job: SqlRow, saved: SavedModel, description: dict[str, Any]) -> None:
+    def succeed(self, job: SqlRow, saved: SavedModel, description: Description) -> None:
         with self.database.write() as connection:
             ending = self._ending(Status.SUCCEEDED, progress=1).where(_held(job))
             if not connection.execute(ending).rowcount:
                 return
             origin = {"job_id": job["id"], "dataset_id": job["dataset_id"]}
-            ref = add_version(
-                connection, job["name"], saved, **origin, created_at=self.database.now
-            )
-            result = {"model": ref} | {key: saved.card[key] for key in ("summary", "findings")}
+            origin["created_at"] = self.database.now
+            ref = add_version(connection, job["name"], saved, **origin)
+            card = saved.card
+            result = JobResult(model=ref, summary=card["summary"], findings=card["findings"])
             connection.execute(jobs.update().where(jobs.c.id == job["id"]).values(result=result))
             set_description(connection, job["dataset_id"], description)
 
-    def fail(self, job: SqlRow, error: dict[str, Any], *conditions: Any) -> None:
+    def fail(self, job: SqlRow, error: Problem, *conditions: Any) -> None:
         with self.database.write() as connection:
             ending = self._ending(Status.FAILED, error=error)
             connection.execute(ending.where(_held(job), *conditions))
@@ -145,7 +147,7 @@ class Jobs:
             self._requeue(job, job["attempts"], *conditions)
         else:
             detail = f"The job was tried {MOST_ATTEMPTS} times. The last time, {reason}."
-            self.fail(job, problem(500, "worker_lost", detail), *conditions)
+            self.fail(job, as_problem(FitserveError("worker_lost", detail)), *conditions)
 
     def hand_back(self, job: SqlRow) -> None:
         """Queue a job again without counting the attempt against it."""

@@ -4,11 +4,13 @@ import re
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import sqlalchemy as sa
 
 from app.errors import Conflict, Invalid, NotFound, Unavailable, listed, quoted
+from app.results.cards import Card
+from app.results.reports import Report
 from app.storage.database import Database, Page, SqlRow, count_up, counter, new_id
 from app.storage.datasets import Datasets
 from app.storage.files import Store
@@ -24,11 +26,15 @@ class SavedModel(NamedTuple):
     token: str
     model_sha256: str
     report_sha256: str
-    card: dict[str, Any]
+    card: Card
 
 
 def ref_of(record: SqlRow) -> str:
     return f"{record['name']}:{record['version']}"
+
+
+def card_of(record: SqlRow) -> Card:
+    return cast(Card, record["card"])
 
 
 @dataclass
@@ -60,22 +66,19 @@ class Models:
     def artifact(self, record: SqlRow) -> bytes:
         return self.store.verified("models", record["token"], record["model_sha256"])
 
-    def report(self, record: SqlRow) -> dict[str, Any]:
-        return self.store.load("reports", record["token"], record["report_sha256"])
+    def report(self, record: SqlRow) -> Report:
+        return self.store.report(record["token"], record["report_sha256"])
 
-    def add_copy(self, record: SqlRow, model: dict[str, Any], card: dict[str, Any]) -> SqlRow:
+    def add_copy(self, record: SqlRow, model: dict[str, Any], card: Card) -> SqlRow:
         """The next version of `record`'s name, with the same report."""
         token = new_id()
-        digests = (
-            self.store.save("models", token, model),
-            self.store.save("reports", token, self.report(record)),
-        )
-        origin = {key: record[key] for key in ("job_id", "dataset_id")}
+        model_sha256 = self.store.save("models", token, model)
+        report_sha256 = self.store.save("reports", token, self.report(record))
+        saved = SavedModel(token, model_sha256, report_sha256, card)
         with self.database.write() as connection:
-            saved = SavedModel(token, *digests, card)
-            ref = add_version(
-                connection, record["name"], saved, **origin, created_at=self.database.now
-            )
+            origin = {key: record[key] for key in ("job_id", "dataset_id")}
+            origin["created_at"] = self.database.now
+            ref = add_version(connection, record["name"], saved, **origin)
             return _resolve(connection, ref)
 
     def aliases(self, records: list[SqlRow]) -> dict[str, list[str]]:
@@ -106,10 +109,8 @@ class Models:
                 detail = f"Name the exact version to delete, such as {quoted(ref_of(record))}."
                 raise Invalid("version_required", detail)
             if names := _aliases(connection, [record])[ref_of(record)]:
-                detail = (
-                    f"{ref_of(record)} has the alias {listed(names)}. Move or delete that first."
-                )
-                raise Conflict("model_in_use", detail)
+                detail = f"{ref_of(record)} has the alias {listed(names)}."
+                raise Conflict("model_in_use", f"{detail} Move or delete that first.")
             connection.execute(models.delete().where(models.c.number == record["number"]))
             count_up(connection, _CHANGES)
         with suppress(Unavailable):  # it is deleted all the same, and the sweep takes the files

@@ -1,7 +1,5 @@
 """The SQL tables. Times are seconds since 1970 on the database's clock."""
 
-from enum import StrEnum
-
 from sqlalchemy import (
     JSON,
     BigInteger,
@@ -15,16 +13,6 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-
-class Status(StrEnum):
-    QUEUED = "queued"
-    RUNNING = "running"
-    SUCCEEDED = "succeeded"
-    FAILED = "failed"
-    CANCELLED = "cancelled"
-
-
-UNFINISHED = (Status.QUEUED, Status.RUNNING)
 metadata = MetaData(
     naming_convention={"ix": "ix_%(column_0_label)s", "uq": "uq_%(table_name)s_%(column_0_name)s"}
 )

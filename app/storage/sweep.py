@@ -6,10 +6,11 @@ import time
 
 import sqlalchemy as sa
 
+from app.results.jobs import UNFINISHED, Status
 from app.storage.database import Database
 from app.storage.datasets import UNUSED
 from app.storage.files import Folder, Store
-from app.storage.schema import UNFINISHED, Status, datasets, jobs, models
+from app.storage.schema import datasets, jobs, models
 
 log = logging.getLogger(__name__)
 _FOLDERS: tuple[Folder, ...] = ("datasets", "models", "reports", "progress")
@@ -47,9 +48,8 @@ def sweep(database: Database, store: Store, grace_seconds: float) -> None:
             )
         )
         running = sa.select(jobs.c.token).where(jobs.c.status == Status.RUNNING)
-        named = set(
-            connection.scalars(running.union(sa.select(models.c.token), sa.select(datasets.c.id)))
-        )
+        names = running.union(sa.select(models.c.token), sa.select(datasets.c.id))
+        named = set(connection.scalars(names))
     for path, modified in files.items():
         match = _OUR_FILE.fullmatch(path)
         if match and match[1] not in named and modified < time.time() - grace_seconds:

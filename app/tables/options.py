@@ -6,8 +6,8 @@ from typing import Literal
 from pydantic import Field, field_validator
 
 from app.inputs import Options
+from app.results.datasets import ColumnType as ColumnType
 
-ColumnType = Literal["number", "category", "date", "text"]
 _DELIMITER_NAMES = {
     "tab": "\t",
     "\\t": "\t",

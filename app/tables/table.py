@@ -13,6 +13,7 @@ from app.model.arrays import Ints
 from app.model.dates import date_text
 from app.model.names import match_names
 from app.model.values import shown
+from app.results.datasets import DatasetColumn, Description
 from app.settings import Limits
 from app.tables.cells import without_listed
 from app.tables.column import Column, named_as_id
@@ -42,7 +43,7 @@ class Table:
         )
         return self.columns[find_name(name, list(self.columns), field, is_guess)]
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> Description:
         columns = self.columns.values()
         problems = [
             finding(c.problem.code, c.problem.detail, [c.name]) for c in columns if c.problem
@@ -50,7 +51,7 @@ class Table:
         rows = zip(*(_preview(column) for column in columns), strict=True)
         return {
             "rows": len(self),
-            "detected": self.detected,
+            "detected": dict(self.detected),
             "columns": [_describe(column) for column in columns],
             "preview": [dict(zip(self.columns, row, strict=True)) for row in rows],
             "findings": self.findings + problems,
@@ -137,7 +138,7 @@ def _settle_open_numbers(
             column.problem = column.problem or typer.ask_decimal(name, cells[name], ".")
 
 
-def _describe(column: Column) -> dict[str, Any]:
+def _describe(column: Column) -> DatasetColumn:
     return {
         "name": column.name,
         "type": column.type,

@@ -1,13 +1,12 @@
 """Runs the diagnostics, the costly ones on seeded samples of a stated size."""
 
-from typing import Any
-
 import numpy as np
 
 from app.evaluation.assumptions import check_assumptions, variance_inflation
 from app.evaluation.importance import permutation_importance, single_feature_scores
 from app.model.arrays import Floats, Ints, Matrix, Truth
 from app.model.encoder import Encoder
+from app.results.reports import Diagnosis, Inflation, PlotSample, SingleFeature
 from app.training.fitting import FittedModel, ScoredRows
 from app.training.plan import Plan
 
@@ -33,10 +32,9 @@ def sample_rows(truth: Truth, most: float, has_classes: bool, seed: int) -> Ints
     return np.unique(np.concatenate(chosen))
 
 
-def diagnose(
-    fitted: FittedModel, train: ScoredRows, held_out: ScoredRows, seed: int
-) -> dict[str, Any]:
-    model, has_classes = fitted.model, fitted.model.classes is not None
+def diagnose(fitted: FittedModel, train: ScoredRows, held_out: ScoredRows, seed: int) -> Diagnosis:
+    model = fitted.model
+    has_classes = model.classes is not None
     columns, outputs = len(model.encoder.features), model.scorer.output_count
     most = min(_MOST_ROWS, 2e6 / (columns * outputs))
     alone = sample_rows(train.scored.truth, most, has_classes, seed)
@@ -44,59 +42,53 @@ def diagnose(
     cost = model.scorer.shuffling_cost() + 500 * outputs
     most = min(_MOST_SHUFFLED_ROWS, 1e9 / (columns * repeats * cost))
     shuffled = sample_rows(held_out.scored.truth, most, has_classes, seed)
-    diagnostics: dict[str, Any] = {
-        "single_feature": single_feature_scores(
-            model, train.matrix[alone], train.scored.truth[alone]
-        ),
-        "permutation_importance": permutation_importance(
+    diagnostics = Diagnosis(
+        single_feature=single_feature_scores(model, train.matrix[alone], train.scored.truth[alone]),
+        permutation_importance=permutation_importance(
             model, held_out.matrix[shuffled], held_out.scored.truth[shuffled], repeats, seed
-        )
-        | {"repeats": repeats},
-        "rows_used": {"single_feature": len(alone), "permutation_importance": len(shuffled)},
-        "seed": seed,
-    }
+        ),
+        rows_used={"single_feature": len(alone), "permutation_importance": len(shuffled)},
+        seed=seed,
+    )
     if model.scorer.is_linear and not has_classes:
-        _add_assumptions(diagnostics, fitted, train, seed)
+        _add_assumptions(diagnostics, fitted, train)
     return diagnostics
 
 
-def _add_assumptions(
-    diagnostics: dict[str, Any], fitted: FittedModel, train: ScoredRows, seed: int
-) -> None:
+def _add_assumptions(diagnostics: Diagnosis, fitted: FittedModel, train: ScoredRows) -> None:
     truth, encoder = train.scored.truth, fitted.model.encoder
     residuals = truth - train.scored.outputs[:, 0]
     sample, used = None, 0
     if encoder.width <= _MOST_TESTED_COLUMNS:
         most = min(_MOST_ROWS, max(1e8 / (encoder.width + 1) ** 2, 5 * encoder.width))
-        rows = sample_rows(truth, most, False, seed)
-        sample, used = (train.matrix[rows].expanded(), truth[rows], residuals[rows]), len(rows)
+        rows = sample_rows(truth, most, has_classes=False, seed=diagnostics["seed"])
+        sample = train.matrix[rows].expanded(), truth[rows], residuals[rows]
+        used = len(rows)
         inflation = variance_inflation(sample[0], len(encoder.numbers))
         diagnostics["variance_inflation"] = [
-            {"column": feature.name, "vif": value}
+            Inflation(column=feature.name, vif=value)
             for feature, value in zip(encoder.numbers, inflation, strict=True)
         ]
     in_file_order = residuals[np.argsort(train.indexes)]
     diagnostics["assumptions"] = check_assumptions(
         in_file_order, sample, fitted.learner.has_intercept, float(truth.std())
     )
-    diagnostics["rows_used"] |= dict.fromkeys(
-        ("linearity", "homoscedasticity", "variance_inflation"), used
-    )
-    diagnostics["rows_used"] |= dict.fromkeys(("independence", "normality"), len(truth))
+    rows_used = diagnostics["rows_used"]
+    rows_used.update(linearity=used, homoscedasticity=used, variance_inflation=used)
+    rows_used.update(independence=len(truth), normality=len(truth))
 
 
-def plot_sample(plan: Plan, rows: Ints, single_feature: list[dict[str, Any]]) -> dict[str, Any]:
-    """Some training rows of the columns that score best alone."""
+def plot_sample(plan: Plan, rows: Ints, single_feature: list[SingleFeature]) -> PlotSample:
     rows = np.random.default_rng(0).choice(rows, min(len(rows), _PLOTTED_ROWS), replace=False)
-    best = {each["column"] for each in single_feature[:_PLOTTED_COLUMNS]}
-    columns = {
+    best = {feature["column"] for feature in single_feature[:_PLOTTED_COLUMNS]}
+    columns: dict[str, Floats | list[str]] = {
         column.name: column.numbers[rows]
         if column.is_numeric
         else [column.coded.levels[code] for code in column.coded.codes[rows]]
         for column in plan.features
         if column.name in best
     }
-    return {"columns": columns, "truth": plan.target.values[rows]}
+    return PlotSample(columns=columns, truth=plan.target.values[rows])
 
 
 def term_spreads(encoder: Encoder, matrix: Matrix, means: Floats) -> Floats:

@@ -10,15 +10,15 @@ from app.training.plan import Plan
 
 
 def fit_findings(plan: Plan, fitted: FittedModel, separating: list[str]) -> Iterator[Finding]:
-    encoder, fit, target = fitted.model.encoder, fitted.solution, plan.target
-    if not fit.converged and fit.history:
-        message = f"The loss was still falling after epoch {len(fit.history)}."
+    encoder, solution, target = fitted.model.encoder, fitted.solution, plan.target
+    if not solution.converged and solution.history:
+        message = f"The loss was still falling after epoch {len(solution.history)}."
         yield finding("not_converged", f"{message} Raise epochs or learning_rate.")
-    elif not fit.converged:
+    elif not solution.converged:
         yield finding(
             "not_converged",
-            f"The solver stopped short of the optimum, at iteration {fit.iterations}. Raise "
-            "max_iter, or use solver=auto and scaling=standard.",
+            f"The solver stopped short of the optimum, at iteration {solution.iterations}. "
+            "Raise max_iter, or use solver=auto and scaling=standard.",
         )
     if separating:
         yield finding(
@@ -27,12 +27,12 @@ def fit_findings(plan: Plan, fitted: FittedModel, separating: list[str]) -> Iter
             "the weights grow without end. Use penalty 'l2', or merge rare levels.",
             separating,
         )
-    if fit.collinear:
-        columns = encoder.owners_of(fit.collinear)
+    if solution.collinear:
+        columns = encoder.owners_of(solution.collinear)
         yield finding(
             "collinear",
             f"Among {listed(columns)}, some are constant or follow exactly from others, so "
-            f"{listed(encoder.terms[i] for i in fit.aliased)} got no weight. Predictions are "
+            f"{listed(encoder.terms[i] for i in solution.aliased)} got no weight. Predictions are "
             "unaffected, but these effects can't be told apart. Exclude one, or add a penalty.",
             columns,
         )
@@ -65,5 +65,5 @@ def _constant_columns(fitted: FittedModel) -> list[str]:
     return numbers + [
         feature.name
         for feature in encoder.categories
-        if len(feature.terms) + (feature.baseline is not None) == 1
+        if len(feature.terms) == (1 if feature.baseline is None else 0)
     ]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from app.errors import Finding, Invalid, counted, finding, listed, quoted
-from app.evaluation.metrics import REGRESSION_SCORES
+from app.evaluation.metrics import REGRESSION_SCORES, ScoreName
 from app.features.selection import select_features
 from app.learners.base import Learner
 from app.learners.linear import Linear
@@ -42,7 +42,7 @@ class Plan:
         return 0.5 if self.spec.threshold is None and is_binary else self.spec.threshold
 
     @property
-    def scoring(self) -> str:
+    def scoring(self) -> ScoreName:
         return self.spec.scoring or ("auc" if self.target.classes else "r2")
 
     def learner(self, **overrides: Any) -> Learner:

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+
+from app.results.cards import Trial
+from app.results.reports import Epoch
 
 
 @dataclass
 class Progress:
     stage: str = "reading"
     share: float = 0.0
-    epochs: list[dict[str, Any]] = field(default_factory=list)
-    trials: list[dict[str, Any]] = field(default_factory=list)
+    epochs: list[Epoch] = field(default_factory=list)
+    trials: list[Trial] = field(default_factory=list)
 
     def enter(self, stage: str, start: float, end: float) -> Callable[[float], None]:
         """Begin a stage. Call the result with the share of it that is done."""

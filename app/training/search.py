@@ -2,8 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, TimeSeriesSplit
@@ -11,27 +10,23 @@ from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, TimeSeri
 from app.errors import Invalid, counted, quoted
 from app.evaluation.metrics import LOWER_IS_BETTER, mean_of_defined
 from app.model.arrays import Floats, Ints
+from app.results.cards import Trial
+from app.results.metrics import FoldScores
 from app.training.fitting import fit_rows, in_reading_order, score_rows
 from app.training.plan import Plan
 from app.training.progress import Progress
 
 
-@dataclass
-class Trial:
-    number: int
-    hyperparameters: dict[str, Any]
-    scores: dict[str, dict[str, Any]] = field(default_factory=dict)
-    converged: bool = True
-    error: str | None = None
-    out_of_fold: tuple[Ints, Floats] | None = None
+class Winner(NamedTuple):
+    trial: Trial
+    out_of_fold: tuple[Ints, Floats] | None
     """Rows, and their outputs from the fold that left them out."""
 
-    def merit(self, scoring: str) -> float:
-        mean: float | None = self.scores.get(scoring, {}).get("mean")
-        return -np.inf if mean is None else -mean if scoring in LOWER_IS_BETTER else mean
 
-    def described(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "out_of_fold"}
+def _merit(trial: Trial, scoring: str) -> float:
+    if trial["error"] or (mean := trial["scores"][scoring]["mean"]) is None:
+        return -np.inf
+    return -mean if scoring in LOWER_IS_BETTER else mean
 
 
 def make_folds(plan: Plan) -> list[tuple[Ints, Ints]]:
@@ -60,49 +55,58 @@ def _expanding_folds(rows: Ints, times: Floats, count: int) -> list[tuple[Ints, 
     return [(rows[: cuts[i]], rows[cuts[i] : cuts[i + 1]]) for i in range(count)]
 
 
-def run_trials(plan: Plan, numbers: Sequence[int], progress: Progress) -> list[Trial]:
-    """These trials of the grid. Only the best keeps its out-of-fold outputs."""
-    folds, grid, trials = make_folds(plan), plan.spec.grid, []
+def run_trials(plan: Plan, numbers: Sequence[int], progress: Progress) -> Winner:
+    """Add these trials of the grid to `progress`, and return the best, or the first of equals."""
+    folds, grid = make_folds(plan), plan.spec.grid
     advance = progress.enter("searching" if plan.spec.search else "cross-validating", 0.1, 0.8)
     ticks = iter(np.linspace(0, 1, len(numbers) * len(folds) + 1)[1:].tolist())
-    for number in numbers:
-        trials.append(trial := Trial(number, grid[number]))
+
+    def run(number: int) -> Winner:
+        trial = Trial(
+            number=number, hyperparameters=grid[number], scores={}, converged=True, error=None
+        )
+        out_of_fold = None
         try:
-            _cross_validate(plan, trial, folds, lambda: advance(next(ticks)))
+            out_of_fold = _cross_validate(plan, trial, folds, lambda: advance(next(ticks)))
         except Invalid as error:
             if not plan.spec.search or error.code not in ("diverged", "matrix_too_large"):
                 raise Invalid(error.code, f"In a cross-validation fold: {error.detail}") from None
-            trial.error = error.detail
-        progress.trials.append(trial.described())
-        leader = max(trials, key=lambda each: each.merit(plan.scoring))
-        for other in trials:
-            other.out_of_fold = other.out_of_fold if other is leader else None
-    return trials
+            trial["error"] = error.detail
+        progress.trials.append(trial)
+        return Winner(trial, out_of_fold)
+
+    return max(map(run, numbers), key=lambda winner: _merit(winner.trial, plan.scoring))
 
 
 def _cross_validate(
     plan: Plan, trial: Trial, folds: list[tuple[Ints, Ints]], tick: Callable[[], None]
-) -> None:
-    learner, by_fold, outputs = plan.learner(**trial.hyperparameters), [], []
+) -> tuple[Ints, Floats]:
+    learner = plan.learner(**trial["hyperparameters"])
+    by_fold, outputs = [], []
     for train, test in folds:
         fitted = fit_rows(plan, learner, in_reading_order(train))
         scored = score_rows(plan, fitted, test).scored
         by_fold.append(scored.scores(plan.threshold))
         outputs.append(scored.outputs)
-        trial.converged &= fitted.solution.converged
+        trial["converged"] &= fitted.solution.converged
         tick()
-    for name in by_fold[0]:
+    for name in scored.score_names:
         values = [scores[name] for scores in by_fold]
         defined = [value for value in values if value is not None]
         spread = float(np.std(defined)) if defined else None
-        trial.scores[name] = {"mean": mean_of_defined(values), "std": spread, "folds": values}
-    trial.out_of_fold = np.concatenate([test for _, test in folds]), np.concatenate(outputs)
+        trial["scores"][name] = FoldScores(mean=mean_of_defined(values), std=spread, folds=values)
+    return np.concatenate([test for _, test in folds]), np.concatenate(outputs)
 
 
-def pick_winner(plan: Plan, trials: list[Trial]) -> Trial:
-    """The best trial, or the first of equals, with its out-of-fold outputs."""
-    winner = max(trials, key=lambda trial: (trial.merit(plan.scoring), -trial.number))
-    if plan.spec.search and winner.merit(plan.scoring) == -np.inf:
-        why = winner.error or f"No fold has enough rows for {quoted(plan.scoring)}. Lower cv."
+def find_winner(plan: Plan, progress: Progress) -> Winner:
+    """Runs the trials, unless `progress` already has them from other workers."""
+    if progress.trials:
+        best = max(progress.trials, key=lambda t: (_merit(t, plan.scoring), -t["number"]))
+        winner = Winner(best, None)
+    else:
+        winner = run_trials(plan, range(len(plan.spec.grid)), progress)
+    trial = winner.trial
+    if plan.spec.search and _merit(trial, plan.scoring) == -np.inf:
+        why = trial["error"] or f"No fold has enough rows for {quoted(plan.scoring)}. Lower cv."
         raise Invalid("search_failed", f"No trial has a score. {why}")
-    return winner if winner.out_of_fold else run_trials(plan, [winner.number], Progress())[0]
+    return winner if winner.out_of_fold else run_trials(plan, [trial["number"]], Progress())

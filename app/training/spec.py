@@ -10,8 +10,8 @@ from pydantic import AfterValidator, Field, model_validator
 from app.errors import Invalid, listed, quoted, suggestion
 from app.evaluation.metrics import ScoreName
 from app.inputs import Options, Threshold
-from app.learners.base import Task
 from app.learners.registry import LEARNERS, check_names, make_learner
+from app.results.metrics import Task
 
 MODEL_TYPES = ["auto", *LEARNERS]
 MOST_TRIALS = 200
@@ -86,10 +86,8 @@ class TrainSpec(Options):
     def grid(self) -> list[dict[str, Any]]:
         """Each trial's hyperparameters, in the order of scikit-learn's `ParameterGrid`."""
         names = sorted(self.search)
-        return [
-            dict(zip(names, each, strict=True))
-            for each in product(*(self.search[n] for n in names))
-        ]
+        choices = product(*(self.search[name] for name in names))
+        return [dict(zip(names, values, strict=True)) for values in choices]
 
     @model_validator(mode="after")
     def _search_is_sound(self) -> Self:

@@ -2,17 +2,15 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Literal
 
 import numpy as np
 from sklearn.model_selection import GroupShuffleSplit, ShuffleSplit, StratifiedShuffleSplit
 
 from app.errors import Finding, Invalid, counted, finding, listed
 from app.model.arrays import Floats, Ints, Truth
+from app.results.metrics import SplitKind
 from app.training.spec import TrainSpec
 from app.training.target import Target
-
-SplitKind = Literal["random", "stratified", "grouped", "latest", "none"]
 
 
 @dataclass
@@ -48,9 +46,8 @@ def split_rows(
 def _random(rows: Ints, spec: TrainSpec, by: Truth | None = None) -> Split:
     """The splitters behind `train_test_split`."""
     kind = ShuffleSplit if by is None else StratifiedShuffleSplit
-    train, test = next(
-        kind(1, test_size=spec.test_size, random_state=spec.random_state).split(rows, by)
-    )
+    splitter = kind(1, test_size=spec.test_size, random_state=spec.random_state)
+    train, test = next(splitter.split(rows, by))
     if rows[-1] >= len(rows):  # some were dropped
         train, test = rows[train], rows[test]
     return Split(train, test, "random" if by is None else "stratified")
@@ -69,12 +66,10 @@ def _stratified(rows: Ints, target: Target, spec: TrainSpec) -> Split:
     else:
         others = ~alone if rest < len(rows) else slice(None)
         split = _random(rows[others], spec, labels[others])
-        split.train = (
-            np.concatenate([split.train, rows[alone]]) if rest < len(rows) else split.train
-        )
-        untested = np.flatnonzero(
-            np.bincount(target.values[split.test], minlength=len(counts)) == 0
-        )
+        if rest < len(rows):
+            split.train = np.concatenate([split.train, rows[alone]])
+        tested = np.bincount(target.values[split.test], minlength=len(counts))
+        untested = np.flatnonzero(tested == 0)
         if not len(untested):
             return split
         names = listed(target.classes[int(i)] for i in untested)

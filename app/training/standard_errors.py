@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from app.evaluation.coefficients import Inference, prediction_spread
+from app.evaluation.coefficients import Uncertainty, prediction_spread
 from app.learners.base import Covariance
 from app.model.arrays import Floats, Ints, Truth
 from app.training.fitting import FittedModel
@@ -16,21 +16,21 @@ _MOST_COLUMNS_FOR_INTERVALS = 1000
 
 @dataclass(frozen=True)
 class Statistics:
-    inference: Inference
+    uncertainty: Uncertainty
     separating: list[str]
     spread: dict[str, Any] | None
 
 
-def infer(fitted: FittedModel) -> Statistics:
-    fit, data = fitted.solution, fitted.data
+def statistics_of(fitted: FittedModel) -> Statistics:
+    solution, data = fitted.solution, fitted.data
     is_small = (data.matrix.width + 1) * data.outputs <= _MOST_PARAMETERS
-    covariance = (
-        fit.covariance() if fit.covariance and fit.converged and is_small else Covariance(None)
-    )
+    covariance = Covariance(None)
+    if solution.covariance and solution.converged and is_small:
+        covariance = solution.covariance()
     reasons = {
         "a penalty shrinks the weights; train with penalty 'none'": fitted.learner.penalised,
-        "a gradient solver stops near the optimum, not at it": fit.history,
-        "the fit did not converge": not fit.converged,
+        "a gradient solver stops near the optimum, not at it": solution.history,
+        "the fit did not converge": not solution.converged,
         f"the model has over {_MOST_PARAMETERS:,} parameters": not is_small,
         "the classes separate, so the best weights are infinite": covariance.separating,
         "class weights distort the likelihood": data.row_weights is not None,
@@ -38,18 +38,17 @@ def infer(fitted: FittedModel) -> Statistics:
         "the rows are too few, or the columns too alike": covariance.root is None,
     }
     why = next((reason for reason, applies in reasons.items() if applies), None)
-    root, spread = None if why else covariance.root, None
+    root = None if why else covariance.root
+    spread = None
     if root is not None and covariance.freedom and len(root) <= _MOST_COLUMNS_FOR_INTERVALS:
         spread = prediction_spread(root, covariance.freedom, covariance.sigma)
-    if not why and fit.collinear:
-        reason: str | None = "Collinear terms have no standard errors: they can't be told apart."
-    else:
-        reason = why and f"There are no standard errors, because {why}."
-    inference = Inference(
-        root, covariance.freedom, reason, fit.collinear, not fitted.learner.penalised
-    )
+    reason = f"There are no standard errors, because {why}." if why else None
+    if solution.collinear and not why:
+        reason = "Collinear terms have no standard errors: they can't be told apart."
+    against_first = not fitted.learner.penalised
+    uncertainty = Uncertainty(root, covariance.freedom, reason, solution.collinear, against_first)
     separating = _separating_columns(fitted, covariance.separating) if covariance.separating else []
-    return Statistics(inference, separating, spread)
+    return Statistics(uncertainty, separating, spread)
 
 
 def _separating_columns(fitted: FittedModel, pulled: list[int]) -> list[str]:

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.errors import Invalid, listed, quoted
-from app.learners.base import Task
 from app.learners.registry import LEARNERS
 from app.model.arrays import Ints, Label, Mask, Truth
 from app.model.encoder import LARGEST_NUMBER
 from app.model.labels import NO_LABEL, find_class
 from app.model.values import Spelling, level_key
+from app.results.metrics import Task
 from app.tables.column import Column
 from app.training.spec import TrainSpec
 

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from app.errors import Finding, counted, finding, listed, quoted
-from app.evaluation.metrics import Scored
+from app.evaluation.metrics import Scored, ScoreName
 from app.evaluation.uncertainty import Z, mean_error
 from app.model.arrays import Truth
 from app.model.encoder import Encoder
+from app.results.reports import SingleFeature, score_alone
 from app.training.diagnostics import sample_rows
 from app.training.fitting import ScoredRows
 
@@ -18,13 +18,13 @@ _LEAKING_SCORE = 0.999
 _FEW_ROWS, _FEW_OF_A_CLASS = 50, 10
 
 
-def leakage(single_feature: list[dict[str, Any]], encoder: Encoder, rows: int) -> Iterator[Finding]:
+def leakage(single_feature: list[SingleFeature], encoder: Encoder, rows: int) -> Iterator[Finding]:
     columns = [
-        each["column"]
-        for each in single_feature
-        if each["auc" if "auc" in each else "r2"] >= _LEAKING_SCORE
+        feature["column"]
+        for feature in single_feature
+        if score_alone(feature) >= _LEAKING_SCORE
         # With about a row to each level, any category fits any target.
-        and rows >= 3 * len(encoder.parts[each["column"]].columns)
+        and rows >= 3 * len(encoder.parts[feature["column"]].columns)
     ]
     if columns:
         yield finding(
@@ -44,7 +44,7 @@ def score_findings(
         is_better = gains.mean() > Z * mean_error(gains, judged.groups)
     else:
         auc = judged.score("auc", None)
-        is_better = auc is None or (judged.auc_interval or [auc])[0] > 0.5
+        is_better = auc is None or (judged.auc_interval or (auc, auc))[0] > 0.5
     if not is_better:
         guess = "the mean" if judged.classes is None else "chance"
         message = f"These rows don't show that the model beats {guess}."
@@ -81,21 +81,19 @@ def _small_test_set(target: str, test: Scored) -> Iterator[Finding]:
 
 
 def _overfit(target: str, train: Scored, test: Scored) -> Iterator[Finding]:
-    name = "r2" if test.classes is None else "auc"
-    rows = sample_rows(train.truth, 20_000, False, 0)
+    name: ScoreName = "r2" if test.classes is None else "auc"
+    rows = sample_rows(train.truth, 20_000, has_classes=False, seed=0)
     seen = replace(train, truth=train.truth[rows], outputs=train.outputs[rows]).score(name, None)
     unseen = test.score(name, None)
     if seen is None or unseen is None:
         return
     if test.classes is None:
-        errors, spread = (
-            (test.truth - test.outputs[:, 0]) ** 2,
-            (test.truth - test.truth.mean()) ** 2,
-        )
+        errors = (test.truth - test.outputs[:, 0]) ** 2
+        spread = (test.truth - test.truth.mean()) ** 2
         error = mean_error(errors - (1 - unseen) * spread, test.groups) / spread.mean()
         ceiling = unseen + 3 * float(error)  # squared errors are skewed, so a lucky split is common
     else:
-        ceiling = (test.auc_interval or [unseen])[-1]
+        ceiling = test.auc_interval[1] if test.auc_interval else unseen
     if seen > max(unseen + 0.1, ceiling):
         yield finding(
             "overfit",
@@ -119,7 +117,8 @@ def _duplicates(train: ScoredRows, test: ScoredRows) -> Iterator[Finding]:
             return
     # A few coarse columns repeat by chance: as often as when each is shuffled on its own.
     random = np.random.default_rng(0)
-    if copies > 3 * _count_among(_fingerprints([random.permutation(each) for each in ours]), known):
+    shuffled = [random.permutation(column) for column in ours]
+    if copies > 3 * _count_among(_fingerprints(shuffled), known):
         yield finding(
             "duplicate_rows",
             f"{copies:,} of the {len(test.matrix):,} held-out rows equal a training row in every "

@@ -1,13 +1,8 @@
 """The routes, a file for each resource."""
 
-from typing import Any
+from typing import Annotated
 
-from fastapi import APIRouter
+from fastapi import Query
 
-
-class Router(APIRouter):
-    """Leaves out of a reply the fields that don't apply, such as a regression's `auc`."""
-
-    def add_api_route(self, *args: Any, **kwargs: Any) -> None:
-        kwargs["response_model_exclude_unset"] = True
-        super().add_api_route(*args, **kwargs)
+Limit = Annotated[int, Query(ge=1, le=1000, description="How many items a page holds.")]
+Cursor = Annotated[str | None, Query(description="The `next` of the page before.")]

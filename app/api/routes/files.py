@@ -7,23 +7,22 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any, Literal
 
-from fastapi import Request
+from fastapi import APIRouter, Request
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
 from app.api.bodies import form_body, read_form
-from app.api.reports import Metrics
-from app.api.routes import Router
 from app.api.routes.models import Ref
 from app.api.services import AppServices, Services
 from app.inputs import T, Threshold
 from app.monitoring import PREDICTED_ROWS
+from app.results.metrics import Metrics
 from app.serving import tasks
 from app.serving.predictor import Predictor
 from app.tables.options import ReadOptions
 
-router = Router()
+router = APIRouter()
 _MEDIA_TYPES = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
 
 

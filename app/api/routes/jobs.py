@@ -7,27 +7,27 @@ import secrets
 from contextlib import suppress
 from typing import Annotated, Any
 
-from fastapi import Header, Query, Request, Response
+from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import ConfigDict, Field
 from starlette.concurrency import run_in_threadpool
 
 from app.api.bodies import form_body, json_body, read_form
-from app.api.events import job_events
+from app.api.events import job_events, job_reply
 from app.api.problems import problem_response
-from app.api.replies import Cursor, Job, Limit, Listing
-from app.api.routes import Router
+from app.api.routes import Cursor, Limit
 from app.api.services import AppServices, Services
 from app.api.uploads import Upload
 from app.errors import Unavailable
 from app.inputs import parse_options
+from app.results.base import Listing
+from app.results.jobs import UNFINISHED, Job, Status
 from app.storage.database import SqlRow
 from app.storage.jobs import Retry
-from app.storage.schema import UNFINISHED, Status
 from app.tables.options import ReadOptions
 from app.training.spec import TrainSpec
 
-router = Router(tags=["Training"])
+router = APIRouter(tags=["Training"])
 _LONGEST_WAIT = 300
 _QUEUED: dict[int | str, dict[str, Any]] = {
     202: {"model": Job, "description": "The job is queued or running."}
@@ -55,15 +55,10 @@ class JobRequest(_Waiting):
     """From POST /datasets."""
 
 
-@router.post(
-    "/train",
-    response_model=Job,
-    responses=_QUEUED,
-    openapi_extra=form_body(TrainForm),
-)
+@router.post("/train", response_model=Job, responses=_QUEUED, openapi_extra=form_body(TrainForm))
 async def train(
     request: Request, response: Response, services: AppServices, idempotency_key: RetryKey = None
-) -> Any:
+) -> Job | Response:
     """Upload a table and train a model on it. Only `file` and `target` are required."""
     if not idempotency_key:  # refuse before the upload is read; a retry may need no room
         await run_in_threadpool(services.storage.jobs.check_room)
@@ -73,33 +68,28 @@ async def train(
     return await _reply(job, form.wait, request, response, services)
 
 
-@router.post(
-    "/jobs",
-    response_model=Job,
-    responses=_QUEUED,
-    openapi_extra=json_body(JobRequest),
-)
+@router.post("/jobs", response_model=Job, responses=_QUEUED, openapi_extra=json_body(JobRequest))
 async def train_on_dataset(
     request: Request, response: Response, services: AppServices, idempotency_key: RetryKey = None
-) -> Any:
+) -> Job | Response:
     """Train a model on a stored dataset."""
     asked = parse_options(await request.body(), JobRequest)
     job = await run_in_threadpool(_queue, services, asked, idempotency_key)
     return await _reply(job, asked.wait, request, response, services)
 
 
-@router.get("/jobs", response_model=Listing[Job])
+@router.get("/jobs")
 def list_jobs(
     services: AppServices, status: Status | None = None, limit: Limit = 50, cursor: Cursor = None
-) -> Any:
+) -> Listing[Job]:
     page = services.storage.jobs.page(status, limit, cursor)
-    return {"items": [job_reply(job) for job in page.items], "next": page.next}
+    return Listing(items=[job_reply(job) for job in page.items], next=page.next)
 
 
-@router.get("/jobs/{id}", response_model=Job)
+@router.get("/jobs/{id}")
 async def get_job(
     id: str, services: AppServices, wait: Annotated[float, Query(ge=0, le=_LONGEST_WAIT)] = 0
-) -> Any:
+) -> Job:
     """A job's state, after waiting up to `wait` seconds for it to end."""
     return job_reply(await services.job(id, wait))
 
@@ -111,27 +101,20 @@ async def get_job(
 )
 async def follow_job(id: str, services: AppServices) -> StreamingResponse:
     """Server-sent events: `progress`, each `trial` and `epoch` so far and to come, and `end`."""
-
-    def describe(job: SqlRow) -> Any:
-        return Job(**job_reply(job)).model_dump(mode="json", exclude_unset=True)
-
-    events = job_events(services, await services.job(id), describe)
+    events = job_events(services, await services.job(id))
     headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
     return StreamingResponse(events, headers=headers, media_type="text/event-stream")
 
 
-@router.post("/jobs/{id}/cancel", response_model=Job)
-def cancel_job(id: str, services: AppServices) -> Any:
+@router.post("/jobs/{id}/cancel")
+def cancel_job(id: str, services: AppServices) -> Job:
     """Stop a queued or running job."""
     return job_reply(services.storage.jobs.cancel(id))
 
 
-def job_reply(job: SqlRow) -> dict[str, Any]:
-    return {**job, **(job["result"] or {"model": None, "summary": None, "findings": []})}
-
-
 def _queue_upload(services: Services, upload: Upload, form: TrainForm, key: str | None) -> SqlRow:
-    storage, retry = services.storage, _retry(key, form, upload)
+    storage = services.storage
+    retry = _retry(key, form, upload)
     if retry and (job := storage.jobs.earlier(retry)):
         return job
     with storage.datasets.receiving(*upload, form.part(ReadOptions)) as dataset:
@@ -143,7 +126,8 @@ def _queue_upload(services: Services, upload: Upload, form: TrainForm, key: str 
 
 
 def _queue(services: Services, asked: JobRequest, key: str | None) -> SqlRow:
-    storage, retry = services.storage, _retry(key, asked)
+    storage = services.storage
+    retry = _retry(key, asked)
     if retry and (job := storage.jobs.earlier(retry)):
         return job
     name = asked.name or _name_after(storage.datasets.get(asked.dataset_id)["filename"])
@@ -167,7 +151,7 @@ def _name_after(filename: str) -> str:
 
 async def _reply(
     job: SqlRow, wait: float, request: Request, response: Response, services: Services
-) -> Any:
+) -> Job | Response:
     services.runner.wake()
     if wait:
         with suppress(Unavailable):  # the job is accepted all the same

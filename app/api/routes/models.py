@@ -1,23 +1,24 @@
 """The catalogue of models."""
 
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated
 
-from fastapi import Path, Request, Response
+from fastapi import APIRouter, Path, Request, Response
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
 from app.api.bodies import json_body
-from app.api.replies import Cursor, Limit, Listing, ModelCard
-from app.api.routes import Router
+from app.api.routes import Cursor, Limit
 from app.api.services import AppServices, Services
 from app.evaluation import plots
 from app.evaluation.metrics import Scored
 from app.inputs import Options, Threshold, parse_options
+from app.results.base import Listing
+from app.results.cards import ModelCard, ShownCard
 from app.storage.database import SqlRow
-from app.storage.models import ref_of
+from app.storage.models import card_of, ref_of
 
-router = Router(tags=["Models"])
+router = APIRouter(tags=["Models"])
 REF_HELP = "`churn:3` is that version, `churn` the newest, and `churn:prod` an alias."
 Ref = Annotated[str, Path(description=REF_HELP)]
 
@@ -26,18 +27,18 @@ class VersionRequest(Options):
     threshold: Threshold = Field(examples=[0.3])
 
 
-@router.get("/models", response_model=Listing[ModelCard])
+@router.get("/models")
 def list_models(
     services: AppServices, name: str | None = None, limit: Limit = 50, cursor: Cursor = None
-) -> Any:
+) -> Listing[ModelCard]:
     """Every version of every model, or of the one that `name` gives."""
     page = services.storage.models.page(name, limit, cursor)
-    return {"items": cards(services, page.items), "next": page.next}
+    return Listing(items=_cards(services, page.items), next=page.next)
 
 
-@router.get("/models/{ref}", response_model=ModelCard)
-def get_model(ref: Ref, services: AppServices) -> Any:
-    return cards(services, [services.storage.models.get(ref)])[0]
+@router.get("/models/{ref}")
+def get_model(ref: Ref, services: AppServices) -> ModelCard:
+    return _cards(services, [services.storage.models.get(ref)])[0]
 
 
 @router.delete("/models/{ref}", status_code=204)
@@ -47,29 +48,24 @@ def delete_model(ref: Ref, services: AppServices) -> None:
     services.cache.refresh()
 
 
-@router.post(
-    "/models/{ref}/versions",
-    status_code=201,
-    response_model=ModelCard,
-    openapi_extra=json_body(VersionRequest),
-)
-async def add_version(ref: Ref, request: Request, services: AppServices) -> Any:
+@router.post("/models/{ref}/versions", status_code=201, openapi_extra=json_body(VersionRequest))
+async def add_version(ref: Ref, request: Request, services: AppServices) -> ModelCard:
     """Save the same weights as a new version with another default threshold."""
     asked = parse_options(await request.body(), VersionRequest)
     return await run_in_threadpool(_with_threshold, services, ref, asked.threshold)
 
 
-def _with_threshold(services: Services, ref: str, threshold: float) -> dict[str, Any]:
+def _with_threshold(services: Services, ref: str, threshold: float) -> ModelCard:
     models = services.storage.models
     record = models.get(ref)
     predictor = services.cache.of(record)
     model = replace(predictor.model, threshold=predictor.threshold(threshold))
-    summary = Scored.from_data(models.report(record), model).summary(threshold)
-    copy = models.add_copy(
-        record, model.to_data(), record["card"] | {"threshold": threshold, "summary": summary}
-    )
+    card = card_of(record).copy()
+    card["threshold"] = threshold
+    card["summary"] = Scored.from_data(models.report(record), model).summary(threshold)
+    copy = models.add_copy(record, model.to_data(), card)
     services.cache.refresh()
-    return cards(services, [copy])[0]
+    return _cards(services, [copy])[0]
 
 
 @router.get(
@@ -85,11 +81,23 @@ def download_model(ref: Ref, services: AppServices) -> Response:
     return Response(content, 200, {"Content-Disposition": saved_as}, "application/octet-stream")
 
 
-def cards(services: Services, records: list[SqlRow]) -> list[dict[str, Any]]:
+def _cards(services: Services, records: list[SqlRow]) -> list[ModelCard]:
     aliases = services.storage.models.aliases(records)
-    return [
-        {**record, **record["card"], "ref": ref, "aliases": aliases[ref]}
-        | {"plots": plots.available(record["card"])}
-        | {"example": {"model": ref, "rows": [record["card"]["example_row"]]}}
-        for record, ref in zip(records, map(ref_of, records), strict=True)
-    ]
+    return [_card(record, aliases[ref_of(record)]) for record in records]
+
+
+def _card(record: SqlRow, aliases: list[str]) -> ModelCard:
+    card = card_of(record)
+    shown: ShownCard = card
+    return ModelCard(
+        **shown,
+        ref=ref_of(record),
+        name=record["name"],
+        version=record["version"],
+        aliases=aliases,
+        example={"model": ref_of(record), "rows": [card["example_row"]]},
+        plots=plots.available(card),
+        job_id=record["job_id"],
+        dataset_id=record["dataset_id"],
+        created_at=record["created_at"],
+    )

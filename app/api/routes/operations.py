@@ -3,22 +3,26 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Literal
 
 import anyio
-from fastapi import Response
+from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from app import monitoring
-from app.api.replies import Health
-from app.api.routes import Router
 from app.api.services import AppServices, Services
 from app.errors import Unavailable
-from app.storage.schema import Status
+from app.results.base import Result
+from app.results.jobs import Status
 
-router = Router(tags=["Operations"])
+router = APIRouter(tags=["Operations"])
 _READY_SECONDS = 5
+
+
+class Health(Result):
+    status: Literal["ok"]
 
 
 @router.get("/health")

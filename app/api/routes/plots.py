@@ -3,18 +3,19 @@
 from functools import partial
 from typing import Annotated, Literal, get_args
 
-from fastapi import Path, Query, Response
+from fastapi import APIRouter, Path, Query, Response
 from starlette.concurrency import run_in_threadpool
 
-from app.api.routes import Router
 from app.api.routes.models import Ref
 from app.api.routes.quality import Threshold
 from app.api.services import AppServices
 from app.errors import NotFound, listed, quoted
 from app.evaluation import plots
 from app.serving import tasks
+from app.storage.models import card_of
 
-router = Router(tags=["Metrics"])
+router = APIRouter(tags=["Metrics"])
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 _MEDIA_TYPES = {"png": "image/png", "svg": "image/svg+xml"}
 
 
@@ -33,25 +34,15 @@ async def get_plot(
 ) -> Response:
     """One of the plots that GET /models/{ref} lists."""
     record = await run_in_threadpool(services.storage.models.get, ref)
-    predictor, kinds = (
-        await run_in_threadpool(services.cache.of, record),
-        plots.available(record["card"]),
-    )
+    predictor = await run_in_threadpool(services.cache.of, record)
+    kinds = plots.available(card_of(record))
     if kind not in kinds:
-        why = plots.why_absent(kind, record["card"]) or "there is no such kind"
-        detail = (
-            f"{predictor.ref} has no {quoted(kind)} plot, because {why}. It has {listed(kinds)}."
-        )
-        raise NotFound("not_applicable", detail)
-    report = partial(
-        services.storage.store.load, "reports", record["token"], record["report_sha256"]
-    )
+        why = plots.why_absent(kind, card_of(record)) or "there is no such kind"
+        detail = f"{predictor.ref} has no {quoted(kind)} plot, because {why}."
+        raise NotFound("not_applicable", f"{detail} It has {listed(kinds)}.")
+    report = partial(services.storage.store.report, record["token"], record["report_sha256"])
     image = await services.in_worker(
         tasks.plot, kind, format, predictor.model, report, predictor.threshold(threshold), per_row
     )
-    headers = {
-        "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
-    }
-    return Response(
-        image, headers=headers | {"Fitserve-Model": predictor.ref}, media_type=_MEDIA_TYPES[format]
-    )
+    headers = {"Content-Security-Policy": _POLICY, "Fitserve-Model": predictor.ref}
+    return Response(image, headers=headers, media_type=_MEDIA_TYPES[format])

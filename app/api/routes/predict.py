@@ -2,50 +2,21 @@
 
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import Literal
 
-from fastapi import Request, Response
-from pydantic import Field
+from fastapi import APIRouter, Request, Response
 from starlette.requests import ClientDisconnect
 from starlette.types import Message, Receive, Scope, Send
 
 from app.api.bodies import json_body
-from app.api.replies import Reply
-from app.api.routes import Router
 from app.api.services import AppServices, Services
-from app.model.arrays import Label
 from app.monitoring import PREDICTED_ROWS
+from app.results.predictions import Predictions
 from app.serving import requests
 from app.serving.requests import PredictRequest
 
-router = Router(tags=["Prediction"])
+router = APIRouter(tags=["Prediction"])
 INLINE_BYTES = 2**20
 """A larger body would hold other callers up for more than a few milliseconds."""
-
-
-class RowWarning(Reply):
-    row: int
-    """Counted from 0."""
-    column: str
-    code: Literal["unseen_category", "imputed"]
-
-
-class Predictions(Reply):
-    model: str = Field(examples=["churn:1"])
-    classes: list[Label] | None = None
-    positive_class: Label | None = None
-    threshold: float | None = None
-    predictions: list[Label | None]
-    """`null` where the likeliest of three or more classes is below the threshold."""
-    probabilities: list[list[float]] | None = None
-    """For each row, in the order of `classes`."""
-    warnings: list[RowWarning]
-    contributions: list[dict[str, float]] | None = None
-    """With `baseline`, they add up to the row's score: the prediction, the positive class's
-    log-odds, or the likeliest class's logit."""
-    baseline: list[float] | None = None
-    """The score of an average training row."""
-    intervals: list[tuple[float, float]] | None = None
 
 
 @router.post("/predict", response_model=Predictions, openapi_extra=json_body(PredictRequest))

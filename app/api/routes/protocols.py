@@ -4,24 +4,25 @@ from collections.abc import Callable
 from importlib.metadata import version as installed_version
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, NotRequired, TypeVar
 
-from fastapi import Header, Request, Response
+from fastapi import APIRouter, Header, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from app.api.bodies import json_body
-from app.api.replies import Reply
-from app.api.routes import Router, operations
+from app.api.routes import operations
 from app.api.routes.models import Ref
-from app.api.routes.predict import INLINE_BYTES, Predictions
+from app.api.routes.predict import INLINE_BYTES
 from app.api.services import AppServices, Services
 from app.monitoring import PREDICTED_ROWS
+from app.results.base import Result
+from app.results.predictions import Predictions
 from app.serving import mlflow, tasks, tensors
 from app.serving.predictor import Predictor
 from app.tables.options import ReadOptions
 
 T = TypeVar("T")
-router = Router(tags=["Other protocols"])
+router = APIRouter(tags=["Other protocols"])
 _EVERY_ROW = ReadOptions(keep_rows=True)  # clients match answers to rows by place
 _JSON_SIZE = "Inference-Header-Content-Length"
 JsonSize = Annotated[int | None, Header(alias=_JSON_SIZE, ge=0, description="With binary tensors.")]
@@ -30,19 +31,19 @@ _INVOCATION_BODY = json_body(mlflow.Invocation)
 _INVOCATION_BODY["requestBody"]["content"]["text/csv"] = {"schema": {"type": "string"}}
 
 
-class ServerMetadata(Reply):
+class ServerMetadata(Result):
     name: str
     version: str
     extensions: list[str]
 
 
-class TensorMetadata(Reply):
+class TensorMetadata(Result):
     name: str
     datatype: str
     shape: list[int]
 
 
-class ModelMetadata(Reply):
+class ModelMetadata(Result):
     name: str
     versions: list[str]
     platform: str
@@ -54,10 +55,10 @@ class OutputTensor(TensorMetadata):
     data: list[Any]
 
 
-class InferenceResponse(Reply):
+class InferenceResponse(Result):
     model_name: str
     model_version: str
-    id: str | None = None
+    id: NotRequired[str | None]
     parameters: dict[str, str]
     """`classes` and `warnings`, each as JSON text."""
     outputs: list[OutputTensor]
@@ -102,8 +103,8 @@ async def server_ready(services: AppServices) -> dict[str, bool]:
     return {"ready": True}
 
 
-@router.get("/v2/models/{ref}", response_model=ModelMetadata)
-def model_metadata(ref: Ref, services: AppServices) -> Any:
+@router.get("/v2/models/{ref}")
+def model_metadata(ref: Ref, services: AppServices) -> ModelMetadata:
     """One input for each column. One matrix of all the columns, in this order, is taken too."""
     predictor = services.cache.get(ref)
     name, model = predictor.ref.partition(":")[0], predictor.model
@@ -147,8 +148,8 @@ async def infer(
     return Response(reply, headers={_JSON_SIZE: str(size)}, media_type="application/octet-stream")
 
 
-@router.get("/v2/models/{name}/versions/{version}", response_model=ModelMetadata)
-def version_metadata(name: str, version: str, services: AppServices) -> Any:
+@router.get("/v2/models/{name}/versions/{version}")
+def version_metadata(name: str, version: str, services: AppServices) -> ModelMetadata:
     """`version` is a number or an alias."""
     return model_metadata(f"{name}:{version}", services)
 

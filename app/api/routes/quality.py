@@ -1,71 +1,76 @@
 """How good a model is, and what it has learned."""
 
-from typing import Annotated, Any
+from typing import Annotated, cast
 
-from fastapi import Query
+from fastapi import APIRouter, Query
 
-from app.api.reports import Coefficients, Diagnostics, History, Metrics, Thresholds
-from app.api.routes import Router
 from app.api.routes.models import REF_HELP, Ref
 from app.api.services import AppServices, Services
 from app.errors import NotFound
 from app.evaluation.curves import Ranking
 from app.evaluation.metrics import Scored
-from app.evaluation.thresholds import Goals, threshold_table
+from app.evaluation.thresholds import Goals, best_points, operating_points
+from app.results.metrics import Metrics, Thresholds
+from app.results.reports import Coefficients, Diagnostics, History, Report
 from app.storage.models import ref_of
 
-router = Router(tags=["Metrics"])
+router = APIRouter(tags=["Metrics"])
 Threshold = Annotated[
     float | None, Query(ge=0, le=1, description="Recomputes accuracy, matrix and report.")
 ]
 MaxPoints = Annotated[int, Query(ge=2, le=1_000_000, description="The most points in a curve.")]
 
 
-@router.get("/metrics", response_model=Metrics)
+@router.get("/metrics")
 def get_metrics(
     model: Annotated[str, Query(description=REF_HELP)],
     services: AppServices,
     threshold: Threshold = None,
     max_points: MaxPoints = 1000,
-) -> Any:
+) -> Metrics:
     """The served model's own results on its held-out rows."""
     record = services.storage.models.get(model)
     predictor, report = services.cache.of(record), services.storage.models.report(record)
     scored = Scored.from_data(report, predictor.model)
     metrics = scored.metrics(predictor.threshold(threshold), max_points)
-    return {"model": predictor.ref, **report["context"], **metrics}
+    return Metrics(**report["context"], **metrics, model=predictor.ref)
 
 
-@router.get("/models/{ref}/metrics", response_model=Metrics)
+@router.get("/models/{ref}/metrics")
 def get_model_metrics(
     ref: Ref, services: AppServices, threshold: Threshold = None, max_points: MaxPoints = 1000
-) -> Any:
+) -> Metrics:
     """The same as /metrics."""
     return get_metrics(ref, services, threshold, max_points)
 
 
-@router.get("/models/{ref}/coefficients", response_model=Coefficients)
-def get_coefficients(ref: Ref, services: AppServices) -> Any:
+@router.get("/models/{ref}/coefficients")
+def get_coefficients(ref: Ref, services: AppServices) -> Coefficients:
     """A linear model's weights, in the columns' own units."""
-    ref, table = report_part(services, ref, "coefficients", "it is not a linear model")
-    return {"model": ref, **table}
+    ref, report = _report(services, ref)
+    if "coefficients" not in report:
+        raise _absent(ref, "coefficients", "it is not a linear model")
+    return Coefficients(**report["coefficients"], model=ref)
 
 
-@router.get("/models/{ref}/history", response_model=History)
-def get_history(ref: Ref, services: AppServices) -> Any:
+@router.get("/models/{ref}/history")
+def get_history(ref: Ref, services: AppServices) -> History:
     """The learning curve of a model from a gradient solver."""
-    ref, epochs = report_part(services, ref, "history", "it wasn't trained by a gradient solver")
-    return {"model": ref} | {name: [epoch[name] for epoch in epochs] for name in epochs[0]}
+    ref, report = _report(services, ref)
+    if not (epochs := report["history"]):
+        raise _absent(ref, "history", "it wasn't trained by a gradient solver")
+    by_name = {name: [epoch.get(name) for epoch in epochs] for name in epochs[0]}
+    return cast(History, {"model": ref, **by_name})
 
 
-@router.get("/models/{ref}/diagnostics", response_model=Diagnostics)
-def get_diagnostics(ref: Ref, services: AppServices) -> Any:
+@router.get("/models/{ref}/diagnostics")
+def get_diagnostics(ref: Ref, services: AppServices) -> Diagnostics:
     """Each column's score alone and its importance; for `linear`, the assumptions."""
-    record = services.storage.models.get(ref)
-    return {"model": ref_of(record), **services.storage.models.report(record)["diagnostics"]}
+    ref, report = _report(services, ref)
+    return Diagnostics(**report["diagnostics"], model=ref)
 
 
-@router.get("/models/{ref}/thresholds", response_model=Thresholds)
+@router.get("/models/{ref}/thresholds")
 def get_thresholds(
     ref: Ref,
     services: AppServices,
@@ -74,28 +79,32 @@ def get_thresholds(
     cost_fp: Annotated[float | None, Query(gt=0, le=1e15, description="Of a false alarm.")] = None,
     cost_fn: Annotated[float | None, Query(gt=0, le=1e15, description="Of a miss.")] = None,
     max_points: MaxPoints = 200,
-) -> Any:
+) -> Thresholds:
     """Operating points, and the best for each goal: chosen on training rows, scored held out."""
     record = services.storage.models.get(ref)
     model, report = services.cache.of(record).model, services.storage.models.report(record)
-    if model.positive is None:
-        detail = f"{ref_of(record)} has no operating points, because it doesn't have two classes."
-        raise NotFound("not_applicable", detail)
+    if model.classes is None or model.positive is None or model.threshold is None:
+        raise _absent(ref_of(record), "operating points", "it doesn't have two classes")
     costs = (cost_fp or 1, cost_fn or 1) if cost_fp or cost_fn else None
-    tuning, held_out = report["tuning"], Scored.from_data(report, model).rankings[model.positive]
     goals = Goals(min_precision, min_recall, costs)
-    return {
-        "model": ref_of(record),
-        "chosen_on": tuning["chosen_on"],
-        **{key: record["card"][key] for key in ("positive_class", "threshold", "evaluated_on")},
-        **threshold_table(
-            Ranking(tuning["positive"], tuning["scores"]), held_out, goals, max_points
-        ),
-    }
+    tuning = report["tuning"]
+    held_out = Scored.from_data(report, model).rankings[model.positive]
+    return Thresholds(
+        model=ref_of(record),
+        positive_class=model.classes[model.positive],
+        threshold=model.threshold,
+        chosen_on=tuning["chosen_on"],
+        evaluated_on="test" if report["context"]["evaluated_on"] == "test" else "train",
+        best=best_points(Ranking(tuning["positive"], tuning["scores"]), held_out, goals),
+        points=operating_points(held_out, goals, max_points),
+    )
 
 
-def report_part(services: Services, ref: str, part: str, why_absent: str) -> tuple[str, Any]:
+def _report(services: Services, ref: str) -> tuple[str, Report]:
+    """The exact ref, and its report."""
     record = services.storage.models.get(ref)
-    if not (found := services.storage.models.report(record).get(part)):
-        raise NotFound("not_applicable", f"{ref_of(record)} has no {part}, because {why_absent}.")
-    return ref_of(record), found
+    return ref_of(record), services.storage.models.report(record)
+
+
+def _absent(ref: str, part: str, why: str) -> NotFound:
+    return NotFound("not_applicable", f"{ref} has no {part}, because {why}.")

@@ -1,13 +1,15 @@
 """A model's plots. Only this module is safe to import without loading Matplotlib."""
 
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
+
+from app.results.cards import Card
 
 Kind = Literal[
     "roc", "pr", "confusion", "calibration", "residuals", "learning", "coefficients", "features"
 ]
 
 
-def why_absent(kind: str, card: dict[str, Any]) -> str | None:
+def why_absent(kind: str, card: Card) -> str | None:
     if kind in ("roc", "pr", "confusion", "calibration") and card["classes"] is None:
         return "it predicts a number"
     if kind in ("roc", "pr") and card["summary"]["auc"] is None:
@@ -21,5 +23,5 @@ def why_absent(kind: str, card: dict[str, Any]) -> str | None:
     return None
 
 
-def available(card: dict[str, Any]) -> list[Kind]:
+def available(card: Card) -> list[str]:
     return [kind for kind in get_args(Kind) if not why_absent(kind, card)]

@@ -1,7 +1,6 @@
 """Plots of what the columns tell."""
 
 import math
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,6 +11,8 @@ from matplotlib.ticker import MaxNLocator
 from app.evaluation.plots.style import ACCENT, COLOURS, WARM, Subject, legend, short
 from app.model.arrays import Floats, Truth
 from app.model.families import sigmoid
+from app.model.model import Model
+from app.results.reports import Coefficient, score_alone
 
 _MOST_TERMS = 14
 _MOST_LEVELS = 8
@@ -22,26 +23,26 @@ def coefficients(figure: Figure, subject: Subject) -> None:
     encoder = subject.model.encoder
     spreads = dict(zip(encoder.terms, subject.report["term_spreads"], strict=True))
     terms = [term for term in subject.report["coefficients"]["terms"] if term["column"] is not None]
-    terms = sorted(terms, key=lambda term: abs(term["estimate"]) * spreads[term["term"]])[
-        -_MOST_TERMS:
-    ]
+    terms.sort(key=lambda term: abs(term["estimate"]) * spreads[term["term"]])
+    terms = terms[-_MOST_TERMS:]
     axes = figure.add_subplot(xlabel="Effect of one standard deviation")
     figure.suptitle("Largest coefficients", x=0.02, ha="left", size=11, weight="bold")
     for place, term in enumerate(terms):
         spread = spreads[term["term"]]
-        axes.barh(
-            place, term["estimate"] * spread, 0.65, color=ACCENT if term["estimate"] > 0 else WARM
-        )
-        if term["ci_low"] is not None:
+        colour = ACCENT if term["estimate"] > 0 else WARM
+        axes.barh(place, term["estimate"] * spread, 0.65, color=colour)
+        if term["ci_low"] is not None and term["ci_high"] is not None:
             ends = term["ci_low"] * spread, term["ci_high"] * spread
             axes.plot(ends, (place, place), color="#1c2529", linewidth=1)
-    names = [
-        f"{short(t['class'], 12)}: {short(t['term'], 20)}" if "class" in t else short(t["term"])
-        for t in terms
-    ]
-    axes.set_yticks(range(len(terms)), names)
+    axes.set_yticks(range(len(terms)), [_name(term) for term in terms])
     axes.axvline(0, color="#59676d", linewidth=0.8)
     axes.xaxis.set_major_locator(MaxNLocator(5))
+
+
+def _name(term: Coefficient) -> str:
+    if (label := term.get("class")) is None:
+        return short(term["term"])
+    return f"{short(label, 12)}: {short(term['term'], 20)}"
 
 
 def features(figure: Figure, subject: Subject) -> None:
@@ -52,27 +53,27 @@ def features(figure: Figure, subject: Subject) -> None:
     figure.set_size_inches(max(3.7 * across, 4.2), 2.6 * down)
     figure.set_layout_engine("constrained", h_pad=0.12)
     kinds = {feature.name: feature.type for feature in model.encoder.features}
-    for place, each in enumerate(ranked, 1):
-        axes, values = figure.add_subplot(down, across, place), sample["columns"][each["column"]]
-        score = f"AUC {each['auc']:.3f}" if model.classes else f"R² {each['r2']:.3f}"
-        axes.set_title(f"{short(each['column'], 20)}: {score}", size=9.5)
-        if kinds[each["column"]] == "category":
-            _by_level(axes, np.array(values), sample["truth"], subject)
+    for place, feature in enumerate(ranked, 1):
+        name = feature["column"]
+        values = np.asarray(sample["columns"][name])
+        axes = figure.add_subplot(down, across, place)
+        score = f"{'AUC' if model.classes else 'R²'} {score_alone(feature):.3f}"
+        axes.set_title(f"{short(name, 20)}: {score}", size=9.5)
+        if kinds[name] == "category":
+            _by_level(axes, values, sample["truth"], model)
             continue
         known = ~np.isnan(values)
-        _by_value(axes, values[known], sample["truth"][known], subject)
+        _by_value(axes, values[known], sample["truth"][known], model)
         axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-        if kinds[each["column"]] == "date":
+        if kinds[name] == "date":
             axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=5))
             axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
 
 
-def _by_value(axes: Axes, x: Floats, truth: Truth, subject: Subject) -> None:
-    model, random = subject.model, np.random.default_rng(0)
-    y = truth if model.positive is None else (truth == model.positive) * 1
-    jitter = random.uniform(-1, 1, len(y)) * (
-        0 if not model.classes else 0.2 if model.positive is None else 0.05
-    )
+def _by_value(axes: Axes, x: Floats, truth: Truth, model: Model) -> None:
+    y = truth if model.positive is None else (truth == model.positive).astype(float)
+    reach = 0.2 if model.positive is None else 0.05
+    jitter = reach * np.random.default_rng(0).uniform(-1, 1, len(y)) if model.classes else 0
     axes.scatter(x, y + jitter, 8, ACCENT, alpha=0.4, linewidths=0)
     if not model.classes:
         axes.set_ylabel(short(model.target, 20))
@@ -82,11 +83,10 @@ def _by_value(axes: Axes, x: Floats, truth: Truth, subject: Subject) -> None:
     if len(x) and np.ptp(x) and (not model.classes or model.positive is not None):
         unit = (x - x.mean()) / x.std()
         grid = np.linspace(unit.min(), unit.max(), 100)
-        line = (
-            _logistic_curve(unit, y, grid)
-            if model.classes
-            else np.polyval(np.polyfit(unit, y, 1), grid)
-        )
+        if model.classes:
+            line = _logistic_curve(unit, y, grid)
+        else:
+            line = np.polyval(np.polyfit(unit, y, 1), grid)
         axes.plot(grid * x.std() + x.mean(), line, color=WARM)
 
 
@@ -100,34 +100,25 @@ def _logistic_curve(x: Floats, y: Truth, grid: Floats) -> Floats:
     return sigmoid(line[0] * grid + line[1])
 
 
-def _by_level(axes: Axes, values: Any, truth: Truth, subject: Subject) -> None:
-    model = subject.model
+def _by_level(axes: Axes, values: Truth, truth: Truth, model: Model) -> None:
     levels, counts = np.unique(values, return_counts=True)
     levels = levels[np.argsort(-counts, kind="stable")[:_MOST_LEVELS]]
     if model.classes and model.positive is None:
-        left, labels = np.zeros(len(levels)), {}
+        left = np.zeros(len(levels))
+        labels = {}
         for i, label in enumerate(model.classes[: len(COLOURS)]):
             shares = np.array([np.mean(truth[values == level] == i) for level in levels])
             labels[axes.barh(range(len(levels)), shares, 0.65, left=left)] = short(label, 10)
             left += shares
-        legend(
-            axes,
-            labels,
-            loc="upper center",
-            bbox_to_anchor=(0.5, -0.14),
-            ncols=3,
-            columnspacing=0.6,
-            handlelength=0.8,
-        )
+        below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.14)}
+        legend(axes, labels, ncols=3, columnspacing=0.6, handlelength=0.8, **below)
     else:
         y = truth if model.positive is None else truth == model.positive
         axes.barh(range(len(levels)), [y[values == level].mean() for level in levels], 0.65)
-        about = (
-            f"Share of class {short(model.classes[model.positive or 0])}"
-            if model.classes
-            else f"Mean {short(model.target)}"
-        )
-        axes.set_xlabel(about)
+        if model.classes:
+            axes.set_xlabel(f"Share of class {short(model.classes[model.positive or 0])}")
+        else:
+            axes.set_xlabel(f"Mean {short(model.target)}")
         axes.xaxis.set_major_locator(MaxNLocator(4))
     axes.set_yticks(range(len(levels)), [short(str(level) or "(blank)", 14) for level in levels])
     axes.invert_yaxis()

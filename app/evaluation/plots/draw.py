@@ -13,7 +13,8 @@ from app.evaluation.plots.style import STYLE, Subject
 def draw(kind: Kind, format: str, subject: Subject) -> bytes:
     # Matplotlib's warnings would quote users' labels in the log.
     with matplotlib.rc_context(STYLE), warnings.catch_warnings(action="ignore"):
-        figure, image = Figure((5.2, 3.9), dpi=160, layout="constrained"), io.BytesIO()
+        figure = Figure((5.2, 3.9), dpi=160, layout="constrained")
+        image = io.BytesIO()
         getattr(columns if kind in ("coefficients", "features") else quality, kind)(figure, subject)
         figure.savefig(image, format=format, metadata={"Date": None} if format == "svg" else None)
     return image.getvalue()

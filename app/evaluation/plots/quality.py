@@ -9,8 +9,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from app.evaluation.plots.style import ACCENT, COLOURS, QUIET, Subject, legend, short
+from app.results.metrics import ClassCurves
 
 _MOST_DOTS = 2000
+_ROWS_BY_PREFIX = {"": "training", "val_": "held out", "stopping_": "early stopping"}
 _DASHED: Any = {"color": QUIET, "linestyle": "--", "linewidth": 1}
 
 
@@ -20,32 +22,32 @@ def _unit_square(figure: Figure, title: str, x: str, y: str) -> Axes:
     )
 
 
-def _curves(subject: Subject) -> dict[str, Any]:
-    """By label; of many classes, the ten with the lowest AUC."""
-    metrics = subject.metrics
-    curves = metrics.get("per_class") or {metrics["positive_class"]: metrics}
-    drawn = sorted(
-        (label for label in curves if curves[label]["roc"]), key=lambda c: curves[c]["auc"]
-    )
-    return {label: curves[label] for label in drawn[: len(COLOURS)]}
+def _curves(subject: Subject) -> list[tuple[str, ClassCurves]]:
+    """With their labels; of many classes, the ten with the lowest AUC."""
+    drawn = [item for item in subject.scored.curves(500).items() if item[1]["roc"]]
+    return sorted(drawn, key=lambda item: item[1]["auc"] or 0)[: len(COLOURS)]
 
 
 def roc(figure: Figure, subject: Subject) -> None:
-    title = f"ROC on {subject.rows}: AUC {subject.metrics['auc']:.3f}"
-    axes, labels = _unit_square(figure, title, "False positive rate", "True positive rate"), {}
-    for label, each in _curves(subject).items():
-        (line,) = axes.plot(each["roc"]["fpr"], each["roc"]["tpr"])
-        labels[line] = f"{short(label)}: {each['auc']:.3f}"
+    title = f"ROC on {subject.rows}: AUC {subject.scored.score('auc', None):.3f}"
+    axes = _unit_square(figure, title, "False positive rate", "True positive rate")
+    labels = {}
+    for label, curves in _curves(subject):
+        assert curves["roc"]
+        (line,) = axes.plot(curves["roc"]["fpr"], curves["roc"]["tpr"])
+        labels[line] = f"{short(label)}: {curves['auc']:.3f}"
     labels[axes.plot([0, 1], [0, 1], **_DASHED)[0]] = "chance"
     legend(axes, labels, loc="lower right")
 
 
 def pr(figure: Figure, subject: Subject) -> None:
-    title = f"Precision and recall: average {subject.metrics['average_precision']:.3f}"
-    axes, labels = _unit_square(figure, title, "Recall", "Precision"), {}
-    for label, each in _curves(subject).items():
-        (line,) = axes.step(each["pr"]["recall"], each["pr"]["precision"], where="post")
-        labels[line] = f"{short(label)}: {each['average_precision']:.3f}"
+    title = f"Precision and recall: average {subject.scored.score('average_precision', None):.3f}"
+    axes = _unit_square(figure, title, "Recall", "Precision")
+    labels = {}
+    for label, curves in _curves(subject):
+        assert curves["pr"]
+        (line,) = axes.step(curves["pr"]["recall"], curves["pr"]["precision"], where="post")
+        labels[line] = f"{short(label)}: {curves['average_precision']:.3f}"
     if subject.model.positive is not None:
         share = float(np.mean(subject.scored.truth == subject.model.positive))
         labels[axes.axhline(share, **_DASHED)] = "chance"
@@ -61,17 +63,19 @@ def confusion(figure: Figure, subject: Subject) -> None:
     axes.imshow(shares, colours, vmin=0, vmax=1, aspect="auto", interpolation="none")
     axes.spines[:].set_visible(False)
     if len(matrix) <= 25:
-        names = [short(label, 16) for label in subject.metrics["classes"]]
+        names = [short(label, 16) for label in subject.model.classes or ()]
         slant: Any = {"rotation": 40, "ha": "right"} if sum(map(len, names)) > 36 else {}
         axes.set_xticks(range(len(names)), names, **slant)
         axes.set_yticks(range(len(names)), names)
-    for (i, j), count in np.ndenumerate(matrix) if len(matrix) <= 12 else ():
-        colour = "white" if shares[i, j] > 0.6 else "#1c2529"
-        axes.text(j, i, f"{count:,}", ha="center", va="center", color=colour)
+    if len(matrix) <= 12:
+        for (i, j), count in np.ndenumerate(matrix):
+            colour = "white" if shares[i, j] > 0.6 else "#1c2529"
+            axes.text(j, i, f"{count:,}", ha="center", va="center", color=colour)
 
 
 def calibration(figure: Figure, subject: Subject) -> None:
     found = subject.metrics["calibration"]
+    assert found
     title = f"Calibration: Brier score {found['brier']:.3f}"
     axes = _unit_square(figure, title, "Predicted probability", "Observed frequency")
     x, y, rows = np.array([[b["predicted"], b["observed"], b["rows"]] for b in found["bins"]]).T
@@ -91,9 +95,8 @@ def residuals(figure: Figure, subject: Subject) -> None:
     axes.set(title=f"Residuals on {subject.rows}", ylabel="True less predicted")
     axes.set_xlabel(f"Predicted {short(subject.model.target)}")
     axes.xaxis.set_major_locator(MaxNLocator(5))
-    side.hist(
-        errors, 30 if np.ptp(errors) else 1, orientation="horizontal", color=ACCENT, alpha=0.6
-    )
+    bins = 30 if np.ptp(errors) else 1
+    side.hist(errors, bins, orientation="horizontal", color=ACCENT, alpha=0.6)
     side.set_axis_off()
 
 
@@ -101,16 +104,12 @@ def learning(figure: Figure, subject: Subject) -> None:
     history = subject.report["history"]
     scores = [name for name in ("loss", "accuracy") if name in history[0]]
     panels = figure.subplots(len(scores), sharex=True, squeeze=False)[:, 0]
-    epochs = [each["epoch"] for each in history]
+    epochs = [epoch["epoch"] for epoch in history]
     for axes, score in zip(panels, scores, strict=True):
         labels = {}
-        for prefix, rows in (
-            ("", "training"),
-            ("val_", "held out"),
-            ("stopping_", "early stopping"),
-        ):
+        for prefix, rows in _ROWS_BY_PREFIX.items():
             if prefix + score in history[0]:
-                values = [each[prefix + score] for each in history]
+                values = [epoch.get(prefix + score) for epoch in history]
                 labels[axes.plot(epochs, values, marker="." if len(epochs) < 20 else "")[0]] = rows
         axes.set_ylabel(score.capitalize())
         if axes is panels[0]:

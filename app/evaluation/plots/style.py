@@ -11,20 +11,12 @@ from app.evaluation.metrics import Scored
 from app.model.arrays import Label
 from app.model.labels import label_text
 from app.model.model import Model
+from app.results.metrics import Measures
+from app.results.reports import Report
 
 ACCENT, WARM, QUIET = "#1f6f78", "#c8641f", "#8a979c"
-COLOURS = [
-    ACCENT,
-    WARM,
-    "#6b5ca5",
-    "#5b8c2a",
-    "#b03a5b",
-    "#3a7fc1",
-    "#a68a1c",
-    "#555f63",
-    "#d17fb0",
-    "#56b4a9",
-]
+_MORE = ["#6b5ca5", "#5b8c2a", "#b03a5b", "#3a7fc1", "#a68a1c", "#555f63", "#d17fb0", "#56b4a9"]
+COLOURS = [ACCENT, WARM, *_MORE]
 STYLE: Any = {
     "text.parse_math": False,  # a user's $x^$ is text
     "svg.fonttype": "none",
@@ -46,7 +38,7 @@ STYLE: Any = {
 @dataclass
 class Subject:
     model: Model
-    report: dict[str, Any]
+    report: Report
     threshold: float | None
     per_row: int
 
@@ -55,18 +47,17 @@ class Subject:
         return Scored.from_data(self.report, self.model)
 
     @cached_property
-    def metrics(self) -> dict[str, Any]:
+    def metrics(self) -> Measures:
         return self.scored.metrics(self.threshold, 500)
 
     @property
     def rows(self) -> str:
-        return (
-            "held-out rows" if self.report["context"]["evaluated_on"] == "test" else "training rows"
-        )
+        is_held_out = self.report["context"]["evaluated_on"] == "test"
+        return "held-out rows" if is_held_out else "training rows"
 
 
 def short(text: Label, most: int = 26) -> str:
-    text = "".join(each if each.isprintable() else " " for each in label_text(text))
+    text = "".join(char if char.isprintable() else " " for char in label_text(text))
     return text if len(text) <= most else f"{text[: most - 1]}…"
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from app.errors import Invalid
-from app.learners.base import Epoch, Solution, TrainingSet
+from app.learners.base import Solution, TrainingSet
 from app.learners.descent import Descent
 from app.learners.solvers.backprop import Trainee
 from app.learners.solvers.folds import assign_folds
@@ -15,6 +15,7 @@ from app.learners.solvers.optimizers import OPTIMIZERS, Optimizer
 from app.model.arrays import Floats, Ints, Matrix, Truth
 from app.model.families import Family
 from app.model.scorers import Activation, Layers
+from app.results.reports import Epoch
 from app.threads import one_blas_thread
 
 _CHUNK_CELLS = 2**18
@@ -147,12 +148,14 @@ class _Run:
             )
             self._check(loss, 1000 * first_loss, number)
             history.append(epoch := self._epoch(number, loss, accuracy))
+            if self.watched:
+                epoch["stopping_loss"] = stopping_loss = self.watched.score()[0] * self.unit
             self.data.on_progress(number / options.epochs)
             self.data.on_epoch(epoch)
-            if not self.watched or epoch["stopping_loss"] < best_loss:
+            if not self.watched:
                 best_epoch = number
-                if self.watched:
-                    best, best_loss = trainee.parameters.copy(), epoch["stopping_loss"]
+            elif stopping_loss < best_loss:
+                best, best_epoch, best_loss = trainee.parameters.copy(), number, stopping_loss
             elif number - best_epoch >= int(options.early_stopping or 0):
                 break
         trainee.parameters[:] = best
@@ -161,14 +164,14 @@ class _Run:
         return history, best_epoch, converged
 
     def _epoch(self, number: int, loss: float, accuracy: float) -> Epoch:
-        epoch: Epoch = {"epoch": number}
-        held_out = {"val_": self.held_out.score()} if self.held_out else {}
-        for prefix, figures in ({"": (loss, accuracy)} | held_out).items():
-            epoch[f"{prefix}loss"] = figures[0] * self.unit
+        epoch = Epoch(epoch=number, loss=loss * self.unit)
+        if self.data.class_count:
+            epoch["accuracy"] = accuracy
+        if self.held_out:
+            loss, accuracy = self.held_out.score()
+            epoch["val_loss"] = loss * self.unit
             if self.data.class_count:
-                epoch[f"{prefix}accuracy"] = figures[1]
-        if self.watched:
-            epoch["stopping_loss"] = self.watched.score()[0] * self.unit
+                epoch["val_accuracy"] = accuracy
         return epoch
 
     def _check(self, loss: float, most: float, epoch: int) -> None:
