@@ -14,8 +14,10 @@ from app.errors import Unavailable
 from app.jobs.engine import Engine, LocalEngine, WorkerLost, explained
 from app.jobs.runner import Runner
 from app.jobs.tasks import TRAINING_MODULES
+from app.monitoring import PREDICTED_ROWS
 from app.results.jobs import UNFINISHED
 from app.serving.cache import ModelCache
+from app.serving.codec import Served
 from app.serving.predictor import Predictor
 from app.settings import MB, Settings
 from app.storage.database import SqlRow
@@ -54,6 +56,11 @@ class Services:
 
     async def predictor(self, ref: str) -> Predictor:
         return self.cache.peek(ref) or await run_in_threadpool(self.cache.get, ref)
+
+    def counted(self, served: Served[T]) -> T:
+        """The reply. Every route that predicts passes through here."""
+        PREDICTED_ROWS.inc(served.rows)
+        return served.reply
 
     async def in_worker(self, task: Callable[..., T], *arguments: Any) -> T:
         """Run short work in a pool of its own, so that it never waits behind a fit."""

@@ -9,8 +9,9 @@ from scipy import special
 
 from app.model.arrays import Floats, Label
 from app.model.encoder import Encoder
-from app.model.explain import Z_RANGE
+from app.model.explain import Z_RANGE, Spread
 from app.model.model import Model
+from app.model.terms.scaled import Scaled
 from app.results.reports import Coefficient, CoefficientTable
 
 
@@ -29,9 +30,10 @@ class Uncertainty:
 def own_units(encoder: Encoder, parameters: Floats) -> Floats:
     """Undo the scaling of [intercept and matrix columns, ...]. The map is linear."""
     result = parameters.reshape(len(parameters), -1).copy()
-    numbers = result[1 : 1 + len(encoder.numbers)]
-    numbers /= encoder.scale.T
-    result[0] -= encoder.shift[0] @ numbers
+    scaled = encoder.of_kind(Scaled)
+    numbers = result[1 : 1 + len(scaled)]
+    numbers /= np.array([term.scale for term in scaled])[:, None]
+    result[0] -= np.array([term.shift for term in scaled]) @ numbers
     return result.reshape(parameters.shape)
 
 
@@ -55,7 +57,7 @@ def coefficient_table(
     figures = _figures(encoder, estimates, uncertainty)
     rows = [0] if has_intercept else []
     rows += [column + 1 for part in encoder.parts.values() for column in part.columns]
-    names, columns = ["intercept", *encoder.terms], [None, *encoder.owners]
+    names, columns = ["intercept", *encoder.names], [None, *encoder.owners]
     for label, by_row in zip(labels, figures, strict=True):
         for i in rows:
             estimate, error, p_value, low, high, *odds = by_row[i]
@@ -93,11 +95,11 @@ def _figures(encoder: Encoder, estimates: Floats, uncertainty: Uncertainty) -> A
     return np.where(np.isfinite(figures), figures, np.array(None)).tolist()
 
 
-def prediction_spread(root: Floats, freedom: int, sigma: float) -> dict[str, Any]:
+def prediction_spread(root: Floats, freedom: int, sigma: float) -> Spread:
     """What prediction intervals need. Student's t is stored as a curve, so they need no SciPy."""
 
     def log_t_over_z(z: Floats) -> Floats:
         return np.asarray(np.log(-special.stdtrit(freedom, special.ndtr(-z)) / z))
 
-    curve = Chebyshev.interpolate(log_t_over_z, 30, Z_RANGE)
-    return {"bias": root[0, 0], "weights": root[1:, 0], "sigma": sigma, "log_t_over_z": curve.coef}
+    curve = Chebyshev.interpolate(log_t_over_z, 30, Z_RANGE).coef.astype(float)
+    return {"bias": root[0, 0], "weights": root[1:, 0], "sigma": sigma, "log_t_over_z": curve}

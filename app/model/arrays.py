@@ -15,18 +15,16 @@ Label = bool | int | float | str
 NO_COLUMN = -1
 
 
-class Coded(NamedTuple):
-    """A column of words: `levels[codes[i]]` is row i, and "" is a blank."""
-
-    codes: Ints
-    levels: list[str]
-
-
 class Inputs(NamedTuple):
-    """Rows as read: the numbers and dates side by side (NaN is missing), then each category."""
+    """Rows as a signature has read them."""
 
     numbers: Floats
-    categories: list[Coded]
+    """[row, number or date], with NaN for missing."""
+    levels: Ints
+    """[row, category] indexes into each field's levels, or BLANK or UNSEEN."""
+
+    def take(self, rows: Ints) -> "Inputs":
+        return Inputs(self.numbers[rows], self.levels[rows])
 
 
 @dataclass

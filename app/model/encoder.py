@@ -1,175 +1,81 @@
-"""A fitted encoder: rows as read, to the matrix that the weights expect.
+"""A model's terms, side by side: from its inputs to the matrix that its scorer expects."""
 
-The matrix's columns are the numbers and dates (scaled), then blocks of 0/1 columns: one block for
-each was-missing flag, each date's month and weekday, and each category.
-"""
-
-from dataclasses import asdict, dataclass, field
-from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from dataclasses import asdict
+from itertools import accumulate
+from typing import Any, Self, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from app.model.arrays import NO_COLUMN, Coded, Floats, Inputs, Ints, Mask, Matrix, Part
-from app.model.dates import MONTHS, WEEKDAYS, calendar_parts
-from app.model.values import Spelling, level_key
+from app.model.arrays import Inputs, Matrix, Part
+from app.model.signature import Signature
+from app.model.terms.base import Note, Term, Transform
+from app.model.terms.registry import TERMS
 
-FeatureType = Literal["number", "category", "date"]
-LARGEST_NUMBER = 1e100
-"""Sums of squares overflow not far above this."""
-_SEEN, _UNSEEN, _BLANK = range(3)
-_NOTED = (_BLANK, "imputed"), (_UNSEEN, "unseen_category")
-
-
-@dataclass(frozen=True)
-class Feature:
-    name: str
-    type: FeatureType
-    spelling: Spelling
-    typical: float | str
-    """The training median, or the commonest level."""
-    fill: float = 0.0
-    shift: float = 0.0
-    scale: float = 1.0
-    largest: float = LARGEST_NUMBER
-    """Lower for percentages, where 12 sent for 12% would silently be 1200%."""
-    flag_missing: bool = False
-    months: list[int] = field(default_factory=list)
-    weekdays: list[int] = field(default_factory=list)
-    levels: list[str] = field(default_factory=list)
-    """Levels with a column of their own."""
-    baseline: str | None = None
-    pooled: list[str] = field(default_factory=list)
-    """Rare levels, which share one column with unseen ones."""
-
-    @property
-    def range_hint(self) -> str:
-        hint = " (this column holds percentages, and 12% is 0.12)" * self.spelling.percent
-        return f"a number within ±{self.largest:g}{hint}"
-
-    @cached_property
-    def terms(self) -> list[str]:
-        """The names of this feature's 0/1 columns."""
-        values = [level or "(blank)" for level in self.levels] + ["(other)"] * bool(self.pooled)
-        return [
-            *[f"{self.name}=(missing)"] * self.flag_missing,
-            *(f"{self.name}.month={MONTHS[month]}" for month in self.months),
-            *(f"{self.name}.weekday={WEEKDAYS[day]}" for day in self.weekdays),
-            *(f"{self.name}={value}" for value in values),
-        ]
-
-
-class Note(NamedTuple):
-    """The cells of one column that were not used as given."""
-
-    code: str
-    column: str
-    rows: Mask
-
-
-class _Levels:
-    """Finds the matrix column of each spelling of a category."""
-
-    def __init__(self, feature: Feature, start: int) -> None:
-        self.na_keys = feature.spelling.na_keys
-        self.other = start + len(feature.levels) if feature.pooled else NO_COLUMN
-        self.by_text = dict.fromkeys(feature.pooled, self.other)
-        self.by_text |= {level: start + i for i, level in enumerate(feature.levels)}
-        if feature.baseline is not None:
-            self.by_text[feature.baseline] = NO_COLUMN
-        self.by_key = {level_key(level): column for level, column in self.by_text.items()}
-        self.blank = self.by_text.get("", self.by_text[str(feature.typical)])
-
-    def find(self, text: str) -> tuple[int, int]:
-        if text and text in self.by_text:
-            return self.by_text[text], _SEEN
-        key = level_key(text)
-        if not key or key in self.na_keys:
-            return self.blank, _BLANK
-        return (self.by_key[key], _SEEN) if key in self.by_key else (self.other, _UNSEEN)
-
-    def encode(self, column: Coded) -> tuple[Ints, Ints | None]:
-        """Each row's matrix column; and its state, unless all were seen."""
-        found = [self.find(text) for text in column.levels]
-        columns, states = [place for place, _ in found], [state for _, state in found]
-        by_row = np.array(columns, np.int32).take(column.codes)
-        return by_row, np.array(states, np.int8).take(column.codes) if any(states) else None
+T = TypeVar("T", bound=Term)
 
 
 class Encoder:
-    def __init__(self, features: list[Feature]) -> None:
-        self.features = features
-        self.numbers = [feature for feature in features if feature.type != "category"]
-        self.categories = [feature for feature in features if feature.type == "category"]
-        # Each is one row, as numpy is quickest on equal shapes and most requests are one row.
-        self.fill, self.shift, self.scale = (
-            np.array([[getattr(feature, part) for feature in self.numbers]], np.float64)
-            for part in ("fill", "shift", "scale")
-        )
-        self.terms = [feature.name for feature in self.numbers]
-        self.owners = list(self.terms)
-        """The feature that each matrix column comes from."""
-        self._start = {}
-        for feature in self.numbers + self.categories:
-            self._start[feature.name] = len(self.terms)
-            self.terms += feature.terms
-            self.owners += [feature.name] * len(feature.terms)
-        self.width = len(self.terms)
-        self._levels = [_Levels(f, self._start[f.name]) for f in self.categories]
-        self._flagged = [(i, f) for i, f in enumerate(self.numbers) if f.flag_missing]
-        self._dated = [(i, f) for i, f in enumerate(self.numbers) if f.type == "date"]
+    """The one place that knows the matrix's order: dense terms by kind, then the rest as given."""
 
-    @cached_property
-    def parts(self) -> dict[str, Part]:
-        parts = {feature.name: Part() for feature in self.features}
+    def __init__(self, signature: Signature, terms: list[Term]) -> None:
+        dense = [term for kind in TERMS if kind.is_dense for term in terms if type(term) is kind]
+        self.terms = dense + [term for term in terms if not term.is_dense]
+        self.names = [name for term in self.terms for name in term.names]
+        self.owners = [term.column for term in self.terms for _ in term.names]
+        """The feature that each matrix column comes from."""
+        self.width = len(self.names)
+        self.parts = {name: Part() for name in signature.names}
         for column, owner in enumerate(self.owners):
-            parts[owner].columns.append(column)
-        for column, feature in enumerate(self.numbers):
-            parts[feature.name].dense.append(column)
-        coded = [f for _, f in self._flagged] + [f for _, f in self._dated for _ in range(2)]
-        for block, feature in enumerate(coded + self.categories):
-            parts[feature.name].blocks.append(block)
-        return parts
+            self.parts[owner].columns.append(column)
+        self.dense_width = sum(len(term.names) for term in dense)
+        for column in range(self.dense_width):
+            self.parts[self.owners[column]].dense.append(column)
+        self.block_count = 0
+        self._dense: list[Transform] = []
+        self._coded: list[Transform] = []
+        starts = list(accumulate((len(term.names) for term in self.terms), initial=0))
+        for kind in TERMS:
+            if places := [i for i, term in enumerate(self.terms) if type(term) is kind]:
+                own = [self.terms[i] for i in places]
+                self._add(own, kind.compile(own, [starts[i] for i in places], signature))
+
+    def _add(self, terms: list[Term], transform: Transform) -> None:
+        if terms[0].is_dense:
+            self._dense.append(transform)
+            return
+        self._coded.append(transform)
+        for term in terms:
+            self.parts[term.column].blocks.append(self.block_count)
+            self.block_count += 1
+
+    def of_kind(self, kind: type[T]) -> list[T]:
+        return [term for term in self.terms if isinstance(term, kind)]
 
     def owners_of(self, columns: list[int]) -> list[str]:
         return list(dict.fromkeys(self.owners[column] for column in columns))
 
     def transform(self, inputs: Inputs) -> tuple[Matrix, list[Note]]:
-        """Encode `inputs`. Its numbers are overwritten, since a copy would double the memory."""
-        dense, notes = inputs.numbers, []
-        missing = np.isnan(dense)
-        if np.count_nonzero(missing):
-            np.copyto(dense, self.fill, where=missing)
-            gaps = np.flatnonzero(missing.any(axis=0))
-            notes += [Note("imputed", self.numbers[i].name, missing[:, i]) for i in gaps]
-        blocks = [np.where(missing[:, i], self._start[f.name], NO_COLUMN) for i, f in self._flagged]
-        for i, feature in self._dated:
-            blocks += self._calendar_blocks(feature, dense[:, i])
-        for i, column in enumerate(inputs.categories):
-            columns, states = self._levels[i].encode(column)
-            blocks.append(columns)
-            if states is not None:
-                name = self.categories[i].name
-                notes += [Note(code, name, states == s) for s, code in _NOTED if s in states]
-        dense -= self.shift
-        dense /= self.scale
-        codes = np.array(blocks, np.int32).T if blocks else np.empty((len(dense), 0), np.int32)
+        notes: list[Note] = []
+        dense = _side_by_side(self._dense, inputs, notes, inputs.numbers)
+        codes = _side_by_side(self._coded, inputs, notes, inputs.levels)
         return Matrix(dense, codes, self.width), notes
 
-    def _calendar_blocks(self, feature: Feature, days: Floats) -> list[Ints]:
-        start, blocks = self._start[feature.name] + feature.flag_missing, []
-        for kept, part in zip(
-            (feature.months, feature.weekdays), calendar_parts(days), strict=True
-        ):
-            columns = np.full(12, NO_COLUMN)
-            columns[kept] = np.arange(start, start + len(kept))
-            blocks.append(columns[part])
-            start += len(kept)
-        return blocks
-
     def to_data(self) -> list[dict[str, Any]]:
-        return [asdict(feature) for feature in self.features]
+        return [{"kind": term.kind, **asdict(term)} for term in self.terms]
 
     @classmethod
-    def from_data(cls, data: list[dict[str, Any]]) -> "Encoder":
-        return cls([Feature(**{**f, "spelling": Spelling(**f["spelling"])}) for f in data])
+    def from_data(cls, signature: Signature, data: list[dict[str, Any]]) -> Self:
+        kinds = {kind.kind: kind for kind in TERMS}
+        terms = [kinds[parts.pop("kind")](**parts) for parts in map(dict, data)]
+        return cls(signature, terms)
+
+
+def _side_by_side(
+    transforms: list[Transform], inputs: Inputs, notes: list[Note], like: NDArray[Any]
+) -> NDArray[Any]:
+    if len(transforms) == 1:
+        return transforms[0](inputs, notes)
+    if not transforms:
+        return like[:, :0]
+    return np.concatenate([transform(inputs, notes) for transform in transforms], axis=1)

@@ -10,6 +10,7 @@ import numpy as np
 from app.model.arrays import Floats, Ints, Truth
 
 _SIGNS = np.array([[1.0, -1.0]])
+_AGAINST_AND_FOR, _SUMS = -_SIGNS, np.ones((2, 2))
 _LARGEST_EXPONENT = 700
 
 
@@ -129,8 +130,9 @@ class Sigmoid(OneVersusRest):
     link = "sigmoid"
 
     def outputs(self, scores: Floats) -> Floats:
-        chances: Floats = np.exp(-np.logaddexp(0.0, scores * _SIGNS))
-        return chances
+        odds: Floats = np.exp(np.minimum(scores @ _AGAINST_AND_FOR, 0))  # the larger of them is 1
+        odds /= odds @ _SUMS
+        return odds
 
     def best_constant(self, truth: Truth, weights: Floats | None) -> Floats:
         share = np.average(truth, weights=weights)

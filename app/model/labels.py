@@ -1,10 +1,12 @@
 """Class labels, whatever their type and spelling."""
 
+from collections.abc import Iterable
+
 from app.model.arrays import Label
 from app.model.values import MISSING_WORDS, level_key
 
-# Unlike in a number column, "None" and "-" can be labels.
-NO_LABEL = {"", "?", "na", "n/a", "nan", "null", "<na>", *(w for w in MISSING_WORDS if "#" in w)}
+# Unlike in a number column, "None" can be a label.
+NO_LABEL = {"?", "-", "na", "n/a", "nan", "null", "<na>", *(w for w in MISSING_WORDS if "#" in w)}
 
 
 def label_text(label: Label) -> str:
@@ -12,7 +14,6 @@ def label_text(label: Label) -> str:
     return str(label).lower() if isinstance(label, bool) else str(label)
 
 
-def find_class(label: Label, classes: list[Label]) -> int | None:
-    keys = [level_key(label_text(each)) for each in classes]
-    key = level_key(label_text(label))
-    return keys.index(key) if key in keys else None
+def no_label_words(classes: Iterable[str]) -> tuple[str, ...]:
+    """What means "no target" beside these classes."""
+    return tuple(sorted(NO_LABEL - set(map(level_key, classes))))

@@ -1,24 +1,39 @@
-"""A model and its saved form: a dict of numpy arrays and plain values."""
+"""A model, and its saved form: a dict of numpy arrays and plain values."""
 
-from dataclasses import asdict, dataclass, field, fields
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
-from app.errors import Conflict
-from app.model.arrays import Floats, Ints, Label, Matrix
+from app.model.arrays import Floats, Inputs, Ints, Label, Matrix
 from app.model.encoder import Encoder
+from app.model.explain import Explanation, Spread, explanation, intervals
 from app.model.families import FAMILIES, Family
-from app.model.scorers import Layers, Scorer
-from app.model.values import Spelling
+from app.model.scorers import Scorer, scorer_from_data
+from app.model.signature import Signature
+from app.model.terms.base import Note
+from app.model.upgrades import FORMAT, upgraded
 
-FORMAT = 1
 ABSTAIN = -1
+_PLAIN_PARTS = ("classes", "positive", "threshold", "means", "spread")
+
+
+@dataclass(slots=True)
+class Prediction:
+    outputs: Floats
+    """[row, class] probabilities, or [row, 1] predictions."""
+    notes: list[Note]
+    threshold: float | None
+    decisions: Ints | None = None
+    """Each row's class as an index, or ABSTAIN."""
+    explanation: Explanation | None = None
+    intervals: Floats | None = None
 
 
 @dataclass(frozen=True)
 class Model:
-    target: str
+    signature: Signature
     encoder: Encoder
     scorer: Scorer
     family: Family
@@ -26,41 +41,64 @@ class Model:
     positive: int | None = None
     """The positive class's place in `classes`, where there are two."""
     threshold: float | None = None
-    spelling: Spelling = field(default_factory=Spelling)
-    """The target column's."""
-    headerless_width: int | None = None
-    """The columns of a training file that had no names, by which they were known by place."""
     means: Floats | None = None
     """A linear model's average training row, which explanations start from."""
-    spread: dict[str, Any] | None = None
+    spread: Spread | None = None
     """What prediction intervals need, where they are valid."""
 
     def outputs(self, matrix: Matrix) -> Floats:
-        """[row, class] probabilities, or [row, 1] predictions."""
         return self.family.outputs(self.scorer.scores(matrix))
 
+    def predict(
+        self,
+        inputs: Inputs,
+        threshold: float | None = None,
+        explain: bool = False,
+        interval: float | None = None,
+    ) -> Prediction:
+        """`explain` needs `means`, and `interval` needs `spread`."""
+        matrix, notes = self.encoder.transform(inputs)
+        outputs = self.outputs(matrix)
+        prediction = Prediction(outputs, notes, self.threshold if threshold is None else threshold)
+        if self.classes is not None:
+            prediction.decisions = decide(outputs, self.positive, prediction.threshold)
+        if explain:
+            assert self.means is not None
+            parts = self.encoder.parts.values()
+            prediction.explanation = explanation(
+                self.scorer, matrix, parts, self.means, outputs, self.positive
+            )
+        if interval is not None:
+            assert self.spread is not None
+            prediction.intervals = intervals(self.spread, matrix, outputs, interval)
+        return prediction
+
     def to_data(self) -> dict[str, Any]:
-        data = {part.name: getattr(self, part.name) for part in fields(self)}
-        del data["scorer"], data["family"]
-        return data | {
+        return {
             "format": FORMAT,
-            "encoder": self.encoder.to_data(),
-            "spelling": asdict(self.spelling),
-            "layers": self.scorer.to_data()["layers"],
+            "signature": self.signature.to_data(),
+            "terms": self.encoder.to_data(),
+            "scorer": self.scorer.to_data(),
             "link": self.family.link,
+            **{name: getattr(self, name) for name in _PLAIN_PARTS},
         }
 
     @classmethod
-    def from_data(cls, data: dict[str, Any]) -> "Model":
-        data = dict(data)
-        if (found := data.pop("format")) != FORMAT:
-            detail = f"This model has format {found}, from a newer release. Upgrade fitserve."
-            raise Conflict("newer_format", detail)
-        is_linear = data["means"] is not None
-        scorer = Layers.from_data({"layers": data.pop("layers"), "is_linear": is_linear})
-        family = FAMILIES[data.pop("link")]
-        encoder, spelling = Encoder.from_data(data.pop("encoder")), Spelling(**data.pop("spelling"))
-        return cls(encoder=encoder, scorer=scorer, family=family, spelling=spelling, **data)
+    def from_data(cls, data: dict[str, Any], card: Mapping[str, Any] | None = None) -> Self:
+        """`card` is the model's description in the catalogue, which an upgrade may draw on."""
+        data = upgraded(data, card or {})
+        signature = Signature.from_data(data["signature"])
+        return cls(
+            signature=signature,
+            encoder=Encoder.from_data(signature, data["terms"]),
+            scorer=scorer_from_data(data["scorer"]),
+            family=FAMILIES[data["link"]],
+            **{name: data[name] for name in _PLAIN_PARTS},
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """It travels to a worker in its saved form, since compiled terms can't be pickled."""
+        return Model.from_data, (self.to_data(),)
 
 
 def decide(probabilities: Floats, positive: int | None, threshold: float | None) -> Ints:

@@ -28,3 +28,12 @@ def match_names(wanted: Iterable[str], present: Iterable[str]) -> dict[str, str]
             raise Invalid("ambiguous_column", f"{detail} Spell the name exactly.")
         matches[name] = found[0]
     return matches
+
+
+def spelled_as(names: list[str], present: Iterable[str], where: str) -> list[str]:
+    """Each of a model's columns as `present` spells it."""
+    found = match_names(names, present)
+    if absent := [name for name in names if name not in found]:
+        detail = f"{where} lacks {listed(absent)}, which the model needs."
+        raise Invalid("missing_feature", f"{detail} Send it as null or blank if it is unknown.")
+    return [found[name] for name in names]

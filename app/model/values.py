@@ -1,23 +1,21 @@
-"""What a cell means. Training, JSON rows and scored files all read values through here."""
+"""How text spells names, levels, numbers and truth values."""
 
 import math
 import re
 import unicodedata
-from dataclasses import dataclass
-from decimal import Decimal
-from functools import cached_property
 
-from app.model.dates import DateOrder, read_date
-
-# Missing in a number or date column. In a category these are levels: NA is also Namibia.
 MISSING_WORDS = frozenset(
     {"", "?", "-", "--", "–", "—", ".", "na", "n/a", "n.a.", "nan", "nat", "null", "none", "<na>"}
     | {"\\n", "#n/a", "#na", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
     | {"#spill!", "#calc!", "#error!", "#nv", "#wert!"}
 )
+"""Missing among numbers and dates. Among words they are levels: NA is also Namibia."""
+TRUTH_WORDS = dict.fromkeys(("1", "true", "t", "yes", "y"), True)
+TRUTH_WORDS |= dict.fromkeys(("0", "false", "f", "no", "n"), False)
 UNITS = "$€£¥₹₩₽₺₪%"
-_PADDING = " \t\r\n\x00\u00a0\u2007\u202f\u3000\ufeff\u200b"
-_PLAIN_NUMBER = re.compile(r"[+-]?(0|[1-9]\d{0,40})(\.\d{1,40})?(e[+-]?\d{1,2})?", re.ASCII)
+PADDING = " \t\r\n\x00\u00a0\u2007\u202f\u3000\ufeff\u200b"
+# Typed numbers are written with a fourth decimal where three could be taken for thousands.
+_IDLE_ZEROS = re.compile(r"\+?(-?(?:0|[1-9]\d*))(?:\.0+|(\.\d{3,}?)0*)?", re.ASCII)
 
 
 def _number_pattern(point: str, group: str) -> re.Pattern[str]:
@@ -35,35 +33,42 @@ _GROUP_MARKS = str.maketrans("", "", ",. '’")
 
 def shown(text: str) -> str:
     """A name or level as it is displayed."""
-    return unicodedata.normalize("NFC", text.strip(_PADDING))
+    return unicodedata.normalize("NFC", text.strip(PADDING))
 
 
 def folded(text: str) -> str:
     """Equal for spellings that differ in case, padding or Unicode form."""
-    return unicodedata.normalize("NFKC", text.strip(_PADDING)).casefold()
+    return unicodedata.normalize("NFKC", text.strip(PADDING)).casefold()
 
 
 def level_key(text: str) -> str:
-    """Equal for the spellings of one level. 30 and 30.0 are one; 030 is a code of its own."""
+    """Equal for the spellings of one level. 30 and 30.0 are one; 030, 3.1 and 3.10 are not."""
     key = folded(text)
     if key[-1:] == "." and key[-2:-1].isalnum():  # a word typed with a full stop
         key = key[:-1]
-    if _PLAIN_NUMBER.fullmatch(key):
-        key = f"{Decimal(key):f}"
-        return key.rstrip("0").rstrip(".") if "." in key else key
+    if number := _IDLE_ZEROS.fullmatch(key):
+        return number[1] + (number[2] or "")
     return key
 
 
+def truth_values(keys: set[str]) -> dict[str, bool]:
+    """Every spelling of yes and no, if these level keys are just that. Otherwise nothing."""
+    keys = keys - MISSING_WORDS
+    mixes_letters = keys & {"t", "f"} and keys & {"y", "n"}
+    is_truth = {TRUTH_WORDS.get(key) for key in keys} == {True, False} and not mixes_letters
+    return TRUTH_WORDS if is_truth else {}
+
+
 def number_text(number: float) -> str:
-    return repr(float(number)).removesuffix(".0")
+    return repr(float(number) + 0.0).removesuffix(".0")  # adding zero turns -0 into 0
 
 
 def read_number(text: str, decimal: str) -> float | None:
     """The finite number that `text` spells with this decimal mark, if any."""
-    text = unicodedata.normalize("NFKC", text.strip(_PADDING)).replace("−", "-")
+    text = unicodedata.normalize("NFKC", text.strip(PADDING)).replace("−", "-")
     if text[:1] == "(" and text[-1:] == ")":
         text = "-" + text[1:-1]
-    elif text[-1:] == "-" and ("." in text or "," in text):  # as accounting systems write it
+    elif text[-1:] == "-":  # as accounting systems write it
         text = "-" + text[:-1]
     match = _NUMBER[decimal].fullmatch(text)
     if not match:
@@ -75,49 +80,3 @@ def read_number(text: str, decimal: str) -> float | None:
     if not math.isfinite(number):
         return None
     return number / 100 if unit == "%" else number
-
-
-@dataclass(frozen=True)
-class Spelling:
-    """How one column writes its values."""
-
-    decimal: str = "."
-    date_order: DateOrder | None = None
-    serial_dates: bool = False
-    na_values: tuple[str, ...] = ()
-    first_year: int = 1940
-    """Where the century of two-digit years begins."""
-    percent: bool = False
-
-    @cached_property
-    def na_keys(self) -> frozenset[str]:
-        return frozenset(map(level_key, self.na_values))
-
-    @cached_property
-    def na_numbers(self) -> list[float]:
-        numbers = (self._either_number(text) for text in self.na_values)
-        return [number for number in numbers if number is not None]
-
-    def is_listed(self, text: str) -> bool:
-        return bool(self.na_values) and level_key(text) in self.na_keys
-
-    def is_missing(self, text: str) -> bool:
-        return folded(text) in MISSING_WORDS or self.is_listed(text)
-
-    def number(self, text: str) -> float | None:
-        """NaN if missing; None if it is no number."""
-        if self.is_missing(text):
-            return math.nan
-        number = self._either_number(text)
-        return math.nan if number in self.na_numbers else number
-
-    def date(self, text: str) -> float | None:
-        """Days since 1970; NaN if missing; None if it is no date."""
-        if self.is_missing(text):
-            return math.nan
-        return read_date(folded(text), self.date_order, self.serial_dates, self.first_year)
-
-    def _either_number(self, text: str) -> float | None:
-        # 28.7 can only be a decimal point, whatever the column's own mark.
-        number = read_number(text, self.decimal)
-        return read_number(text, ".") if number is None and self.decimal != "." else number

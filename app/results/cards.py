@@ -1,17 +1,18 @@
 """The short description of a model that listings show."""
 
 from datetime import datetime
-from typing import Any, Literal, NotRequired
+from typing import Any, NotRequired
 
 from app.errors import Finding
 from app.model.arrays import Label
+from app.model.fields import FieldKind
 from app.results.base import ModelRef, Result
 from app.results.metrics import Evaluated, FoldScores, Summary
 
 
 class ModelFeature(Result):
     name: str
-    type: Literal["number", "category", "date"]
+    type: FieldKind
     levels: NotRequired[list[str] | None]
     """A category's levels, but for pooled ones."""
 

@@ -99,11 +99,9 @@ class ModelCache:
             if entry.predictor.ref == ref:
                 return entry
         content = self._models.artifact(record)
-        model = Model.from_data(unpickled(content))
-        levels = sum(
-            len(feature.levels) + len(feature.pooled) for feature in model.encoder.features
-        )
-        size = len(content) + 1000 * len(model.encoder.features) + 400 * levels
+        model = Model.from_data(unpickled(content), record["card"])
+        levels = sum(len(field.levels) for field in model.signature.categories)
+        size = len(content) + 1000 * len(model.signature.features) + 400 * levels
         return _Entry(Predictor(ref, model), size, next(self._clock))
 
     def _keep(self, entries: dict[str, _Entry]) -> None:

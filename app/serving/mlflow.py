@@ -2,13 +2,13 @@
 
 from typing import Any
 
-import msgspec
 from pydantic import ConfigDict
 
 from app.errors import Invalid, counted, listed
 from app.inputs import NotFinite, Options, Threshold, parse_options
 from app.model.arrays import Inputs
-from app.serving.predictor import Predictor
+from app.serving.codec import JsonReply
+from app.serving.predictor import Predictor, Question
 from app.serving.rows import RowReader
 
 _LAYOUTS = ("dataframe_split", "dataframe_records", "instances", "inputs")
@@ -37,15 +37,13 @@ class Invocation(Options):
     params: InvocationParams = InvocationParams()
 
 
-def invoke(predictor: Predictor, body: bytes) -> tuple[bytes, int]:
-    asked = parse_options(body, Invocation, in_rows=True)
-    given = [value for name in _LAYOUTS if (value := getattr(asked, name)) is not None]
-    if len(given) != 1:
-        raise Invalid("invalid_field", f"Send exactly one of {listed(_LAYOUTS)}.")
-    inputs = _inputs(predictor.reader, given[0])
-    return msgspec.json.encode(predictor.answer(inputs, asked.params.threshold)), len(
-        inputs.numbers
-    )
+class MlflowJson(JsonReply[bytes]):
+    def decode(self, predictor: Predictor, body: bytes) -> Question:
+        asked = parse_options(body, Invocation, in_rows=True)
+        given = [value for name in _LAYOUTS if (value := getattr(asked, name)) is not None]
+        if len(given) != 1:
+            raise Invalid("invalid_field", f"Send exactly one of {listed(_LAYOUTS)}.")
+        return Question(_inputs(predictor.reader, given[0]), asked.params.threshold)
 
 
 def _inputs(reader: RowReader, given: Any) -> Inputs:

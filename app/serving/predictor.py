@@ -1,23 +1,33 @@
-"""A loaded model version: the one prediction core behind every route."""
+"""A loaded model version: what may be asked of it, and its answers as plain values."""
 
 from operator import itemgetter
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from app.errors import Invalid
-from app.model.arrays import Floats, Inputs, Matrix
-from app.model.encoder import Note
-from app.model.explain import contributions, intervals
-from app.model.model import Model, decide
+from app.model.arrays import Inputs
+from app.model.model import Model, Prediction
+from app.model.terms.base import Note
+from app.results.predictions import Predictions, RowWarning
 from app.serving.rows import RowReader
+
+
+class Question(NamedTuple):
+    inputs: Inputs
+    threshold: float | None = None
+    explain: bool = False
+    interval: float | None = None
 
 
 class Predictor:
     def __init__(self, ref: str, model: Model) -> None:
         self.ref, self.model = ref, model
-        self.reader = RowReader(model.encoder)
+        self.reader = RowReader(model.signature)
         self._labels = np.array([*(model.classes or ()), None], object)  # ABSTAIN is the last
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Predictor, (self.ref, self.model)
 
     def threshold(self, asked: float | None) -> float | None:
         if asked is not None and self.model.classes is None:
@@ -25,53 +35,56 @@ class Predictor:
             raise Invalid("ignored_field", detail)
         return self.model.threshold if asked is None else asked
 
+    def predict(self, question: Question) -> Prediction:
+        inputs, threshold, explain, interval = question
+        if explain and not self.model.scorer.is_linear:
+            detail = f"explain needs a linear model, and {self.ref} is a network."
+            raise Invalid("not_applicable", f"{detail} Its diagnostics rank the columns instead.")
+        if interval is not None and self.model.spread is None:
+            raise Invalid(
+                "not_applicable",
+                f"{self.ref} has no prediction intervals. They need model_type=linear with no "
+                "penalty, valid standard errors, and under 1,000 encoded columns.",
+            )
+        return self.model.predict(inputs, self.threshold(threshold), explain, interval)
+
     def answer(
         self,
         inputs: Inputs,
         threshold: float | None = None,
         explain: bool = False,
         interval: float | None = None,
-    ) -> dict[str, Any]:
-        model, threshold = self.model, self.threshold(threshold)
-        matrix, notes = model.encoder.transform(inputs)
-        outputs = model.outputs(matrix)
-        answer: dict[str, Any] = {"model": self.ref}
-        if model.classes is not None:
-            positive = None if model.positive is None else model.classes[model.positive]
-            answer |= {"classes": model.classes, "positive_class": positive, "threshold": threshold}
-            answer["predictions"] = self._labels[
-                decide(outputs, model.positive, threshold)
-            ].tolist()
-            answer["probabilities"] = outputs.tolist()
+    ) -> Predictions:
+        """The reply of /predict, for use without a server."""
+        return self.as_reply(self.predict(Question(inputs, threshold, explain, interval)))
+
+    def as_reply(self, prediction: Prediction) -> Predictions:
+        classes, positive = self.model.classes, self.model.positive
+        warnings = row_warnings(prediction.notes) if prediction.notes else []
+        if classes is None:
+            numbers = prediction.outputs[:, 0].tolist()
+            reply = Predictions(model=self.ref, predictions=numbers, warnings=warnings)
         else:
-            answer["predictions"] = outputs[:, 0].tolist()
-        answer["warnings"] = warnings(notes) if notes else []
-        if explain:
-            answer |= self._explanation(matrix, outputs)
-        if interval is not None:
-            answer["intervals"] = self._intervals(matrix, outputs, interval).tolist()
-        return answer
-
-    def _explanation(self, matrix: Matrix, outputs: Floats) -> dict[str, Any]:
-        if not self.model.scorer.is_linear:
-            detail = f"explain needs a linear model, and {self.ref} is a network."
-            raise Invalid("not_applicable", f"{detail} Its diagnostics rank the columns instead.")
-        shares, baseline = contributions(self.model, matrix, outputs)
-        by_name = [dict(zip(self.reader.names, row, strict=True)) for row in shares.tolist()]
-        return {"contributions": by_name, "baseline": baseline.tolist()}
-
-    def _intervals(self, matrix: Matrix, outputs: Floats, level: float) -> Floats:
-        if self.model.spread is None:
-            raise Invalid(
-                "not_applicable",
-                f"{self.ref} has no prediction intervals. They need model_type=linear with no "
-                "penalty, valid standard errors, and under 1,000 encoded columns.",
-            )
-        return intervals(self.model, matrix, outputs, level)
+            reply = {
+                "model": self.ref,
+                "classes": classes,
+                "positive_class": None if positive is None else classes[positive],
+                "threshold": prediction.threshold,
+                "predictions": self._labels[prediction.decisions].tolist(),
+                "probabilities": prediction.outputs.tolist(),
+                "warnings": warnings,
+            }
+        if prediction.explanation is not None:
+            shares = prediction.explanation.shares.tolist()
+            reply["contributions"] = [dict(zip(self.reader.names, x, strict=True)) for x in shares]
+            reply["baseline"] = prediction.explanation.baseline.tolist()
+        if prediction.intervals is not None:
+            reply["intervals"] = prediction.intervals.tolist()
+        return reply
 
 
-def warnings(notes: list[Note]) -> list[dict[str, Any]]:
-    cells = [
+def row_warnings(notes: list[Note]) -> list[RowWarning]:
+    cells: list[RowWarning] = [
         {"row": row, "column": column, "code": code}
         for code, column, rows in notes
         for row in np.flatnonzero(rows).tolist()

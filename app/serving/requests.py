@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 from types import GenericAlias
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 from weakref import WeakKeyDictionary
 
 import msgspec
@@ -12,9 +12,9 @@ from pydantic import ConfigDict, Field, SkipValidation, model_validator
 
 from app.errors import Invalid
 from app.inputs import Options, Threshold, parse_options
-from app.model.arrays import Inputs
 from app.model.explain import WIDEST_LEVEL
-from app.serving.predictor import Predictor
+from app.serving.codec import JsonReply, Served, serve
+from app.serving.predictor import Predictor, Question
 
 Cell = float | str | bool | None
 
@@ -46,12 +46,18 @@ class PredictRequest(Options):
 class Request(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     """PredictRequest's quick twin. What it refuses goes to the other, for the error's wording."""
 
+    has_typed_rows: ClassVar[bool] = False
+
     model: str
     rows: list[Any] | None = None
     columns: dict[str, list[Any]] | None = None
     threshold: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
     explain: bool = False
     interval: Annotated[float, msgspec.Meta(gt=0, le=WIDEST_LEVEL)] | None = None
+
+
+class _TypedRequest(Request):
+    has_typed_rows = True
 
 
 class _Addressed(msgspec.Struct):
@@ -61,7 +67,6 @@ class _Addressed(msgspec.Struct):
 _REF = re.compile(rb'"model"\s*:\s*"([\w.:-]+)"')
 _typed_decoders: WeakKeyDictionary[Predictor, Callable[[bytes], Any]] = WeakKeyDictionary()
 _decode = msgspec.json.Decoder(Request).decode
-_encode = msgspec.json.Encoder().encode
 
 
 def parse(body: bytes) -> Request:
@@ -80,33 +85,32 @@ def likely_ref(body: bytes) -> str:
     return match[1].decode() if match else ""
 
 
-def quick_reply(predictor: Predictor, ref: str, body: bytes) -> tuple[bytes, int] | None:
+def parse_for(predictor: Predictor, ref: str, body: bytes) -> Request | None:
     """Decodes straight to this model's rows. None if the body is anything but well-formed ones."""
     try:
         if (decode := _typed_decoders.get(predictor)) is None:
             rows = ("rows", GenericAlias(list, predictor.reader.row_type()) | None, None)
-            typed = msgspec.defstruct("TypedRequest", [rows], bases=(Request,))
+            typed = msgspec.defstruct("TypedRequest", [rows], bases=(_TypedRequest,))
             decode = _typed_decoders[predictor] = msgspec.json.Decoder(typed).decode
         asked: Any = decode(body)
     except (ValueError, RecursionError):
         return None
-    if asked.model != ref or (asked.rows is None) == (asked.columns is None):
-        return None
-    if asked.rows is None:
-        return reply(predictor, asked)
-    return _answer(predictor, asked, predictor.reader.read_typed(asked.rows))
+    is_whole = (asked.rows is None) != (asked.columns is None)
+    return asked if is_whole and asked.model == ref else None
 
 
-def reply(predictor: Predictor, asked: Request) -> tuple[bytes, int]:
-    """The JSON, and how many rows it answers."""
-    if asked.columns is not None:
-        return _answer(predictor, asked, predictor.reader.read_columns(asked.columns))
-    return _answer(predictor, asked, predictor.reader.read(asked.rows or []))
+class _Codec(JsonReply[Request]):
+    def decode(self, predictor: Predictor, body: Request) -> Question:
+        if body.rows is None:
+            inputs = predictor.reader.read_columns(body.columns or {})
+        elif body.has_typed_rows:
+            inputs = predictor.reader.read_typed(body.rows)
+        else:
+            inputs = predictor.reader.read(body.rows)
+        return Question(inputs, body.threshold, body.explain, body.interval)
 
 
-def _answer(predictor: Predictor, asked: Request, inputs: Inputs) -> tuple[bytes, int]:
-    answer = predictor.answer(inputs, asked.threshold, asked.explain, asked.interval)
-    return _encode(answer), len(inputs.numbers)
+CODEC = _Codec()
 
 
 def ref_in_file(path: Path) -> str:
@@ -117,6 +121,6 @@ def ref_in_file(path: Path) -> str:
         return parse(body).model
 
 
-def reply_to_file(path: Path, asked_ref: str, predictor: Predictor) -> tuple[bytes, int]:
+def serve_file(path: Path, ref: str, predictor: Predictor) -> Served[bytes]:
     body = path.read_bytes()
-    return quick_reply(predictor, asked_ref, body) or reply(predictor, parse(body))
+    return serve(CODEC, predictor, parse_for(predictor, ref, body) or parse(body))

@@ -1,63 +1,49 @@
-"""JSON rows to the encoder's inputs. Each value is read as its column was in training."""
+"""JSON rows to a model's inputs."""
 
 import math
-from collections.abc import Sequence
-from functools import reduce
-from itertools import chain, compress, cycle
-from operator import iadd, itemgetter
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from functools import lru_cache
+from operator import itemgetter
 from types import GenericAlias
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 from msgspec.structs import astuple
 
 from app.errors import Invalid, counted, listed, quoted
-from app.model.arrays import Coded, Floats, Inputs
-from app.model.encoder import Encoder, Feature
-from app.model.names import match_names
+from app.model.arrays import Floats, Inputs, Ints
+from app.model.fields import LARGEST_NUMBER, BadCell, Field, JsonCommaField, NumberField, in_doubt
+from app.model.names import spelled_as
+from app.model.signature import Signature
 
-_NUMBERS = list[float | None]
+_COLUMNS_OF_NUMBERS = list[list[float | None]]
 _pack = msgspec.msgpack.Encoder().encode
 
 
 class RowReader:
-    def __init__(self, encoder: Encoder) -> None:
-        self._encoder = encoder
-        self.names = [feature.name for feature in encoder.features]
-        self._is_number = [feature.type != "category" for feature in encoder.features]
-        self._categories = [(i, f) for i, f in enumerate(encoder.features) if f.type == "category"]
-        self._all_plain = all(feature.type == "number" for feature in encoder.numbers)
-        self._na_numbers = [(i, f.spelling.na_numbers) for i, f in enumerate(encoder.numbers)]
-        self._na_numbers = [(i, numbers) for i, numbers in self._na_numbers if numbers]
-        self._largest = np.array([[feature.largest for feature in encoder.numbers]])
+    def __init__(self, signature: Signature) -> None:
+        self._signature = signature = signature.respelled(_as_in_json)
+        self.names = signature.names
         self._pick = itemgetter(*self.names)
-
-    def row_type(self) -> Any:
-        """A well-formed row, as a type that msgspec can decode without building a dict."""
-        kinds = [float | None if f.type == "number" else Any for f in self._encoder.features]
-        names = {f"f{i}": name for i, name in enumerate(self.names)}
-        keyed = msgspec.defstruct("Row", zip(names, kinds, strict=True), rename=names, gc=False)
-        return keyed | GenericAlias(tuple, tuple(kinds))
-
-    def read_typed(self, rows: list[Any]) -> Inputs:
-        rows = [row if type(row) is tuple else astuple(row) for row in rows]
-        if self._all_plain and not self._categories:
-            return Inputs(self._checked(_as_array(rows, len(self.names))), [])
-        return self._inputs(reduce(iadd, rows, []), len(rows))
+        place = {name: i for i, name in enumerate(self.names)}
+        self._numbers = [(place[field.name], field) for field in signature.numbers]
+        self._categories = [(place[field.name], field) for field in signature.categories]
+        plain = [field for field in signature.numbers if isinstance(field, NumberField)]
+        self._is_all_numbers = len(plain) == len(self.names)
+        self._na_numbers = list({number for field in plain for number in field.na_numbers})
+        largest = {field.name: field.largest for field in plain}
+        self._largest = np.array([[largest.get(x.name, LARGEST_NUMBER) for x in signature.numbers]])
 
     def read(self, rows: Sequence[Any]) -> Inputs:
-        return self._inputs(self._cells(rows), len(rows))
-
-    def _inputs(self, cells: list[Any], rows: int) -> Inputs:
-        width = len(self.names)
-        categories = [_levels(cells[i::width], feature) for i, feature in self._categories]
-        if categories:
-            cells = list(compress(cells, cycle(self._is_number)))
-        count = len(self._encoder.numbers)
-        if self._all_plain and (numbers := _plain_numbers(cells)) is not None:
-            return Inputs(self._checked(numbers.reshape(rows, count)), categories)
-        return Inputs(self._numbers([cells[i::count] for i in range(count)], rows), categories)
+        """Objects, matched by column name, or arrays in the order of the features."""
+        try:
+            cells = list(map(self._pick, rows))
+        except (KeyError, TypeError):
+            spellings: dict[tuple[str, ...], list[str]] = {}
+            return self._read_rows([self._ordered(i, row, spellings) for i, row in enumerate(rows)])
+        return self._read_rows(cells) if len(self.names) > 1 else self._read([cells])
 
     def read_columns(self, by_name: dict[str, list[Any]]) -> Inputs:
         names = spelled_as(self.names, list(by_name), "The request")
@@ -66,29 +52,57 @@ class RowReader:
             if len(column) != len(columns[0]):
                 detail = f"Column {quoted(name)} has {counted(len(column), 'value')}, but"
                 raise Invalid("invalid_row", f"{detail} {quoted(names[0])} has {len(columns[0])}.")
-        categories = [_levels(columns[i], feature) for i, feature in self._categories]
-        return Inputs(
-            self._numbers(list(compress(columns, self._is_number)), len(columns[0])), categories
-        )
+        return self._read(columns)
 
-    def _checked(self, numbers: Floats) -> Floats:
-        for i, na_numbers in self._na_numbers:
-            numbers[np.isin(numbers[:, i], na_numbers), i] = np.nan
-        if np.count_nonzero(too_large := abs(numbers) > self._largest):
-            row, i = np.argwhere(too_large)[0]
-            feature = self._encoder.numbers[i]
-            raise _bad_value(row, feature, float(numbers[row, i]), feature.range_hint)
-        return numbers
+    def row_type(self) -> Any:
+        """A well-formed row, as a type that msgspec can decode without building a dict."""
+        features = self._signature.features
+        kinds = [float | None if isinstance(field, NumberField) else Any for field in features]
+        names = {f"f{i}": name for i, name in enumerate(self.names)}
+        keyed = msgspec.defstruct("Row", zip(names, kinds, strict=True), rename=names, gc=False)
+        return keyed | GenericAlias(tuple, tuple(kinds))
 
-    def _cells(self, rows: Sequence[Any]) -> list[Any]:
-        """Every feature's value, row after row."""
+    def read_typed(self, rows: list[Any]) -> Inputs:
+        """Rows of `row_type`."""
+        rows = [row if type(row) is tuple else astuple(row) for row in rows]
+        if self._is_all_numbers:
+            numbers = _as_array(rows, len(self.names))
+            if not np.count_nonzero(in_doubt(numbers, self._largest, self._na_numbers)):
+                return Inputs(numbers, np.empty((len(rows), 0), np.int32))
+        return self._read_rows(rows)
+
+    def _read_rows(self, rows: Sequence[Sequence[Any]]) -> Inputs:
+        return self._read(list(zip(*rows, strict=True)) if rows else [()] * len(self.names))
+
+    def _read(self, columns: Sequence[Sequence[Any]]) -> Inputs:
         try:
-            picked = map(self._pick, rows)
-            return reduce(iadd, picked, []) if len(self.names) > 1 else list(picked)
-        except (KeyError, TypeError):
-            spellings: dict[tuple[str, ...], list[str]] = {}
-            ordered = (self._ordered(i, row, spellings) for i, row in enumerate(rows))
-            return list(chain.from_iterable(ordered))
+            inputs = self._read_plain(columns)
+            if not np.count_nonzero(in_doubt(inputs.numbers, self._largest, self._na_numbers)):
+                return inputs
+        except (BadCell, TypeError, msgspec.ValidationError):
+            pass
+        cells = dict(zip(self.names, map(_JsonCells, columns), strict=True))
+        inputs, faults = self._signature.read(cells, len(columns[0]))
+        for field, rows in faults:
+            cell = cells[field.name].cells[rows[0]]
+            raise Invalid(
+                "invalid_value",
+                f"Row {rows[0]}, column {quoted(field.name)}, has {quoted(cell)}. "
+                f"Send {field.wanted_for(cell)}, or null for a missing value.",
+            )
+        # Stored row by row, as on every other path, so that sums round alike.
+        return inputs._replace(numbers=np.ascontiguousarray(inputs.numbers))
+
+    def _read_plain(self, columns: Sequence[Sequence[Any]]) -> Inputs:
+        """What the signature would read, in far fewer steps, if all numbers came as numbers."""
+        rows = len(columns[0])
+        numbers = [
+            columns[i] if isinstance(field, NumberField) else _read_all(field.read, columns[i])
+            for i, field in self._numbers
+        ]
+        floats = _as_array(msgspec.convert(numbers, _COLUMNS_OF_NUMBERS), rows)
+        levels = [_read_all(field.read, columns[i]) for i, field in self._categories]
+        return Inputs(floats.T.copy(), np.array(levels, np.int32).reshape(len(levels), rows).T)
 
     def _ordered(self, i: int, row: Any, spellings: dict[tuple[str, ...], list[str]]) -> list[Any]:
         if isinstance(row, dict):
@@ -106,29 +120,28 @@ class RowReader:
             )
         return row
 
-    def _numbers(self, columns: list[list[Any]], rows: int) -> Floats:
-        # Stored row by row, as on every other path, so that sums round alike.
-        numbers = np.empty((rows, len(columns)))
-        for i, feature in enumerate(self._encoder.numbers):
-            numbers[:, i] = _number_column(columns[i], feature)
-        return self._checked(numbers)
+
+class _JsonCells(NamedTuple):
+    cells: Sequence[Any]
+
+    def plain_numbers(self, decimal: str) -> Floats:
+        return np.array([cell if type(cell) is float else math.nan for cell in self.cells], float)
+
+    def distinct(self, rows: Ints | None = None) -> tuple[Ints, Sequence[object]]:
+        cells = self.cells if rows is None else [self.cells[row] for row in rows.tolist()]
+        keys = list(map(repr, cells))  # 1, 1.0 and true are equal, and a list has no hash
+        by_key = dict(zip(keys, cells, strict=True))
+        codes = {key: code for code, key in enumerate(by_key)}
+        return np.array([codes[key] for key in keys], np.intp), list(by_key.values())
 
 
-def spelled_as(names: list[str], present: Sequence[str], where: str) -> list[str]:
-    """Each feature's name as `present` spells it."""
-    found = match_names(names, present)
-    if absent := [name for name in names if name not in found]:
-        detail = f"{where} lacks {listed(absent)}, which the model needs."
-        raise Invalid("missing_feature", f"{detail} Send it as null or blank if it is unknown.")
-    return [found[name] for name in names]
+def _as_in_json(field: Field) -> Field:
+    has_commas = isinstance(field, NumberField) and field.decimal == ","
+    return JsonCommaField(**asdict(field)) if has_commas else field
 
 
-def _plain_numbers(cells: list[Any]) -> Floats | None:
-    try:
-        floats = msgspec.convert(cells, _NUMBERS)
-    except msgspec.ValidationError:
-        return None
-    return _as_array([floats], len(floats)).ravel()
+def _read_all(read: Callable[[object], float], cells: Sequence[Any]) -> list[float]:
+    return list(map(lru_cache(maxsize=None, typed=True)(read) if len(cells) > 20 else read, cells))
 
 
 def _as_array(rows: Sequence[Sequence[float | None]], width: int) -> Floats:
@@ -143,48 +156,3 @@ def _as_array(rows: Sequence[Sequence[float | None]], width: int) -> Floats:
 
 def _header_size(items: int) -> int:
     return 1 if items < 16 else 3 if items < 2**16 else 5
-
-
-def _number_column(cells: list[Any], feature: Feature) -> Floats:
-    if feature.type == "number" and (numbers := _plain_numbers(cells)) is not None:
-        return numbers
-    spelling = feature.spelling
-    read = spelling.date if feature.type == "date" else spelling.number
-    values = []
-    for row, cell in enumerate(cells):
-        if feature.type == "number" and type(cell) is float:
-            value: float | None = cell
-        else:
-            text = _text(cell)
-            value = None if text is None else read(text)
-        if value is None:
-            wanted = "a date such as 2024-01-31" if feature.type == "date" else "a finite number"
-            raise _bad_value(row, feature, cell, wanted)
-        values.append(value)
-    return np.array(values, np.float64)
-
-
-def _levels(cells: list[Any], feature: Feature) -> Coded:
-    texts = [cell if type(cell) is str else _text(cell) for cell in cells]
-    places: dict[Any, int] = {}
-    codes = [places.setdefault(text, len(places)) for text in texts]
-    if None in places:
-        row = texts.index(None)
-        raise _bad_value(row, feature, cells[row], "text, a finite number or a boolean")
-    return Coded(np.array(codes, np.intp), list(places))
-
-
-def _text(cell: Any) -> str | None:
-    if cell is None:
-        return ""
-    if isinstance(cell, float) and not math.isfinite(cell):
-        return None
-    return str(cell) if isinstance(cell, str | int | float) else None
-
-
-def _bad_value(row: int, feature: Feature, cell: Any, wanted: str) -> Invalid:
-    return Invalid(
-        "invalid_value",
-        f"Row {row}, column {quoted(feature.name)}, has {quoted(cell)}. "
-        f"Send {wanted}, or null for a missing value.",
-    )

@@ -3,7 +3,7 @@
 import math
 import struct
 from itertools import chain
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -11,8 +11,10 @@ import numpy as np
 from app.errors import Invalid, listed, quoted
 from app.model.arrays import Inputs
 from app.model.labels import label_text
+from app.model.model import Prediction
 from app.model.names import match_names
-from app.serving.predictor import Predictor
+from app.serving.codec import Codec
+from app.serving.predictor import Predictor, Question
 
 _DTYPES = {"BOOL": "?", "FP16": "<f2", "FP32": "<f4", "FP64": "<f8"} | {
     f"{name}{8 * size}": f"<{code}{size}"
@@ -23,7 +25,7 @@ _LABEL_TYPES = {bool: "BOOL", int: "INT64", float: "FP64", str: "BYTES"}
 Count = Annotated[int, msgspec.Meta(ge=0)]
 
 
-class Parameters(msgspec.Struct):
+class Parameters(msgspec.Struct, omit_defaults=True):
     """Clients add their own, such as `content_type`, which are ignored."""
 
     threshold: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
@@ -37,7 +39,7 @@ class Output(msgspec.Struct):
     parameters: Parameters | None = None
 
 
-class Tensor(msgspec.Struct):
+class Tensor(msgspec.Struct, omit_defaults=True):
     name: str
     shape: Annotated[list[Count], msgspec.Meta(max_length=2)]
     datatype: str
@@ -50,6 +52,14 @@ class InferenceRequest(msgspec.Struct):
     id: str | None = None
     parameters: Parameters | None = None
     outputs: list[Output] | None = None
+
+
+class _Response(msgspec.Struct, omit_defaults=True):
+    model_name: str
+    model_version: str
+    outputs: list[Tensor]
+    parameters: dict[str, str]
+    id: str | None = None
 
 
 def _refusal(detail: str) -> Invalid:
@@ -66,51 +76,60 @@ def output_types(predictor: Predictor, threshold: float | None) -> dict[str, tup
     return {"predict": (labels, []), "predict_proba": ("FP64", [len(classes)])}
 
 
-def infer(
-    predictor: Predictor, body: bytes, json_size: int | None
-) -> tuple[tuple[bytes, int | None], int]:
-    """The reply with its JSON's size if binary data follows; and how many rows it answers."""
-    try:
-        asked = msgspec.json.decode(body[:json_size], type=InferenceRequest)
-    except (ValueError, RecursionError) as error:
-        hint = " JSON has no NaN: send null." * (b"NaN" in body[:json_size])
-        raise _refusal(f"This is no inference request: {error}.{hint}") from None
-    parameters = asked.parameters or Parameters()
-    inputs = _inputs(predictor, asked.inputs, body[json_size or len(body) :])
-    answer = predictor.answer(inputs, parameters.threshold)
-    types, rows = output_types(predictor, answer.get("threshold")), len(inputs.numbers)
-    outputs, blobs = [], []
-    for name, own in [(each.name, each.parameters) for each in asked.outputs or map(Output, types)]:
-        if name not in types:
-            raise _refusal(f"There is no output {quoted(name)}. This model has {listed(types)}.")
-        datatype, shape = types[name]
-        data = (
-            list(chain.from_iterable(answer["probabilities"])) if shape else answer["predictions"]
+class TensorReply(NamedTuple):
+    body: bytes
+    json_size: int | None
+    """Set if binary data follows the JSON."""
+
+
+class Tensors(Codec[bytes, TensorReply]):
+    def __init__(self, json_size: int | None) -> None:
+        self._json_size = json_size
+
+    def decode(self, predictor: Predictor, body: bytes) -> Question:
+        text, binary = body[: self._json_size], body[self._json_size or len(body) :]
+        try:
+            self._asked = msgspec.json.decode(text, type=InferenceRequest)
+        except (ValueError, RecursionError) as error:
+            hint = " JSON has no NaN: send null." if b"NaN" in text else ""
+            raise _refusal(f"This is no inference request: {error}.{hint}") from None
+        self._parameters = self._asked.parameters or Parameters()
+        return Question(_inputs(predictor, self._asked.inputs, binary), self._parameters.threshold)
+
+    def encode(self, predictor: Predictor, prediction: Prediction) -> TensorReply:
+        answer, types = (
+            predictor.as_reply(prediction),
+            output_types(predictor, prediction.threshold),
         )
-        if datatype == "BYTES":
-            data = ["" if label is None else label_text(label) for label in data]
-        output: dict[str, Any] = {"name": name, "datatype": datatype, "shape": [rows, *shape]}
-        outputs.append(output)
-        if (
-            parameters.binary_data_output
-            if own is None or own.binary_data is None
-            else own.binary_data
-        ):
-            blobs.append(_packed(data, datatype))
-            output["parameters"] = {"binary_data_size": len(blobs[-1])}
-        else:
-            output["data"] = data
-    name, _, version = predictor.ref.partition(":")
-    reply: dict[str, Any] = {"model_name": name, "model_version": version, "outputs": outputs}
-    reply |= {} if asked.id is None else {"id": asked.id}
-    # A parameter can only be a string, a number or a boolean.
-    notes = {
-        key: msgspec.json.encode(answer[key]).decode()
-        for key in ("classes", "warnings")
-        if answer.get(key)
-    }
-    text = msgspec.json.encode(reply | {"parameters": notes})
-    return (b"".join([text, *blobs]), len(text) if blobs else None), rows
+        outputs, blobs = [], []
+        for wanted in self._asked.outputs or map(Output, types):
+            if wanted.name not in types:
+                detail = f"There is no output {quoted(wanted.name)}."
+                raise _refusal(f"{detail} This model has {listed(types)}.")
+            datatype, shape = types[wanted.name]
+            data: list[Any] = (
+                prediction.outputs.ravel().tolist() if shape else answer["predictions"]
+            )
+            if datatype == "BYTES":
+                data = ["" if label is None else label_text(label) for label in data]
+            output = Tensor(wanted.name, [len(prediction.outputs), *shape], datatype)
+            if self._wants_binary(wanted):
+                blobs.append(_packed(data, datatype))
+                output.parameters = Parameters(binary_data_size=len(blobs[-1]))
+            else:
+                output.data = data
+            outputs.append(output)
+        name, _, version = predictor.ref.partition(":")
+        # A parameter can only be a string, a number or a boolean.
+        notes = {"classes": answer.get("classes"), "warnings": answer["warnings"]}
+        parameters = {key: msgspec.json.encode(x).decode() for key, x in notes.items() if x}
+        text = msgspec.json.encode(_Response(name, version, outputs, parameters, self._asked.id))
+        return TensorReply(b"".join([text, *blobs]), len(text) if blobs else None)
+
+    def _wants_binary(self, output: Output) -> bool:
+        if output.parameters and output.parameters.binary_data is not None:
+            return output.parameters.binary_data
+        return self._parameters.binary_data_output
 
 
 def _inputs(predictor: Predictor, tensors: list[Tensor], binary: bytes) -> Inputs:
@@ -158,9 +177,8 @@ def _values(tensor: Tensor, binary: bytes | None) -> list[Any]:
 
 
 def _unpacked(binary: bytes, datatype: str) -> list[Any]:
-    if datatype != "BYTES":  # NaN is the only way for a binary tensor to say missing
-        numbers = np.frombuffer(binary, _DTYPES[datatype]).tolist()
-        return [None if number != number else number for number in numbers]
+    if datatype != "BYTES":
+        return list(np.frombuffer(binary, _DTYPES[datatype]).tolist())
     texts, at = [], 0
     while at < len(binary):
         (size,) = struct.unpack_from("<I", binary, at)

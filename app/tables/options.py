@@ -24,7 +24,8 @@ class ReadOptions(Options):
     column_names: list[str] | None = None
     """One name for each column, in place of the file's own."""
     column_types: dict[str, ColumnType] = {}
-    """Column name to `number`, `category`, `date` or `text`, such as `{"rank": "category"}`."""
+    """Column name to `number`, `category`, `code` (a category whose spellings stay exactly
+    apart), `date` or `text`, such as `{"rank": "category"}`."""
     na_values: list[str] = []
     """More values that mean missing, in any column, such as `-200` or `unknown`."""
     delimiter: str | None = None

@@ -1,27 +1,22 @@
 """A whole file as typed columns."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-import numpy as np
-import polars as pl
 
 from app.errors import Finding, Invalid, finding, quoted, suggestion
 from app.model.arrays import Ints
 from app.model.dates import date_text
+from app.model.fields import CategoryField, DateField, NumberField, cell_text
 from app.model.names import match_names
 from app.model.values import shown
 from app.results.datasets import DatasetColumn, Description
 from app.settings import Limits
-from app.tables.cells import without_listed
-from app.tables.column import Column, named_as_id
+from app.tables.columns.column import Column
+from app.tables.columns.gathering import gather
+from app.tables.columns.inference import Inference
 from app.tables.formats.opening import open_source
-from app.tables.inference import Typed, Typer
 from app.tables.options import ColumnType, ReadOptions
-from app.tables.plain import Gatherer
-from app.tables.source import Batch, Detected, DroppedRows, Source, no_rows
+from app.tables.source import Detected
 
 _PREVIEW_ROWS = 20
 
@@ -62,8 +57,8 @@ def find_name(name: str, names: list[str], field: str, is_guess: bool = False) -
     if found := match_names([name], names):
         return found[name]
     detail = f"{field} names {quoted(name)}, but the table has no such column."
-    hint = " If the header was missed, set header=true or skip_rows."
-    raise Invalid("unknown_column", f"{detail} {suggestion(name, names)}{hint * is_guess}")
+    hint = " If the header was missed, set header=true or skip_rows." if is_guess else ""
+    raise Invalid("unknown_column", f"{detail} {suggestion(name, names)}{hint}")
 
 
 def declared_types(options: ReadOptions, names: list[str]) -> dict[str, ColumnType]:
@@ -72,92 +67,41 @@ def declared_types(options: ReadOptions, names: list[str]) -> dict[str, ColumnTy
     return {find_name(name, names, "column_types"): kind for name, kind in types}
 
 
-def data_batches(source: Source, dropped: DroppedRows) -> Iterator[Batch]:
-    for batch in source.batches():
-        dropped.add(batch)
-        if len((data := batch.data()).lines):
-            yield data
-
-
 def read_table(path: Path, options: ReadOptions, limits: Limits) -> Table:
     with open_source(path, options, limits) as source:
         declared = declared_types(options, source.names)
-        batches = data_batches(source, dropped := DroppedRows())
-        if (first := next(batches, None)) is None:
-            raise no_rows()
-        typer = Typer(options, first.lines, source.unit)
-        typed, gatherers = {}, {}
-        for name, start in zip(source.names, first.cells, strict=True):
-            typed[name] = typer.infer(name, start, declared.get(name))
-            is_plain = _is_plain(typed[name], start)
-            gatherers[name] = Gatherer(start, typed[name].column.numbers if is_plain else None)
-        lines = [first.lines]
-        for batch in batches:
-            lines.append(batch.lines)
-            for gatherer, chunk in zip(gatherers.values(), batch.cells, strict=True):
-                gatherer.add(chunk)
-    typer.lines, cells = np.concatenate(lines), {}
-    for name in source.names:
-        gatherer, column = gatherers.pop(name), typed[name].column
-        if (numbers := gatherer.numbers) is not None:
-            column.data = without_listed(numbers, column.spelling)
-        elif len(lines) > 1:  # what the first batch suggested doesn't settle it
-            typed[name] = typer.infer(name, gatherer.cells(), declared.get(name))
-        if typed[name].mark in ("1.234", "1,234"):
-            cells[name] = gatherer.cells()
-    _settle_open_numbers(typed, cells, typer, source.detected.get("delimiter"))
-    columns = {name: each.column for name, each in typed.items()}
-    return Table(columns, typer.lines, source.detected, source.findings + dropped.findings())
-
-
-def _is_plain(typed: Typed, cells: pl.Series) -> bool:
-    """Whether a column starts as text that is simply numbers with a decimal point."""
-    column = typed.column
-    is_number = column.type == "number" and not (column.problem or named_as_id(column.name))
-    has_points = typed.mark in (".", None) and column.spelling.decimal == "."
-    return is_number and has_points and cells.dtype == pl.String and not column.spelling.percent
-
-
-def _settle_open_numbers(
-    typed: dict[str, Typed], cells: dict[str, pl.Series], typer: Typer, delimiter: str | None
-) -> None:
-    """A column of only 1.234 or 1,234 follows the others where they all have decimal commas."""
-    proven = {each.mark for each in typed.values()} & {".", ","}
-    if proven == {","} and delimiter == ",":  # there, 1,2 is as likely a list as a number
-        proven = {".", ","} if any(each.mark == "1.234" for each in typed.values()) else set()
-    with_commas = replace(typer, options=typer.options.model_copy(update={"decimal": ","}))
-    if proven == {","}:  # whole numbers too, since later rows may have fractions
-        for each in typed.values():
-            each.column.spelling = replace(each.column.spelling, decimal=",")
-    for name in cells:
-        column = typed[name].column
-        if proven == {","}:
-            typed[name] = with_commas.infer(name, cells[name], "number")
-            typed[name].column.declared = column.declared
-        elif typed[name].mark == "1.234" and ("," in proven or (delimiter == ";" and not proven)):
-            column.problem = column.problem or typer.ask_decimal(name, cells[name], ".")
+        never_numbers = {name for name, kind in declared.items() if kind != "number"}
+        never_numbers |= source.categorical - declared.keys()
+        cells, lines, findings = gather(source, never_numbers, options.decimal != ",")
+    inference = Inference(options, source.detected.get("delimiter"), lines, source.unit)
+    columns = inference.columns(cells, declared, never_numbers)
+    for name, problem in source.unreadable.items():
+        columns[name].problem = problem
+    return Table(columns, lines, source.detected, source.findings + findings)
 
 
 def _describe(column: Column) -> DatasetColumn:
+    field = column.field
     return {
         "name": column.name,
         "type": column.type,
         "missing": int(column.missing.sum()),
-        "decimal": column.spelling.decimal if column.type == "number" else None,
-        "date_order": column.spelling.date_order if column.type == "date" else None,
+        "decimal": field.decimal if isinstance(field, NumberField) else None,
+        "date_order": field.order if isinstance(field, DateField) else None,
     }
 
 
-def _preview(column: Column) -> list[Any]:
-    values: list[Any]
-    if column.type == "category":
-        values = [column.coded.levels[code] for code in column.coded.codes[:_PREVIEW_ROWS]]
-    else:
-        values = list(column.data[:_PREVIEW_ROWS])
-    show = {"number": _json_number, "date": date_text}.get(column.type, lambda v: shown(str(v)))
-    absent = column.missing[:_PREVIEW_ROWS]
-    return [None if gone else show(value) for value, gone in zip(values, absent, strict=True)]
+def _preview(column: Column) -> list[int | float | str | None]:
+    gaps = column.missing[:_PREVIEW_ROWS]
+    return [None if is_missing else _shown(column, row) for row, is_missing in enumerate(gaps)]
 
 
-def _json_number(number: float) -> int | float:
-    return int(number) if float(number).is_integer() and abs(number) < 2**53 else float(number)
+def _shown(column: Column, row: int) -> int | float | str:
+    if column.is_free_text:
+        return shown(cell_text(column.cells[row], "text"))
+    value = column.values[row].item()
+    if isinstance(column.field, CategoryField):
+        return column.field.levels[int(value)]
+    if isinstance(column.field, DateField):
+        return date_text(value)
+    return int(value) if value.is_integer() and abs(value) < 2**53 else float(value)

@@ -2,7 +2,9 @@
 
 from app.errors import Finding
 from app.model.dates import date_text
-from app.model.encoder import Feature
+from app.model.model import Model
+from app.model.terms.one_hot import OneHot
+from app.model.terms.scaled import Scaled
 from app.results.cards import Card, ModelFeature, ModelLayer
 from app.results.metrics import RowCounts, Summary
 from app.training.fitting import FittedModel
@@ -11,7 +13,6 @@ from app.training.plan import Plan
 
 def describe(plan: Plan, fitted: FittedModel, summary: Summary, findings: list[Finding]) -> Card:
     split = plan.split
-    features = fitted.model.encoder.features
     layers = _describe_layers(fitted)
     return Card(
         task=plan.target.task,
@@ -20,7 +21,7 @@ def describe(plan: Plan, fitted: FittedModel, summary: Summary, findings: list[F
         rows=RowCounts(train=len(split.train), test=len(split.test), dropped=plan.dropped),
         model_type=plan.model_type,
         target=plan.target.name,
-        features=[_describe_feature(feature) for feature in features],
+        features=_describe_features(fitted.model),
         classes=plan.target.classes,
         positive_class=plan.target.positive_class,
         threshold=plan.threshold,
@@ -31,7 +32,7 @@ def describe(plan: Plan, fitted: FittedModel, summary: Summary, findings: list[F
         iterations=fitted.solution.iterations,
         layers=layers,
         parameters=sum(layer["parameters"] for layer in layers),
-        example_row={feature.name: _typical(feature) for feature in features},
+        example_row=_example_row(fitted.model),
         summary=summary,
         findings=findings,
     )
@@ -47,14 +48,18 @@ def _describe_layers(fitted: FittedModel) -> list[ModelLayer]:
     return layers
 
 
-def _describe_feature(feature: Feature) -> ModelFeature:
-    described = ModelFeature(name=feature.name, type=feature.type)
-    if feature.type == "category":
-        described["levels"] = [level for level in (feature.baseline, *feature.levels) if level]
-    return described
+def _describe_features(model: Model) -> list[ModelFeature]:
+    features = {x.name: ModelFeature(name=x.name, type=x.kind) for x in model.signature.features}
+    for term in model.encoder.of_kind(OneHot):
+        features[term.column]["levels"] = [x for x in (term.baseline, *term.levels) if x]
+    return list(features.values())
 
 
-def _typical(feature: Feature) -> float | str:
-    if isinstance(feature.typical, str):
-        return feature.typical or next(filter(None, [feature.baseline, *feature.levels]), "")
-    return date_text(feature.typical) if feature.type == "date" else feature.typical
+def _example_row(model: Model) -> dict[str, float | str]:
+    dates = {field.name for field in model.signature.features if field.kind == "date"}
+    row: dict[str, float | str] = {}
+    for number in model.encoder.of_kind(Scaled):
+        row[number.column] = date_text(number.median) if number.column in dates else number.median
+    for term in model.encoder.of_kind(OneHot):
+        row[term.column] = next(filter(None, [term.commonest, term.baseline, *term.levels]), "")
+    return {name: row[name] for name in model.signature.names}

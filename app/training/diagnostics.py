@@ -6,7 +6,10 @@ from app.evaluation.assumptions import check_assumptions, variance_inflation
 from app.evaluation.importance import permutation_importance, single_feature_scores
 from app.model.arrays import Floats, Ints, Matrix, Truth
 from app.model.encoder import Encoder
+from app.model.fields import CategoryField
+from app.model.terms.scaled import Scaled
 from app.results.reports import Diagnosis, Inflation, PlotSample, SingleFeature
+from app.tables.columns.column import Column
 from app.training.fitting import FittedModel, ScoredRows
 from app.training.plan import Plan
 
@@ -35,7 +38,7 @@ def sample_rows(truth: Truth, most: float, has_classes: bool, seed: int) -> Ints
 def diagnose(fitted: FittedModel, train: ScoredRows, held_out: ScoredRows, seed: int) -> Diagnosis:
     model = fitted.model
     has_classes = model.classes is not None
-    columns, outputs = len(model.encoder.features), model.scorer.output_count
+    columns, outputs = len(model.signature.features), model.scorer.output_count
     most = min(_MOST_ROWS, 2e6 / (columns * outputs))
     alone = sample_rows(train.scored.truth, most, has_classes, seed)
     repeats = 5 if columns <= 100 else 2
@@ -64,10 +67,10 @@ def _add_assumptions(diagnostics: Diagnosis, fitted: FittedModel, train: ScoredR
         rows = sample_rows(truth, most, has_classes=False, seed=diagnostics["seed"])
         sample = train.matrix[rows].expanded(), truth[rows], residuals[rows]
         used = len(rows)
-        inflation = variance_inflation(sample[0], len(encoder.numbers))
+        inflation = variance_inflation(sample[0], encoder.dense_width)
         diagnostics["variance_inflation"] = [
-            Inflation(column=feature.name, vif=value)
-            for feature, value in zip(encoder.numbers, inflation, strict=True)
+            Inflation(column=term.column, vif=value)
+            for term, value in zip(encoder.of_kind(Scaled), inflation, strict=True)
         ]
     in_file_order = residuals[np.argsort(train.indexes)]
     diagnostics["assumptions"] = check_assumptions(
@@ -81,19 +84,21 @@ def _add_assumptions(diagnostics: Diagnosis, fitted: FittedModel, train: ScoredR
 def plot_sample(plan: Plan, rows: Ints, single_feature: list[SingleFeature]) -> PlotSample:
     rows = np.random.default_rng(0).choice(rows, min(len(rows), _PLOTTED_ROWS), replace=False)
     best = {feature["column"] for feature in single_feature[:_PLOTTED_COLUMNS]}
-    columns: dict[str, Floats | list[str]] = {
-        column.name: column.numbers[rows]
-        if column.is_numeric
-        else [column.coded.levels[code] for code in column.coded.codes[rows]]
-        for column in plan.features
-        if column.name in best
-    }
+    columns = {c.name: _shown(c, rows) for c in plan.features if c.name in best}
     return PlotSample(columns=columns, truth=plan.target.values[rows])
+
+
+def _shown(column: Column, rows: Ints) -> Floats | list[str]:
+    if not isinstance(column.field, CategoryField):
+        return column.values[rows]
+    levels = [*column.field.levels, ""]  # BLANK is the last
+    return [levels[code] for code in column.values[rows]]
 
 
 def term_spreads(encoder: Encoder, matrix: Matrix, means: Floats) -> Floats:
     """Each matrix column's standard deviation, in its own units."""
     spreads = np.sqrt(np.abs(means * (1 - means)))  # right for the columns of 0 and 1
     sample = matrix.dense[:: len(matrix) // _MOST_ROWS + 1]
-    spreads[: len(encoder.numbers)] = sample.std(axis=0) * encoder.scale[0]
+    scales = np.nan_to_num([term.scale for term in encoder.of_kind(Scaled)])
+    spreads[: len(scales)] = sample.std(axis=0) * scales
     return spreads

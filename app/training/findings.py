@@ -5,6 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from app.errors import Finding, finding, listed
+from app.model.terms.missing_flag import MissingFlag
+from app.model.terms.one_hot import OneHot
+from app.model.terms.scaled import Scaled
 from app.training.fitting import FittedModel
 from app.training.plan import Plan
 
@@ -32,14 +35,14 @@ def fit_findings(plan: Plan, fitted: FittedModel, separating: list[str]) -> Iter
         yield finding(
             "collinear",
             f"Among {listed(columns)}, some are constant or follow exactly from others, so "
-            f"{listed(encoder.terms[i] for i in solution.aliased)} got no weight. Predictions are "
+            f"{listed(encoder.names[i] for i in solution.aliased)} got no weight. Predictions are "
             "unaffected, but these effects can't be told apart. Exclude one, or add a penalty.",
             columns,
         )
     if constant := _constant_columns(fitted):
         message = f"The training rows have one value of {listed(constant)}, which teaches nothing."
         yield finding("constant_column", f"{message} Exclude it to stop sending it.", constant)
-    if pooled := [feature.name for feature in encoder.categories if feature.pooled]:
+    if pooled := [term.column for term in encoder.of_kind(OneHot) if term.pooled]:
         message = f"The rarer levels of {listed(pooled)} share one weight."
         yield finding("pooled_levels", f"{message} Raise max_levels to keep more.", pooled)
     if fitted.unseen_classes and target.classes:
@@ -57,13 +60,14 @@ def fit_findings(plan: Plan, fitted: FittedModel, separating: list[str]) -> Iter
 
 def _constant_columns(fitted: FittedModel) -> list[str]:
     encoder, dense = fitted.model.encoder, fitted.data.matrix.dense
+    flagged = {term.column for term in encoder.of_kind(MissingFlag)}
     numbers = [
-        feature.name
-        for feature, values in zip(encoder.numbers, dense.T, strict=True)
-        if not (feature.flag_missing or np.ptp(values[:100]) or np.ptp(values))
+        term.column
+        for term, values in zip(encoder.of_kind(Scaled), dense.T, strict=True)
+        if not (term.column in flagged or np.ptp(values[:100]) or np.ptp(values))
     ]
     return numbers + [
-        feature.name
-        for feature in encoder.categories
-        if len(feature.terms) == (1 if feature.baseline is None else 0)
+        term.column
+        for term in encoder.of_kind(OneHot)
+        if len(term.names) == (1 if term.baseline is None else 0)
     ]

@@ -7,15 +7,15 @@ import numpy as np
 
 from app.errors import Invalid, quoted
 from app.evaluation.metrics import Scored
-from app.features.fitting import Encoding, encode, fit_encoder
+from app.features.fitting import encode, fit_encoder
 from app.learners.base import Learner, Solution, TrainingSet
 from app.model.arrays import Floats, Ints, Matrix, Truth
 from app.model.encoder import Encoder
 from app.model.model import Model
+from app.model.terms.base import Encoding
 from app.settings import MB
 from app.training.plan import Plan
 from app.training.progress import Progress
-from app.training.target import require_class
 
 _NEVER = -1e6
 """The score of a class that had no training row."""
@@ -75,18 +75,22 @@ def fit_rows(
             )
         row_weights = _row_weights(plan, learner, values, counts)
         values = np.searchsorted(seen, values) if len(seen) < class_count else values
-    how = Encoding(
-        spec.scaling, spec.missing, spec.max_levels, learner.has_intercept, not learner.penalised
+    encoding = Encoding(
+        scaling=spec.scaling,
+        missing=spec.missing,
+        max_levels=spec.max_levels,
+        may_shift=learner.has_intercept,
+        has_baselines=not learner.penalised,
     )
-    encoder, inputs = fit_encoder(plan.features, rows, how)
+    encoder = fit_encoder(plan.signature, plan.features, rows, encoding)
     _check_size(plan, encoder, len(rows), learner)
     data = TrainingSet(
-        encoder.transform(inputs)[0],
-        values,
-        len(seen),
-        row_weights,
-        None if plan.groups is None else plan.groups[rows],
-        spec.random_state,
+        matrix=encode(encoder, plan.features, rows),
+        target=values,
+        class_count=len(seen),
+        row_weights=row_weights,
+        groups=None if plan.groups is None else plan.groups[rows],
+        random_state=spec.random_state,
         positive=target.positive,
         may_scale_target=spec.scaling != "none",
     )
@@ -101,15 +105,13 @@ def fit_rows(
     if len(seen) < class_count:
         solution = _widened(solution, seen, class_count)
     model = Model(
-        target.name,
-        encoder,
-        solution.scorer,
-        solution.family,
-        target.classes,
-        target.positive,
-        plan.threshold,
-        target.spelling,
-        plan.headerless_width,
+        signature=plan.signature,
+        encoder=encoder,
+        scorer=solution.scorer,
+        family=solution.family,
+        classes=target.classes,
+        positive=target.positive,
+        threshold=plan.threshold,
     )
     return FittedModel(model, learner, data, solution, prior)
 
@@ -149,7 +151,7 @@ def _row_weights(plan: Plan, learner: Learner, labels: Ints, counts: Ints) -> Fl
         weights = len(labels) / (np.count_nonzero(counts) * np.maximum(counts, 1))
     else:
         for label, weight in asked.items():
-            weights[require_class(label, plan.target.classes or [], "class_weight")] = weight
+            weights[plan.target.place_of(label, "class_weight")] = weight
     return weights[labels]
 
 
@@ -157,7 +159,7 @@ def _check_size(plan: Plan, encoder: Encoder, rows: int, learner: Learner) -> No
     if encoder.width == 0 and not learner.has_intercept:
         raise Invalid("no_features", "Every feature is constant, and there is no intercept.")
     outputs = len(plan.target.classes or [0])
-    per_row = len(encoder.numbers) + 2 * len(encoder.categories) + 3 * outputs
+    per_row = encoder.dense_width + 2 * encoder.block_count + 3 * outputs
     needed = (8 * rows * per_row + learner.memory(rows, encoder.width, outputs)) / MB
     if needed > plan.limits.max_matrix_mb:
         raise Invalid(

@@ -13,8 +13,9 @@ from app.learners.linear import Linear
 from app.learners.registry import make_learner
 from app.model.arrays import Floats, Ints, Label, Mask
 from app.model.names import match_names
+from app.model.signature import Signature
 from app.settings import Limits
-from app.tables.column import Column
+from app.tables.columns.column import Column
 from app.tables.table import Table
 from app.training.spec import TrainSpec
 from app.training.splits import Split, split_rows
@@ -25,21 +26,25 @@ from app.training.target import Target, has_target, read_target
 class Plan:
     spec: TrainSpec
     limits: Limits
+    signature: Signature
     features: list[Column]
+    """The table's rows, as the signature reads them."""
     target: Target
     model_type: str
     split: Split
-    group_name: str | None
     groups: Ints | None
     times: Floats | None
     dropped: int
-    headerless_width: int | None
     findings: list[Finding]
 
     @property
     def threshold(self) -> float | None:
         is_binary = self.target.positive is not None
         return 0.5 if self.spec.threshold is None and is_binary else self.spec.threshold
+
+    @property
+    def group_name(self) -> str | None:
+        return self.signature.group.name if self.signature.group else None
 
     @property
     def scoring(self) -> ScoreName:
@@ -74,9 +79,12 @@ def make_plan(table: Table, spec: TrainSpec, limits: Limits, previous: Label | N
         if others:
             message += f" {listed(c.name for c in others)} repeats too, and may be on both sides."
         findings.append(finding("grouped_rows", message, [group.name]))
-    for used in (column, *selection.features, time):
+    group = group and group.as_group()
+    for used in (column, *selection.features, time, group):
         if used and used.problem:
             raise used.problem
+    if column.is_free_text:
+        column = column.with_levels()
     rows = _usable_rows(column, selection.features, time, spec, findings)
     target = read_target(column, rows, spec, previous)
     findings += _merged_spellings([column, *selection.features])
@@ -84,32 +92,36 @@ def make_plan(table: Table, spec: TrainSpec, limits: Limits, previous: Label | N
     groups = group.groups if group else None
     times = _times(time, groups) if time else None
     split = split_rows(rows, target, groups, times, spec)
+    is_headerless = column.name.startswith("column_") and table.detected.get("header") is False
+    signature = Signature(
+        features=tuple(feature.field for feature in selection.features),
+        target=target.field,
+        group=group.field if group else None,
+        headerless_width=len(table.columns) if is_headerless else None,
+    )
     return Plan(
-        spec,
-        limits,
-        selection.features,
-        target,
-        _model_type(spec, target),
-        split,
-        group.name if group else None,
-        groups,
-        times,
-        len(table) - len(rows),
-        len(table.columns)
-        if column.name.startswith("column_") and table.detected.get("header") is False
-        else None,
-        findings + split.findings,
+        spec=spec,
+        limits=limits,
+        signature=signature,
+        features=selection.features,
+        target=target,
+        model_type=_model_type(spec, target),
+        split=split,
+        groups=groups,
+        times=times,
+        dropped=len(table) - len(rows),
+        findings=findings + split.findings,
     )
 
 
 def _merged_spellings(columns: list[Column]) -> list[Finding]:
-    merged = [c for c in columns if not c.is_numeric and c.coded and c.merged]
-    if not merged:
+    if not (merged := [column for column in columns if column.merged]):
         return []
-    message = f"Spellings such as {listed(merged[0].merged, 3)} count as one level."
-    return [
-        finding("merged_spellings", f"{message} Rename any that differ.", (c.name for c in merged))
-    ]
+    message = (
+        f"Spellings such as {listed(merged[0].merged, 3)} count as one level. To keep them apart, "
+        "give the column the type 'code' in column_types."
+    )
+    return [finding("merged_spellings", message, (column.name for column in merged))]
 
 
 def _model_type(spec: TrainSpec, target: Target) -> str:
@@ -133,9 +145,9 @@ def _times(column: Column, groups: Ints | None) -> Floats:
         detail = f"split_by needs numbers or dates, and {quoted(column.name)} holds text."
         raise Invalid("invalid_field", detail)
     if groups is None:
-        return column.numbers
+        return column.values
     first = np.full(groups.max() + 1, np.inf)
-    np.fmin.at(first, groups, column.numbers)
+    np.fmin.at(first, groups, column.values)
     return first[groups]
 
 
@@ -146,7 +158,7 @@ def _usable_rows(
     spec: TrainSpec,
     findings: list[Finding],
 ) -> Ints:
-    usable = np.ones(len(target.data), bool)
+    usable = np.ones(len(target.cells), bool)
 
     def drop(code: str, reason: str, gaps: dict[str, Mask]) -> None:
         gaps = {name: gap for name, gap in gaps.items() if (gap & usable).any()}

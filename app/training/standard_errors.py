@@ -1,13 +1,13 @@
 """Decides whether a fit's standard errors are valid, and finds separation."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from app.evaluation.coefficients import Uncertainty, prediction_spread
 from app.learners.base import Covariance
 from app.model.arrays import Floats, Ints, Truth
+from app.model.explain import Spread
 from app.training.fitting import FittedModel
 
 _MOST_PARAMETERS = 2500
@@ -18,7 +18,7 @@ _MOST_COLUMNS_FOR_INTERVALS = 1000
 class Statistics:
     uncertainty: Uncertainty
     separating: list[str]
-    spread: dict[str, Any] | None
+    spread: Spread | None
 
 
 def statistics_of(fitted: FittedModel) -> Statistics:

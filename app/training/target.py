@@ -1,34 +1,36 @@
 """What the target column asks for: a number, or which classes."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from app.errors import Invalid, listed, quoted
 from app.learners.registry import LEARNERS
 from app.model.arrays import Ints, Label, Mask, Truth
-from app.model.encoder import LARGEST_NUMBER
-from app.model.labels import NO_LABEL, find_class
-from app.model.values import Spelling, level_key
+from app.model.fields import CategoryField, Field
+from app.model.labels import NO_LABEL, no_label_words
+from app.model.values import level_key, read_number
 from app.results.metrics import Task
-from app.tables.column import Column
+from app.tables.columns.column import Column
+from app.training.places import are_places
 from app.training.spec import TrainSpec
 
 MOST_CLASSES = 1000
 _MOST_AMBIGUOUS = 20
-_PLACE_CODE = re.compile("(?!NO|OK)[A-Z]{2}|EMEA|APAC|APJ|LATAM|AMER|ASIA|MEA|EUR")
-_YES_AND_NO = [("1", "0"), ("1", "-1"), ("true", "false"), ("yes", "no"), ("y", "n"), ("t", "f")]
 
 
 @dataclass(frozen=True)
 class Target:
-    name: str
-    spelling: Spelling
+    field: Field
     values: Truth
     """For every row of the table: the number, or the index into `classes`."""
     classes: list[Label] | None = None
     positive: int | None = None
+
+    @property
+    def name(self) -> str:
+        return self.field.name
 
     @property
     def task(self) -> Task:
@@ -36,49 +38,58 @@ class Target:
 
     @property
     def positive_class(self) -> Label | None:
-        return (
-            None if self.classes is None or self.positive is None else self.classes[self.positive]
-        )
+        if self.classes is None or self.positive is None:
+            return None
+        return self.classes[self.positive]
+
+    def find(self, label: Label) -> int | None:
+        place = int(self.field.read(label))
+        return place if place >= 0 else None
+
+    def place_of(self, label: Label, option: str) -> int:
+        """Of the class that the request's `option` names."""
+        if (place := self.find(label)) is None:
+            classes = listed(self.classes or ())
+            detail = f"{option} names {quoted(label)}, but the classes are {classes}."
+            raise Invalid("unknown_class", detail)
+        return place
 
 
 def has_target(column: Column) -> Mask:
-    if column.is_numeric:
+    if not isinstance(column.field, CategoryField):
         return ~column.missing
-    codes, levels = column.coded
-    absent = np.array([level.casefold() in NO_LABEL for level in levels])
-    others = [level for level, gone in zip(levels, absent, strict=True) if not gone]
-    if any(_PLACE_CODE.fullmatch(level) for level in others):
-        absent &= np.array(levels) != "NA"  # there, it is Namibia or North America
-    if "+" not in others and len(others) > 2:
-        absent |= np.array(levels) == "-"
-    known: Mask = ~absent[codes]
+    levels = column.field.levels
+    labels = [level for level in levels if level_key(level) not in NO_LABEL]
+    kept = set(labels)
+    if are_places(labels):
+        kept.add("NA")  # there, it is Namibia or North America
+    if "+" in labels or len(labels) < 2:
+        kept.add("-")
+    known: Mask = np.array([*(level in kept for level in levels), False])[column.values]
     return known
 
 
 def read_target(column: Column, rows: Ints, spec: TrainSpec, previous: Label | None) -> Target:
     """`previous` is the positive class of this model's last version."""
-    name = quoted(column.name)
+    name, field = quoted(column.name), column.field
     if column.type == "date":
         raise Invalid("invalid_target", f"The target {name} holds dates. Give numbers or classes.")
-    used = column.numbers[rows] if column.is_numeric else column.coded.codes[rows]
+    used = column.values[rows]
     if used.min() == used.max():
-        only = used[0].item() if column.is_numeric else column.coded.levels[int(used[0])]
+        only = field.levels[used[0]] if isinstance(field, CategoryField) else used[0].item()
         detail = f"The target {name} is {quoted(only)} in every usable row, so there is nothing"
         raise Invalid("single_class", f"{detail} to learn. It needs at least two values.")
     if _task(column, used, spec) == "classification":
-        return _classes(column, rows, spec, previous)
-    if not column.is_numeric:
-        word = next((x for x in column.coded.levels if column.spelling.number(x) is None), None)
+        return _classes(column.with_levels() if column.is_numeric else column, rows, spec, previous)
+    if isinstance(field, CategoryField):
+        word = next((level for level in field.levels if read_number(level, ".") is None), None)
+        example = f", such as {quoted(word)}" if word else ""
         raise Invalid(
             "invalid_target",
-            f"Regression needs numbers, but the target {name} is read as text"
-            + (f", such as {quoted(word)}" if word else "")
-            + ". Mend it, set na_values or column_types, or train a classifier.",
+            f"Regression needs numbers, but the target {name} is read as text{example}. "
+            "Mend it, set na_values or column_types, or train a classifier.",
         )
-    if abs(used).max() > LARGEST_NUMBER:
-        detail = f"The target {name} has a value beyond ±{LARGEST_NUMBER:g}. Rescale it."
-        raise Invalid("value_too_large", detail)
-    return Target(column.name, column.spelling, column.numbers)
+    return Target(field, column.values)
 
 
 def _task(column: Column, used: Truth, spec: TrainSpec) -> Task:
@@ -98,8 +109,9 @@ def _task(column: Column, used: Truth, spec: TrainSpec) -> Task:
 
 
 def _classes(column: Column, rows: Ints, spec: TrainSpec, previous: Label | None) -> Target:
-    codes, levels = column.coded
-    counts = np.bincount(codes[rows], minlength=len(levels))
+    field = column.field
+    assert isinstance(field, CategoryField)
+    counts = np.bincount(column.values[rows])
     present = np.flatnonzero(counts)
     if len(present) > min(MOST_CLASSES, max(_MOST_AMBIGUOUS, len(rows) / 2)):
         raise Invalid(
@@ -108,40 +120,42 @@ def _classes(column: Column, rows: Ints, spec: TrainSpec, previous: Label | None
             f"too many for classes (at most {MOST_CLASSES:,}, and half the rows). "
             "For an amount, use task=regression.",
         )
-    labels = _typed([levels[i] for i in present])
+    levels = [field.levels[i] for i in present]
+    labels = _typed(levels)
     order = sorted(range(len(labels)), key=lambda i: labels[i])
-    classes, present = [labels[i] for i in order], present[order]
-    renumber = np.full(len(levels), -1)
-    renumber[present] = np.arange(len(present))
-    positive = _positive(classes, counts[present], spec, previous) if len(classes) == 2 else None
-    return Target(column.name, column.spelling, renumber[codes], classes, positive)
+    field = replace(
+        field,
+        levels=tuple(levels[i] for i in order),
+        na_values=field.na_values + no_label_words(levels),
+    )
+    values = field.read_column(column.cells).values.astype(np.intp)
+    target = Target(field, values, [labels[i] for i in order])
+    if len(labels) != 2:
+        return target
+    return replace(target, positive=_positive(target, counts[present[order]], spec, previous))
 
 
 def _typed(levels: list[str]) -> list[Label]:
+    """As booleans or numbers, if that keeps them apart."""
     keys = [level_key(level) for level in levels]
+    if len(set(keys)) < len(keys):
+        return list(levels)
     if set(keys) == {"true", "false"}:
         return [key == "true" for key in keys]
     if all(re.fullmatch(r"-?(0|[1-9]\d{0,17})", key, re.ASCII) for key in keys):
         return [int(key) for key in keys]
-    if all(re.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+)?", key, re.ASCII) for key in keys):
+    are_numbers = all(re.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+)?", key, re.ASCII) for key in keys)
+    if are_numbers and len(set(map(float, keys))) == len(keys):
         return [float(key) for key in keys]
     return list(levels)
 
 
-def require_class(label: Label, classes: list[Label], field: str) -> int:
-    if (found := find_class(label, classes)) is None:
-        detail = f"{field} names {quoted(label)}, but the classes are {listed(classes)}."
-        raise Invalid("unknown_class", detail)
-    return found
-
-
-def _positive(classes: list[Label], counts: Ints, spec: TrainSpec, previous: Label | None) -> int:
+def _positive(target: Target, counts: Ints, spec: TrainSpec, previous: Label | None) -> int:
     if spec.positive_class is not None:
-        return require_class(spec.positive_class, classes, "positive_class")
-    if previous is not None and (found := find_class(previous, classes)) is not None:
-        return found
-    for yes, no in _YES_AND_NO:
-        found = find_class(yes, classes)
-        if found is not None and find_class(no, classes) is not None:
-            return found
+        return target.place_of(spec.positive_class, "positive_class")
+    if previous is not None and (place := target.find(previous)) is not None:
+        return place
+    has_negation = target.find(False) is not None or target.find(-1) is not None
+    if has_negation and (place := target.find(1)) is not None:
+        return place
     return int(counts[1] <= counts[0])

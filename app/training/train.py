@@ -3,7 +3,8 @@
 from dataclasses import dataclass, replace
 
 from app.evaluation.coefficients import coefficient_table
-from app.model.model import FORMAT, Model
+from app.model.model import Model
+from app.model.upgrades import FORMAT
 from app.results.cards import Card, Search
 from app.results.metrics import Context
 from app.results.reports import Report, Tuning

@@ -123,7 +123,7 @@ def _duplicates(train: ScoredRows, test: ScoredRows) -> Iterator[Finding]:
             "duplicate_rows",
             f"{copies:,} of the {len(test.matrix):,} held-out rows equal a training row in every "
             "used column. If they are copies, they flatter the metrics: remove them.",
-            [feature.name for feature in train.encoder.features],
+            train.encoder.parts,
         )
 
 

@@ -16,9 +16,8 @@ from app.api.bodies import form_body, read_form
 from app.api.routes.models import Ref
 from app.api.services import AppServices, Services
 from app.inputs import T, Threshold
-from app.monitoring import PREDICTED_ROWS
 from app.results.metrics import Metrics
-from app.serving import tasks
+from app.scoring import tasks
 from app.serving.predictor import Predictor
 from app.tables.options import ReadOptions
 
@@ -41,6 +40,8 @@ class PredictFileForm(_FileForm):
     """`churn:3`, `churn` for the newest, or an alias."""
     format: Literal["csv", "parquet"] | None = None
     """Of the reply. CSV by default, unless `Accept` asks for Parquet."""
+    on_error: Literal["fail", "skip"] = "fail"
+    """With `skip`, a row that can't be read gets no prediction, and its `warnings` say why."""
 
 
 @router.post(
@@ -53,20 +54,18 @@ class PredictFileForm(_FileForm):
 async def predict_file(request: Request, services: AppServices) -> StreamingResponse:
     """The file's columns, then `prediction`, `probability_<class>` and `warnings`.
 
-    The header `Fitserve-Model` names the version, and `Fitserve-Findings` counts skipped rows.
+    The header `Fitserve-Model` names the version, and `Fitserve-Findings` counts unscored rows.
     """
     async with _in_own_folder(request, PredictFileForm) as (path, form):
         predictor = await services.predictor(form.model)
         wants_parquet = "parquet" in request.headers.get("accept", "")
         kind = form.format or ("parquet" if wants_parquet else "csv")
         # The whole reply is written first, so that a bad row can never cut it short.
-        asked, output = (
-            _scoring(services, predictor, path, form),
-            path.with_name(f"predictions.{kind}"),
-        )
-        rows, findings = await services.in_worker(tasks.score_file, asked, output)
+        asked = _scoring(services, predictor, path, form)
+        output = path.with_name(f"predictions.{kind}")
+        served = await services.in_worker(tasks.score_file, asked, output, form.on_error == "skip")
         size, file = output.stat().st_size, output.open("rb")  # open, it outlives its folder
-    PREDICTED_ROWS.inc(rows)
+    findings = services.counted(served)
     notes = [{"code": each["code"], "message": each["message"][:200]} for each in findings]
     headers = {
         "Content-Length": str(size),
@@ -93,13 +92,10 @@ async def evaluate(ref: Ref, request: Request, services: AppServices) -> Any:
     models = services.storage.models
     record = await run_in_threadpool(models.get, ref)
     predictor = await run_in_threadpool(services.cache.of, record)
-    prior, card = (await run_in_threadpool(models.report, record))["prior"], record["card"]
+    prior = (await run_in_threadpool(models.report, record))["prior"]
     async with _in_own_folder(request, EvaluateForm) as (path, form):
         asked = _scoring(services, predictor, path, form)
-        metrics = await services.in_worker(
-            tasks.evaluate, asked, prior, card["group_by"], form.max_points
-        )
-    return {"model": predictor.ref, "task": card["task"], **metrics}
+        return await services.in_worker(tasks.evaluate, asked, prior, form.max_points)
 
 
 @asynccontextmanager
@@ -113,6 +109,4 @@ def _scoring(
     services: Services, predictor: Predictor, path: Path, form: _FileForm
 ) -> tasks.Scoring:
     options, limits = ReadOptions.parse(form.part(ReadOptions)), services.settings.limits
-    return tasks.Scoring(
-        path, options, limits, predictor.model, predictor.threshold(form.threshold)
-    )
+    return tasks.Scoring(path, options, limits, predictor, predictor.threshold(form.threshold))

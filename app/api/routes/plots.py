@@ -11,7 +11,7 @@ from app.api.routes.quality import Threshold
 from app.api.services import AppServices
 from app.errors import NotFound, listed, quoted
 from app.evaluation import plots
-from app.serving import tasks
+from app.scoring import tasks
 from app.storage.models import card_of
 
 router = APIRouter(tags=["Metrics"])

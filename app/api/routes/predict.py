@@ -9,10 +9,10 @@ from starlette.types import Message, Receive, Scope, Send
 
 from app.api.bodies import json_body
 from app.api.services import AppServices, Services
-from app.monitoring import PREDICTED_ROWS
 from app.results.predictions import Predictions
 from app.serving import requests
-from app.serving.requests import PredictRequest
+from app.serving.codec import Served, serve
+from app.serving.requests import CODEC, PredictRequest
 
 router = APIRouter(tags=["Prediction"])
 INLINE_BYTES = 2**20
@@ -41,20 +41,19 @@ async def _predict(services: Services, receive: Receive) -> bytes:
             parts.append(body)
             size += len(body)
         body = b"".join(parts)
-    reply, rows = await (_in_worker(services, body, receive) if more else _inline(services, body))
-    PREDICTED_ROWS.inc(rows)
-    return reply
+    served = await (_in_worker(services, body, receive) if more else _inline(services, body))
+    return services.counted(served)
 
 
-async def _inline(services: Services, body: bytes) -> tuple[bytes, int]:
+async def _inline(services: Services, body: bytes) -> Served[bytes]:
     predictor = services.cache.peek(ref := requests.likely_ref(body))
-    if predictor and (quick := requests.quick_reply(predictor, ref, body)):
-        return quick
+    if predictor and (asked := requests.parse_for(predictor, ref, body)):
+        return serve(CODEC, predictor, asked)
     asked = requests.parse(body)
-    return requests.reply(await services.predictor(asked.model), asked)
+    return serve(CODEC, await services.predictor(asked.model), asked)
 
 
-async def _in_worker(services: Services, start: bytes, receive: Receive) -> tuple[bytes, int]:
+async def _in_worker(services: Services, start: bytes, receive: Receive) -> Served[bytes]:
     """By way of a file, since even copying so large a body would hold other callers up."""
     with NamedTemporaryFile(prefix="fitserve-") as file:
         file.write(start)
@@ -67,7 +66,7 @@ async def _in_worker(services: Services, start: bytes, receive: Receive) -> tupl
         predictor = await services.predictor(
             ref := await services.in_worker(requests.ref_in_file, path)
         )
-        return await services.in_worker(requests.reply_to_file, path, ref, predictor)
+        return await services.in_worker(requests.serve_file, path, ref, predictor)
 
 
 def _part(message: Message) -> tuple[bytes, bool]:

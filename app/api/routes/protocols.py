@@ -1,6 +1,5 @@
 """Other model servers' protocols, on the same prediction core."""
 
-from collections.abc import Callable
 from importlib.metadata import version as installed_version
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -14,16 +13,15 @@ from app.api.routes import operations
 from app.api.routes.models import Ref
 from app.api.routes.predict import INLINE_BYTES
 from app.api.services import AppServices, Services
-from app.monitoring import PREDICTED_ROWS
 from app.results.base import Result
 from app.results.predictions import Predictions
-from app.serving import mlflow, tasks, tensors
+from app.scoring.tasks import MlflowCsv
+from app.serving import mlflow, tensors
+from app.serving.codec import Codec, Served, serve
 from app.serving.predictor import Predictor
-from app.tables.options import ReadOptions
 
 T = TypeVar("T")
 router = APIRouter(tags=["Other protocols"])
-_EVERY_ROW = ReadOptions(keep_rows=True)  # clients match answers to rows by place
 _JSON_SIZE = "Inference-Header-Content-Length"
 JsonSize = Annotated[int | None, Header(alias=_JSON_SIZE, ge=0, description="With binary tensors.")]
 _INFERENCE_BODY = json_body(tensors.InferenceRequest)
@@ -70,17 +68,13 @@ class InferenceResponse(Result):
 async def invocations(ref: Ref, request: Request, services: AppServices) -> Response:
     """MLflow's scoring format. The reply is that of /predict, whose `predictions` MLflow reads."""
     predictor, body = await services.predictor(ref), await request.body()
-    if not request.headers.get("content-type", "").startswith("text/csv"):
-        return Response(
-            await _run(services, mlflow.invoke, predictor, body), media_type="application/json"
-        )
-    with NamedTemporaryFile(prefix="fitserve-", buffering=0) as file:
-        await run_in_threadpool(file.write, body)
-        asked = tasks.Scoring(
-            Path(file.name), _EVERY_ROW, services.settings.limits, predictor.model, None
-        )
-        reply, rows = await services.in_worker(tasks.answer_file, asked, predictor.ref)
-    PREDICTED_ROWS.inc(rows)
+    if request.headers.get("content-type", "").startswith("text/csv"):
+        with NamedTemporaryFile(prefix="fitserve-", buffering=0) as file:
+            await run_in_threadpool(file.write, body)
+            codec, path = MlflowCsv(services.settings.limits), Path(file.name)
+            reply = services.counted(await services.in_worker(serve, codec, predictor, path))
+    else:
+        reply = await _serve(services, mlflow.MlflowJson(), predictor, body)
     return Response(reply, media_type="application/json")
 
 
@@ -115,10 +109,10 @@ def model_metadata(ref: Ref, services: AppServices) -> ModelMetadata:
         "inputs": [
             {
                 "name": each.name,
-                "datatype": "FP64" if each.type == "number" else "BYTES",
+                "datatype": "FP64" if each.kind == "number" else "BYTES",
                 "shape": [-1],
             }
-            for each in model.encoder.features
+            for each in model.signature.features
         ],
         "outputs": [
             {"name": output, "datatype": datatype, "shape": [-1, *shape]}
@@ -142,7 +136,7 @@ async def infer(
 ) -> Response:
     """Gives `predict` and `predict_proba`. `threshold` is a parameter of the request."""
     predictor, body = await services.predictor(ref), await request.body()
-    reply, size = await _run(services, tensors.infer, predictor, body, json_size)
+    reply, size = await _serve(services, tensors.Tensors(json_size), predictor, body)
     if size is None:
         return Response(reply, media_type="application/json")
     return Response(reply, headers={_JSON_SIZE: str(size)}, media_type="application/octet-stream")
@@ -170,16 +164,10 @@ async def version_infer(
     return await infer(f"{name}:{version}", request, services, json_size)
 
 
-async def _run(
-    services: Services,
-    answer: Callable[..., tuple[T, int]],
-    predictor: Predictor,
-    body: bytes,
-    *more: Any,
+async def _serve(
+    services: Services, codec: Codec[bytes, T], predictor: Predictor, body: bytes
 ) -> T:
     if len(body) <= INLINE_BYTES:
-        reply, rows = answer(predictor, body, *more)
-    else:
-        reply, rows = await services.in_worker(answer, predictor, body, *more)
-    PREDICTED_ROWS.inc(rows)
-    return reply
+        return services.counted(serve(codec, predictor, body))
+    served: Served[T] = await services.in_worker(serve, codec, predictor, body)
+    return services.counted(served)

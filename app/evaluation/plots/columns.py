@@ -21,7 +21,7 @@ _MOST_LEVELS = 8
 def coefficients(figure: Figure, subject: Subject) -> None:
     """Weights in their own units can't be compared, so each is scaled by its column's spread."""
     encoder = subject.model.encoder
-    spreads = dict(zip(encoder.terms, subject.report["term_spreads"], strict=True))
+    spreads = dict(zip(encoder.names, subject.report["term_spreads"], strict=True))
     terms = [term for term in subject.report["coefficients"]["terms"] if term["column"] is not None]
     terms.sort(key=lambda term: abs(term["estimate"]) * spreads[term["term"]])
     terms = terms[-_MOST_TERMS:]
@@ -52,14 +52,14 @@ def features(figure: Figure, subject: Subject) -> None:
     down = math.ceil(len(ranked) / across)
     figure.set_size_inches(max(3.7 * across, 4.2), 2.6 * down)
     figure.set_layout_engine("constrained", h_pad=0.12)
-    kinds = {feature.name: feature.type for feature in model.encoder.features}
+    kinds = {field.name: field.kind for field in model.signature.features}
     for place, feature in enumerate(ranked, 1):
         name = feature["column"]
         values = np.asarray(sample["columns"][name])
         axes = figure.add_subplot(down, across, place)
         score = f"{'AUC' if model.classes else 'R²'} {score_alone(feature):.3f}"
         axes.set_title(f"{short(name, 20)}: {score}", size=9.5)
-        if kinds[name] == "category":
+        if kinds[name] in ("category", "code"):
             _by_level(axes, values, sample["truth"], model)
             continue
         known = ~np.isnan(values)
@@ -76,7 +76,7 @@ def _by_value(axes: Axes, x: Floats, truth: Truth, model: Model) -> None:
     jitter = reach * np.random.default_rng(0).uniform(-1, 1, len(y)) if model.classes else 0
     axes.scatter(x, y + jitter, 8, ACCENT, alpha=0.4, linewidths=0)
     if not model.classes:
-        axes.set_ylabel(short(model.target, 20))
+        axes.set_ylabel(short(model.signature.target.name, 20))
     elif len(model.classes) <= 12:
         names = [short(label, 12) for label in model.classes]
         axes.set_yticks(range(len(names)), names[::-1] if model.positive == 0 else names)
@@ -86,7 +86,8 @@ def _by_value(axes: Axes, x: Floats, truth: Truth, model: Model) -> None:
         if model.classes:
             line = _logistic_curve(unit, y, grid)
         else:
-            line = np.polyval(np.polyfit(unit, y, 1), grid)
+            slope, intercept = np.polyfit(unit, y, 1)
+            line = slope * grid + intercept
         axes.plot(grid * x.std() + x.mean(), line, color=WARM)
 
 
@@ -118,7 +119,7 @@ def _by_level(axes: Axes, values: Truth, truth: Truth, model: Model) -> None:
         if model.classes:
             axes.set_xlabel(f"Share of class {short(model.classes[model.positive or 0])}")
         else:
-            axes.set_xlabel(f"Mean {short(model.target)}")
+            axes.set_xlabel(f"Mean {short(model.signature.target.name)}")
         axes.xaxis.set_major_locator(MaxNLocator(4))
     axes.set_yticks(range(len(levels)), [short(str(level) or "(blank)", 14) for level in levels])
     axes.invert_yaxis()

@@ -93,7 +93,7 @@ def residuals(figure: Figure, subject: Subject) -> None:
     axes.scatter(predicted[dots], errors[dots], 12, ACCENT, alpha=0.5, linewidths=0)
     axes.axhline(0, **_DASHED)
     axes.set(title=f"Residuals on {subject.rows}", ylabel="True less predicted")
-    axes.set_xlabel(f"Predicted {short(subject.model.target)}")
+    axes.set_xlabel(f"Predicted {short(subject.model.signature.target.name)}")
     axes.xaxis.set_major_locator(MaxNLocator(5))
     bins = 30 if np.ptp(errors) else 1
     side.hist(errors, bins, orientation="horizontal", color=ACCENT, alpha=0.6)

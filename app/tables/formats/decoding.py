@@ -9,7 +9,6 @@ import chardet
 
 from app.errors import Finding, finding, quoted
 from app.settings import MB
-from app.tables.formats.kinds import not_a_table
 
 # Other one-byte code pages are left out, as chardet takes Western names and £ for them.
 _CANDIDATES = [
@@ -48,10 +47,8 @@ def _detect(path: Path) -> tuple[str, list[Finding]]:
         prefer_superset=True,
         compat_names=False,
     )["encoding"]
-    if encoding is None:
-        raise not_a_table("binary data")
-    if encoding.startswith("utf"):
-        return encoding, []
+    if encoding is None or encoding.startswith("utf"):  # control characters make it None
+        return encoding or "utf-8", []
     if content.isascii():  # which chardet reports as its superset, cp1252
         return "utf-8", []
     word = quoted(_first_word_beyond_ascii(content, encoding))

@@ -9,6 +9,8 @@ from app.errors import Invalid
 from app.settings import MB
 
 _LONGEST_LINE = 32 * MB
+_FIRST_BLOCK = 2**18
+"""Small, since it is split into lines to skip the header."""
 
 
 class Lines(Iterator[str]):
@@ -44,8 +46,9 @@ class Lines(Iterator[str]):
 
 
 def _blocks(file: IO[bytes], size: int) -> Iterator[bytes]:
-    rest = b""
-    while piece := file.read(max(size, len(rest))):
+    rest, wanted = b"", min(size, _FIRST_BLOCK)
+    while piece := file.read(max(wanted, len(rest))):
+        wanted = size
         # A final \r may be half of \r\n.
         end = max(piece.rfind(b"\n"), piece.rfind(b"\r", 0, -1)) + 1
         if end:

@@ -89,8 +89,10 @@ def _damage_explained(path: Path) -> Iterator[None]:
     try:
         yield
     except UnicodeError:
-        detail = f"The file isn't text in the expected encoding. Set encoding, or send {FORMATS}."
-        raise Invalid("unreadable_file", detail) from None
+        detail = (
+            "This is binary data, or text in another encoding. Set encoding if it is text. Send"
+        )
+        raise Invalid("unreadable_file", f"{detail} the table as {FORMATS}.") from None
     except _DAMAGE as error:
         reason = str(error).replace(str(path), "").partition("\n")[0][:200]
         detail = f"The file is damaged, cut short or locked ({reason}). Save it again as {FORMATS}."

@@ -4,7 +4,7 @@ import { get, remove, request, send, upload } from "./api.js";
 import { action, count, failure, fill, findings, h, section, select, table } from "./dom.js";
 import { field, fields, schemas, valuesOf } from "./schema.js";
 
-const TYPES = ["number", "category", "date", "text"];
+const TYPES = ["number", "category", "code", "date", "text"];
 const MOST_PREVIEW_COLUMNS = 200;
 
 export async function trainView() {
@@ -78,7 +78,7 @@ function dropZone(onFile) {
       zone.classList.remove("over");
       if (event.dataTransfer.files[0]) onFile(event.dataTransfer.files[0]);
     },
-  }, input, h("strong", {}, "Drop a file here, or choose one"), h("small", {}, "CSV, TSV, Excel, ODS, JSON or Parquet"));
+  }, input, h("strong", {}, "Drop a file here, or choose one"), h("small", {}, "CSV, TSV, Excel, ODS, JSON, Parquet or Arrow"));
   return zone;
 }
 

@@ -1,0 +1,1 @@
+"""The ways to turn fields into matrix columns."""

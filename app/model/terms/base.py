@@ -1,0 +1,70 @@
+"""What every kind of term takes and gives."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, NamedTuple, Self
+
+from numpy.typing import NDArray
+
+from app.model.arrays import Inputs, Mask
+from app.model.fields import Field
+from app.model.profile import Profile
+from app.model.signature import Signature
+
+Scaling = Literal["standard", "minmax", "none"]
+Missing = Literal["impute", "drop", "zero"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Encoding:
+    """The choices that terms are fitted under."""
+
+    scaling: Scaling
+    missing: Missing
+    max_levels: int
+    may_shift: bool
+    has_baselines: bool
+    """Whether a first level, month or weekday goes without a column."""
+
+
+class Note(NamedTuple):
+    """The cells of one column that were not used as given."""
+
+    code: Literal["imputed", "unseen_category"]
+    column: str
+    rows: Mask
+
+
+Transform = Callable[[Inputs, list[Note]], NDArray[Any]]
+"""Leaves the inputs unchanged, and adds to the notes."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Term:
+    """Its fields are its saved form."""
+
+    kind: ClassVar[str]
+    is_dense: ClassVar[bool] = False
+    """Else its columns hold 0 and 1, with at most one 1 in a row."""
+
+    column: str
+    """The feature that it reads."""
+
+    @property
+    def names(self) -> list[str]:
+        """One for each of its matrix columns."""
+        raise NotImplementedError
+
+    @classmethod
+    def fit(cls, field: Field, profile: Profile, encoding: Encoding) -> list[Self]:
+        """The terms of this kind that a feature gets, from its training rows' profile."""
+        raise NotImplementedError
+
+    @classmethod
+    def compile(cls, terms: Sequence[Self], starts: list[int], signature: Signature) -> Transform:
+        """One transform for all of a model's terms of this kind, so that a row takes few steps.
+
+        `starts` are their first matrix columns. The transform gives the values of dense terms; for
+        each other term it gives the matrix column that is 1, or NO_COLUMN.
+        """
+        raise NotImplementedError

@@ -1,0 +1,72 @@
+"""A number or a date as one scaled column."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from app.model.arrays import Floats, Inputs
+from app.model.fields import DateField, Field
+from app.model.profile import NumberProfile, Profile
+from app.model.signature import Signature
+from app.model.terms.base import Encoding, Note, Term, Transform
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scaled(Term):
+    kind = "scaled"
+    is_dense = True
+
+    median: float
+    fill: float
+    """Stands in for a missing value."""
+    shift: float
+    scale: float
+
+    @property
+    def names(self) -> list[str]:
+        return [self.column]
+
+    @classmethod
+    def fit(cls, field: Field, profile: Profile, encoding: Encoding) -> list[Self]:
+        if not isinstance(profile, NumberProfile):
+            return []
+        fill = profile.median
+        if encoding.missing == "zero" and not isinstance(field, DateField):
+            fill = 0.0
+        filled = profile.update(np.full(profile.missing, fill))
+        if filled.is_constant and filled.low < filled.high and encoding.may_shift:
+            shift, scale = filled.low, np.inf  # which leaves nothing of the noise to learn from
+        elif encoding.scaling == "none":
+            shift, scale = 0.0, 1.0
+        elif filled.is_constant:
+            shift, scale = filled.low, 1.0
+        elif encoding.scaling == "minmax":
+            shift, scale = filled.low, filled.high - filled.low
+        else:
+            shift, scale = filled.mean, filled.std or 1.0
+        if not encoding.may_shift:
+            shift = 0.0
+        return [cls(column=field.name, median=profile.median, fill=fill, shift=shift, scale=scale)]
+
+    @classmethod
+    def compile(cls, terms: Sequence[Self], starts: list[int], signature: Signature) -> Transform:
+        places = [signature.places[term.column] for term in terms]
+        takes_all = places == list(range(len(signature.numbers)))
+        # Each is one row, as numpy is quickest on equal shapes and most requests are one row.
+        shift = np.array([[term.shift for term in terms]])
+        scale = np.array([[term.scale for term in terms]])
+        fill = np.array([[term.fill for term in terms]]) - shift
+
+        def transform(inputs: Inputs, notes: list[Note]) -> Floats:
+            values: Floats = (inputs.numbers if takes_all else inputs.numbers[:, places]) - shift
+            missing = np.isnan(values)
+            if np.count_nonzero(missing):
+                np.copyto(values, fill, where=missing)
+                for i in np.flatnonzero(missing.any(axis=0)).tolist():
+                    notes.append(Note("imputed", terms[i].column, missing[:, i]))
+            values /= scale
+            return values
+
+        return transform

@@ -1,0 +1,1 @@
+"""Scores and evaluates files. Only `tasks` is safe to import without loading Polars."""

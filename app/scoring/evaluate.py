@@ -1,0 +1,77 @@
+"""A model's outputs on a file of new labelled rows, beside their true values."""
+
+from collections import Counter, defaultdict
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from app.errors import Finding, Invalid, counted, finding, listed, quoted
+from app.evaluation.metrics import Scored
+from app.model.arrays import Truth
+from app.model.fields import BLANK, UNSEEN
+from app.model.model import Model
+from app.scoring.file_rows import FileRows, open_rows
+from app.settings import Limits
+from app.tables.columns.cells import TextGatherer
+from app.tables.columns.column import Column
+from app.tables.options import ReadOptions
+from app.tables.source import Batch, DroppedRows
+
+
+class Labelled(NamedTuple):
+    scored: Scored
+    without_target: int
+    findings: list[Finding]
+
+
+def score_labelled(path: Path, options: ReadOptions, limits: Limits, model: Model) -> Labelled:
+    truths, outputs, ids, dropped = [], [], TextGatherer(), DroppedRows()
+    noted: dict[str, Counter[str]] = defaultdict(Counter)
+    with open_rows(path, options, limits, model.signature, with_target=True) as rows:
+        group = rows.signature.group
+        if group and group.name not in rows.places:
+            group = None
+        for whole_batch in rows.source.batches():
+            dropped.add(whole_batch)
+            batch = whole_batch.data()
+            truths.append(_truth(rows, batch, model))
+            prediction = model.predict(rows.read_strictly(batch))
+            outputs.append(prediction.outputs)
+            for code, column, cells in prediction.notes:
+                noted[code][column] += int(cells.sum())
+            if group:
+                ids.add(rows.cells(batch, group).series)
+    truth = np.concatenate(truths) if truths else np.empty(0)
+    known = truth != BLANK if model.classes else ~np.isnan(truth)
+    if not known.any():
+        target = quoted(model.signature.target.name)
+        raise Invalid("empty_table", f"No row has a value of {target} to compare with.")
+    findings = rows.source.findings + dropped.findings()
+    for kind, counts in sorted(noted.items()):
+        message = f"{counted(counts.total(), 'cell')} of {listed(counts)} gave a {kind} warning."
+        findings.append(finding(kind, message, counts))
+    scored = Scored(
+        truth=truth[known].astype(np.intp) if model.classes else truth[known],
+        outputs=np.concatenate(outputs)[known],
+        classes=model.classes,
+        positive=model.positive,
+        groups=Column(group, ids.cells()).groups[known] if group else None,
+    )
+    return Labelled(scored, int((~known).sum()), findings)
+
+
+def _truth(rows: FileRows, batch: Batch, model: Model) -> Truth:
+    target = rows.signature.target
+    cells = rows.cells(batch, target)
+    values, bad_rows = target.read_column(cells)
+    if len(bad_rows):
+        raise rows.bad_cell(batch, target, int(bad_rows[0]))
+    if model.classes and len(unknown := np.flatnonzero(values == UNSEEN)):
+        raise Invalid(
+            "unknown_class",
+            f"Column {quoted(target.name)}, {rows.source.unit} {batch.lines[unknown[0]]}, has "
+            f"{quoted(cells.series[int(unknown[0])])}, but the model's classes are "
+            f"{listed(model.classes)}. Mend it, or list it in na_values.",
+        )
+    return values

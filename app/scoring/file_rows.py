@@ -1,0 +1,148 @@
+"""A file's rows as a model's inputs, a batch at a time."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import polars as pl
+
+from app.errors import Invalid, quoted
+from app.model.arrays import Inputs
+from app.model.fields import CategoryField, DateField, Field, NumberField
+from app.model.names import match_names, spelled_as
+from app.model.signature import Fault, Signature
+from app.settings import Limits
+from app.tables.columns.calendars import count_orders, settle_order
+from app.tables.columns.cells import BatchCells, as_text_cells
+from app.tables.columns.decimals import Form, find_forms, settle_decimals
+from app.tables.formats.opening import open_source
+from app.tables.options import ReadOptions
+from app.tables.source import Batch, Source
+from app.tables.table import declared_types
+
+
+@dataclass(frozen=True)
+class FileRows:
+    source: Source
+    signature: Signature
+    """The model's, as this file spells it."""
+    places: dict[str, int]
+
+    def cells(self, batch: Batch, field: Field) -> BatchCells:
+        return BatchCells(batch.cells.to_series(self.places[field.name]))
+
+    def read(self, batch: Batch) -> tuple[Inputs, list[Fault]]:
+        columns = {field.name: self.cells(batch, field) for field in self.signature.features}
+        return self.signature.read(columns, len(batch.lines))
+
+    def read_strictly(self, batch: Batch) -> Inputs:
+        inputs, faults = self.read(batch)
+        if faults:
+            field, rows = min(faults, key=lambda fault: fault.rows[0])
+            raise self.bad_cell(batch, field, int(rows[0]))
+        return inputs
+
+    def bad_cell(self, batch: Batch, field: Field, row: int) -> Invalid:
+        cell = self.cells(batch, field).series[row]
+        options = ", date_order or column_types" if isinstance(field, DateField) else " or decimal"
+        return Invalid(
+            "invalid_value",
+            f"Column {quoted(field.name)}, {self.source.unit} {batch.lines[row]}, has "
+            f"{quoted(cell)}, but the model needs {field.wanted_for(cell)}. Mend it, or set "
+            f"na_values{options}.",
+        )
+
+
+@contextmanager
+def open_rows(
+    path: Path, options: ReadOptions, limits: Limits, signature: Signature, with_target: bool
+) -> Iterator[FileRows]:
+    wanted = [*signature.names, signature.target.name] if with_target else signature.names
+    with open_source(path, options, limits, wanted) as source:
+        _check_width(source, signature, options)
+        spelled = dict(zip(wanted, spelled_as(wanted, source.names, "The file"), strict=True))
+        if with_target and signature.group:
+            spelled |= match_names([signature.group.name], source.names)
+        for name in source.unreadable.keys() & spelled.values():
+            raise source.unreadable[name]
+        place = {name: i for i, name in enumerate(source.names)}
+        places = {name: place[own] for name, own in spelled.items()}
+        declared = declared_types(options, source.names)
+        signature = signature.respelled(
+            lambda field: _as_given(field, options, declared.get(spelled.get(field.name, "")))
+        )
+        yield FileRows(source, _as_proven(source, signature, places, options), places)
+
+
+def _check_width(source: Source, signature: Signature, options: ReadOptions) -> None:
+    """Without names, a column taken out would silently shift those after it."""
+    width = signature.headerless_width
+    if width and source.detected.get("header") is False and not options.column_names:
+        may_lack_target = signature.target.name == f"column_{width}"
+        if len(source.names) not in ((width, width - 1) if may_lack_target else (width,)):
+            raise Invalid(
+                "missing_feature",
+                f"The file has no header and {len(source.names)} columns, but the training file "
+                f"had {width}. Keep them all in place, or name them with column_names.",
+            )
+
+
+def _as_given(field: Field, options: ReadOptions, declared: str | None) -> Field:
+    """Under the request's read options."""
+    is_words = isinstance(field, CategoryField) and declared in ("category", "code", "text")
+    if declared not in (None, field.kind) and not is_words:
+        detail = f"The model reads {quoted(field.name)} as a {field.kind}, not a {declared}."
+        raise Invalid("invalid_field", f"{detail} Take it out of column_types.")
+    field = replace(field, na_values=(*field.na_values, *options.na_values))
+    if isinstance(field, DateField):
+        order = options.date_order or field.order
+        return replace(field, order=order, serial=field.serial or declared == "date")
+    if isinstance(field, NumberField | CategoryField) and field.decimal:
+        return replace(field, decimal=options.decimal or field.decimal)
+    return field
+
+
+def _as_proven(
+    source: Source, signature: Signature, places: dict[str, int], options: ReadOptions
+) -> Signature:
+    """With the file's own decimal marks and date orders, which may take a pass over it."""
+    marks: dict[str, str] = {}
+    orders: dict[str, Counter[str]] = {}
+    for field in (*signature.features, signature.target, signature.group):
+        if field is None or field.name not in places:
+            continue
+        if isinstance(field, DateField) and not field.order:
+            orders[field.name] = Counter()
+        elif (mark := getattr(field, "decimal", None)) and not options.decimal:
+            marks[field.name] = mark
+    forms: dict[str, set[Form]] = {name: set() for name in marks}
+    for batch in source.batches():
+        # Once a column has proven the model's mark, nothing further on can overturn it.
+        unsettled = [name for name in marks if marks[name] not in forms[name]]
+        if not (unsettled or orders):
+            break
+        cells = batch.without_odd_rows().cells
+        for name in unsettled:
+            if (texts := cells.to_series(places[name])).dtype == pl.String:
+                forms[name] |= find_forms(texts)
+        for name in orders:
+            orders[name] += count_orders(as_text_cells(cells.to_series(places[name])))
+    settled = settle_decimals(forms, source.detected.get("delimiter"), marks)
+
+    def respell(field: Field) -> Field:
+        name = quoted(field.name)
+        if isinstance(field, DateField) and field.name in orders:
+            if not (order := settle_order(orders[field.name])) and orders[field.name]["any"]:
+                detail = f"The dates in column {name} could have the day or the month first."
+                raise Invalid("ambiguous_date", f"{detail} Set date_order to 'dmy' or 'mdy'.")
+            return replace(field, order=order)
+        if isinstance(field, NumberField | CategoryField) and field.name in settled:
+            if not (mark := settled[field.name]):
+                detail = f"Column {name} has numbers such as 1,234 or 1.234, and this file's"
+                raise Invalid("ambiguous_number", f"{detail} decimal mark is unclear. Set decimal.")
+            return replace(field, decimal=mark)
+        return field
+
+    return signature.respelled(respell)

@@ -1,0 +1,38 @@
+"""Frames to a CSV or Parquet file, one at a time."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import polars as pl
+
+from app.model.values import UNITS
+
+_FORMULA = r"^[\s\x00-\x1f]*[=+\-@＝＋－＠]|^[\t\r]"
+_NUMBER = rf"^ *[+-][{UNITS}]? ?[\d.,'’\s]*([eE][+-]?\d+)? ?[{UNITS}]? *$"
+
+
+def _inert(texts: pl.Series) -> pl.Series:
+    """An apostrophe before whatever a spreadsheet would run. Signed numbers stay numbers."""
+    if texts.dtype != pl.String:
+        return texts
+    cell = pl.first()
+    runs = cell.str.contains(_FORMULA) & ~cell.str.contains(_NUMBER)
+    safe = pl.when(runs).then(pl.lit("'") + cell).when(cell != "").then(cell)
+    return texts.to_frame().select(safe.alias(texts.name)).to_series()
+
+
+def write_csv(batches: Iterator[pl.DataFrame], path: Path) -> None:
+    with path.open("wb") as file:
+        for i, batch in enumerate(batches):
+            if i == 0:
+                header = _inert(pl.Series(batch.columns)).to_frame().transpose()
+                header.write_csv(file, include_header=False)
+            pl.DataFrame([_inert(column) for column in batch]).write_csv(file, include_header=False)
+
+
+def write_parquet(batches: Iterator[pl.DataFrame], path: Path) -> None:
+    parts = []
+    for i, batch in enumerate(batches):
+        parts.append(path.with_suffix(f".{i}"))
+        batch.write_ipc(parts[-1])
+    pl.scan_ipc(parts, glob=False).sink_parquet(path)

@@ -1,0 +1,124 @@
+"""A file's column as it came, in the two forms that fields can read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from app.model.arrays import Floats, Ints
+
+
+def cast_plain(texts: pl.Series, decimal: str = ".") -> Floats:
+    """NaN for whatever isn't simply a number with this decimal mark."""
+    if decimal == ",":
+        texts = texts.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True)
+    values = texts.cast(pl.Float64, strict=False)
+    if values.null_count() > texts.null_count():
+        values = texts.str.strip_chars(" ").cast(pl.Float64, strict=False)
+    return values.to_numpy()
+
+
+@dataclass(frozen=True, eq=False)
+class NumberCells:
+    values: Floats
+    has_points: bool = False
+    """Whether they were text that proved a decimal point."""
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, row: int) -> object:
+        return float(self.values[row])
+
+    def plain_numbers(self, decimal: str) -> Floats:
+        return self.values
+
+    def distinct(self, rows: Ints | None = None) -> tuple[Ints, list[float]]:
+        return self._distinct if rows is None else NumberCells(self.values[rows]).distinct()
+
+    @cached_property
+    def _distinct(self) -> tuple[Ints, list[float]]:
+        numbers, codes = np.unique(self.values, return_inverse=True)
+        return codes, numbers.tolist()
+
+
+@dataclass(frozen=True, eq=False)
+class TextCells:
+    """Row i holds `texts[codes[i]]`. Types are inferred from `texts` and their `counts` alone."""
+
+    codes: Ints
+    texts: pl.Series
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, row: int) -> object:
+        return self.texts[int(self.codes[row])]
+
+    @cached_property
+    def counts(self) -> Ints:
+        return np.bincount(self.codes, minlength=len(self.texts))
+
+    def count(self, pattern: str) -> int:
+        """How many cells match."""
+        return int(self.counts[self.texts.str.contains(pattern).to_numpy()].sum())
+
+    def first_row(self, pattern: str) -> int:
+        return int(self.texts.str.contains(pattern).to_numpy()[self.codes].argmax())
+
+    def plain_numbers(self, decimal: str) -> Floats:
+        return cast_plain(self.texts, decimal).take(self.codes)
+
+    def distinct(self, rows: Ints | None = None) -> tuple[Ints, list[str]]:
+        if rows is None:
+            return self.codes, self.texts.to_list()
+        used, codes = np.unique(self.codes[rows], return_inverse=True)
+        return codes, self.texts.gather(used).to_list()
+
+
+class TextGatherer:
+    """Numbers a column's distinct texts as its batches go by."""
+
+    def __init__(self) -> None:
+        self._texts = pl.Categories.random()
+        self._batches: list[pl.Series] = []
+
+    def add(self, cells: pl.Series) -> None:
+        if cells.dtype.is_float():
+            cells = cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+        texts = cells.cast(pl.String)
+        texts = texts.fill_null("") if texts.has_nulls() else texts
+        self._batches.append(texts.cast(pl.Categorical(self._texts)))
+
+    def cells(self) -> TextCells:
+        codes = pl.concat(self._batches).to_physical().to_numpy()
+        return TextCells(codes, self._texts.to_series().rename(""))
+
+
+def as_text_cells(cells: pl.Series) -> TextCells:
+    gatherer = TextGatherer()
+    gatherer.add(cells)
+    return gatherer.cells()
+
+
+@dataclass(frozen=True)
+class BatchCells:
+    """One batch of a column whose field is known, so that its numbers needn't be sorted out."""
+
+    series: pl.Series
+
+    def plain_numbers(self, decimal: str) -> Floats:
+        if self.series.dtype == pl.String:
+            return cast_plain(self.series, decimal)
+        return self.series.cast(pl.Float64).to_numpy()
+
+    def distinct(self, rows: Ints | None = None) -> tuple[Ints, Sequence[object]]:
+        series = self.series if rows is None else self.series.gather(rows)
+        if series.dtype == pl.String:
+            return as_text_cells(series).distinct()
+        distinct, codes = np.unique(series.drop_nulls().to_numpy(), return_inverse=True)
+        by_row = np.full(len(series), len(distinct))
+        by_row[series.is_not_null().to_numpy()] = codes
+        return by_row, [*distinct.tolist(), None]

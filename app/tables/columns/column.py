@@ -1,0 +1,138 @@
+"""A file's column, with the field that reads it."""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from app.errors import Invalid
+from app.model.arrays import Ints, Mask
+from app.model.fields import (
+    BLANK,
+    BadCell,
+    CategoryField,
+    CodeField,
+    Field,
+    NumberField,
+    Reading,
+)
+from app.model.values import PADDING, shown, truth_values
+from app.results.datasets import ColumnType
+from app.tables.columns.cells import NumberCells, TextCells
+from app.tables.columns.names import named_as_id
+
+
+@dataclass(eq=False)
+class Column:
+    field: Field
+    """A category has its levels only after `with_levels`, since an unused one needs none."""
+    cells: NumberCells | TextCells
+    is_free_text: bool = False
+    is_declared: bool = False
+    """Whether the user gave its type."""
+    problem: Invalid | None = None
+    """Why it can't be used. Only a request that needs this column fails."""
+    merged: tuple[str, ...] = ()
+    """Some spellings that count as one level."""
+
+    @property
+    def name(self) -> str:
+        return self.field.name
+
+    @property
+    def type(self) -> ColumnType:
+        return "text" if self.is_free_text else self.field.kind
+
+    @property
+    def is_numeric(self) -> bool:
+        return not isinstance(self.field, CategoryField)
+
+    @property
+    def _is_unlisted(self) -> bool:
+        """Free text or ids, whose values have not been listed as levels."""
+        field = self.field
+        return isinstance(field, CategoryField) and not (field.levels or field.decimal)
+
+    @cached_property
+    def reading(self) -> Reading:
+        return self.field.read_column(self.cells)
+
+    @property
+    def values(self) -> NDArray[Any]:
+        return self.reading.values
+
+    @cached_property
+    def missing(self) -> Mask:
+        missing: Mask
+        if self._is_unlisted and isinstance(self.cells, TextCells):  # too many to read one by one
+            texts = self.cells.texts.str.strip_chars(PADDING)
+            missing = texts.is_in(["", *self.field.na_values]).to_numpy()[self.cells.codes]
+        else:
+            missing = np.isnan(self.values) if self.is_numeric else self.values == BLANK
+        return missing
+
+    def with_levels(self) -> "Column":
+        """As a category. Its levels are in sort order, each in its commonest spelling."""
+        field = self.field
+        if not isinstance(field, CategoryField):
+            decimal = field.decimal if isinstance(field, NumberField) else None
+            field = CategoryField(name=field.name, na_values=field.na_values, decimal=decimal)
+        spellings = _spellings_by_level(field, self.cells)
+        levels = (min(seen, key=lambda text: (-seen[text], text)) for seen in spellings)
+        merged = min((sorted(seen) for seen in spellings if len(seen) > 1), default=[])
+        field = replace(field, levels=tuple(sorted(levels, key=_sort_key)))
+        return replace(self, field=field, is_free_text=False, merged=tuple(merged))
+
+    def as_group(self) -> "Column":
+        """Read so as to tell entities apart, whose ids can differ in case alone."""
+        field = self.field
+        is_words = isinstance(field, CategoryField) and field.decimal is None
+        is_id = self.is_free_text or named_as_id(self.name)
+        if isinstance(self.cells, TextCells) and (self.problem or (is_words and is_id)):
+            return Column(CodeField(name=field.name, na_values=field.na_values), self.cells)
+        if isinstance(field, CategoryField):
+            return Column(replace(field, levels=()), self.cells)
+        return self
+
+    @cached_property
+    def groups(self) -> Ints:
+        """A number for each distinct value, in sort order. Each missing value has its own."""
+        column = self
+        if self.is_numeric:
+            codes = np.unique(self.values, return_inverse=True)[1]
+        elif isinstance(self.field, CodeField) and isinstance(self.cells, TextCells):
+            ranks = self.cells.texts.str.strip_chars(PADDING).rank("dense").cast(pl.Int64)
+            codes = ranks.to_numpy()[self.cells.codes] - 1
+        else:
+            column = self.with_levels()
+            codes = column.values.astype(np.intp)
+        codes[column.missing] = len(codes) + np.arange(column.missing.sum())
+        return codes
+
+
+def _spellings_by_level(field: CategoryField, cells: NumberCells | TextCells) -> list[Counter[str]]:
+    codes, distinct = cells.distinct()
+    by_key: dict[str, Counter[str]] = defaultdict(Counter)
+    for cell, count in zip(distinct, np.bincount(codes).tolist(), strict=True):
+        try:
+            key = field.key(cell)
+        except BadCell:  # an infinity, which the column's problem names
+            continue
+        if key:
+            by_key[key][key if field.decimal else shown(str(cell))] += count
+    truth = {} if isinstance(field, CodeField) else truth_values(set(by_key))
+    by_meaning: dict[object, Counter[str]] = defaultdict(Counter)
+    for key, spellings in by_key.items():
+        by_meaning[truth.get(key, key)].update(spellings)
+    return list(by_meaning.values())
+
+
+def _sort_key(level: str) -> tuple[int, float, str]:
+    if re.fullmatch(r"-?\d+(\.\d+)?", level):
+        return 0, float(level), level
+    return 1, 0, level
