@@ -10,7 +10,7 @@ run: $(VENV)/.run
 	$(BIN)/fitserve serve --no-auth --port $(PORT)
 
 test: check
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --dist worksteal
 
 check: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -6,7 +6,7 @@ from app.learners.base import TrainingSet
 from app.learners.mlp import Mlp
 from app.model.arrays import Matrix
 from benchmarks.harness import ask_peer
-from tests.support import classes_frame
+from tests.support.tables import classes_frame
 
 OPTIMIZERS = [
     {"solver": "sgd"},

@@ -7,7 +7,7 @@ import subprocess
 import time
 
 from benchmarks.harness import WORK
-from tests.support import KEY
+from tests.support.server import KEY
 
 SECONDS = 3
 SCRIPT = f"""

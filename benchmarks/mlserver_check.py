@@ -6,7 +6,8 @@ import numpy as np
 
 from benchmarks.harness import ask_peer
 from benchmarks.servers import HEADERS
-from tests.support import Server, churn_frame
+from tests.support.server import Server
+from tests.support.tables import churn_frame
 
 
 def main():

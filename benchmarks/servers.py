@@ -17,7 +17,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks.harness import BIN, PEERS, WORK, peer, running
-from tests.support import KEY, classes_frame, free_port
+from tests.support.machine import free_port
+from tests.support.server import KEY
+from tests.support.tables import classes_frame
 
 HEADERS = {"Authorization": f"Bearer {KEY}", "Content-Type": "application/json"}
 _CLIENT = httpx.Client(headers=HEADERS, timeout=310)

@@ -3,8 +3,9 @@ from hypothesis import settings
 
 pytest.register_assert_rewrite("tests.support")
 
-from tests.postgres import Postgres  # noqa: E402
-from tests.support import Server, churn_frame  # noqa: E402
+from tests.support.postgres import Postgres  # noqa: E402
+from tests.support.server import Server  # noqa: E402
+from tests.support.tables import churn_frame  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -13,7 +13,8 @@ from alembic import command
 from alembic.config import Config
 
 from tests.fixtures.format_1.replies import FOLDER, ask
-from tests.support import ROOT, Server
+from tests.support.machine import ROOT
+from tests.support.server import Server
 
 with gzip.open(FOLDER / "answers.jsonl.gz") as lines:
     RECORDS = [json.loads(line) for line in lines]

@@ -11,7 +11,7 @@ from app.settings import Limits
 from app.tables.formats import delimited
 from app.tables.formats.opening import open_source
 from app.tables.options import ReadOptions
-from tests.tables.sources import read_cells
+from tests.support.sources import read_cells
 
 WORDS = ["a", "b c", " d", "", "é", "Total", "x,y", "p;q", "t\tu", 'say "hi"', "two\nlines", "r\rs"]
 RAW = ['"open', '"shut" on', '5"', ' "q"', '""', '"a""', "\ufeff", "x^", "\0", " ", '"a" ', "#"]

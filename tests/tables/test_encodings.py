@@ -4,7 +4,7 @@ import pytest
 
 from app.errors import Invalid
 from app.tables.formats import decoding
-from tests.tables.sources import read_cells
+from tests.support.sources import read_cells
 
 
 def table(words, plain_rows=0):

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.support import shared
-from tests.tables.sources import read_cells
+from tests.support.machine import shared
+from tests.support.sources import read_cells
 
 
 @pytest.mark.parametrize("gap", [" ", "\t", ",", ";"])

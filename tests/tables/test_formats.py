@@ -20,7 +20,7 @@ from sklearn.datasets import dump_svmlight_file
 
 from app.errors import Invalid, TooLarge
 from app.settings import Limits
-from tests.tables.sources import read_cells
+from tests.support.sources import read_cells
 
 CSV = b"x,y\n1,a\n2,b\n"
 FRAME = pd.DataFrame({"x": [1, 2], "y": pd.Categorical(["01", "2"])})

@@ -4,7 +4,7 @@ import pytest
 
 from app.settings import Limits
 from app.tables.layout import odd_rows
-from tests.tables.sources import read_cells
+from tests.support.sources import read_cells
 
 LEVELS = "good,1\npoor,1\ngood,1\n"
 

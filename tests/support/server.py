@@ -1,0 +1,117 @@
+"""A real server, and checks of its replies."""
+
+import os
+import signal
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+import httpx
+import psutil
+
+from tests.support.machine import FITSERVE, answers, free_port, until
+from tests.support.tables import as_bytes, classes_frame
+
+KEY = "test-key"
+
+
+def slow_job():
+    """A small upload whose fit runs until it is stopped."""
+    table = classes_frame(2000, 20) * ([1e6] + [1] * 20)
+    endless = '{"solver": "sag", "max_iter": 1000000000, "tol": 1e-300}'
+    return {"table": table, "scaling": "none", "hyperparameters": endless, "wait": 0}
+
+
+class Server:
+    """`fitserve serve` in a process of its own."""
+
+    def __init__(self, folder, *arguments, env=None, **settings):
+        self.folder, self.arguments, self.port = Path(folder), arguments, free_port()
+        self.store = self.folder / "store"
+        self.url, self.log = f"http://127.0.0.1:{self.port}", self.folder / f"{self.port}.log"
+        settings = {"store": self.store, "api_keys": KEY, "predict_keys": "predict-key"} | settings
+        self.env = {k: v for k, v in os.environ.items() if not k.startswith("FITSERVE_")}
+        self.env |= {f"FITSERVE_{name.upper()}": str(value) for name, value in settings.items()}
+        self.env |= env or {}
+        self.client = httpx.Client(
+            base_url=self.url, headers={"Authorization": f"Bearer {KEY}"}, timeout=120
+        )
+        self.get, self.post = self.client.get, self.client.post
+        self.put, self.delete = self.client.put, self.client.delete
+
+    def launch(self):
+        command = [FITSERVE, "serve", "--port", str(self.port), *self.arguments]
+        with self.log.open("a") as log:
+            self.process = subprocess.Popen(
+                command, env=self.env, cwd=self.folder, stdout=log, stderr=log
+            )
+        return self
+
+    def ready(self):
+        until(lambda: self.process.poll() is not None or answers(f"{self.url}/health"))
+        assert self.process.poll() is None, self.log.read_text()
+        return self
+
+    def start(self):
+        return self.launch().ready()
+
+    def stop(self, how=signal.SIGTERM):
+        self.process.send_signal(how)
+        self.process.wait(60)
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.stop()
+
+    def workers(self):
+        children = psutil.Process(self.process.pid).children(recursive=True)
+        return [child for child in children if is_worker(child)]
+
+    def upload(self, path, table, filename="table.csv", headers=None, **fields):
+        files = {"file": (filename, as_bytes(table))}
+        return self.post(path, files=files, data=fields, headers=headers)
+
+    def submit(self, table, target="y", **fields):
+        return self.upload("/train", table, **{"target": target, "wait": 100} | fields)
+
+    def train(self, table, target="y", **fields):
+        reply = self.submit(table, target, **fields)
+        assert reply.status_code == 200, reply.text
+        return reply.json()
+
+    def json(self, path, **parameters):
+        reply = self.get(path, params=parameters)
+        assert reply.status_code == 200, reply.text
+        return reply.json()
+
+    def predict(self, model, rows, **fields):
+        reply = self.post("/predict", json={"model": model, "rows": rows, **fields})
+        assert reply.status_code == 200, reply.text
+        return reply.json()
+
+    def start_slow_job(self):
+        path = self.submit(**slow_job()).headers["Location"]
+        until(lambda: self.json(path)["stage"] == "fitting")
+        return path
+
+    def files(self, folder):
+        return sorted((self.store / folder).glob("*"))
+
+
+def is_worker(process):
+    with suppress(psutil.Error):
+        return process.nice() > os.nice(0) and process.status() != psutil.STATUS_ZOMBIE
+
+
+def problem(reply, status, *mentions):
+    """Check that the reply is this problem, and that its detail mentions these."""
+    assert reply.status_code == status, reply.text
+    assert reply.headers["content-type"] == "application/problem+json"
+    body = reply.json()
+    assert set(body) == {"status", "title", "code", "detail"}
+    assert body["status"] == status
+    for mention in mentions:
+        assert mention in body["detail"]
+    return body["code"]

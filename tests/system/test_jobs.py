@@ -1,0 +1,101 @@
+"""Jobs outlive cancellation, time limits and the death of any process."""
+
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import polars
+import psutil
+from threadpoolctl import threadpool_info
+
+from app.jobs.engine import LocalEngine
+from app.jobs.tasks import TRAINING_MODULES
+from tests.support.machine import until
+from tests.support.server import Server, is_worker, problem, slow_job
+from tests.support.tables import churn_frame
+
+ROWS = churn_frame(20).to_dict("records")
+
+
+def test_a_long_fit_holds_nothing_up_and_can_be_cancelled(server, churn):
+    workers = server.workers()
+    path = server.start_slow_job()
+    assert server.predict(churn, ROWS)["model"] == churn
+    assert server.train(churn_frame(), "churn")["status"] == "succeeded"
+    job = server.json(path)
+    assert (job["status"], 0 < job["progress"] < 1) == ("running", True)
+    problem(server.delete(f"/datasets/{job['dataset_id']}"), 409, job["id"])
+    assert server.post(f"{path}/cancel").json()["status"] == "cancelled"
+    until(lambda: not all(map(is_worker, workers)))
+    until(lambda: not server.files("progress"))
+    problem(server.get(f"/datasets/{job['dataset_id']}"), 404)
+
+
+def test_the_time_limit(tmp_path):
+    with Server(tmp_path, job_timeout_seconds=6) as server:  # a new worker must start in it
+        reply = server.submit(**slow_job() | {"wait": 60})
+        assert problem(reply, 422, "FITSERVE_JOB_TIMEOUT_SECONDS") == "time_limit"
+        assert server.train(churn_frame(), "churn")["status"] == "succeeded"
+
+
+def test_a_job_whose_workers_die_is_retried_and_then_fails(tmp_path):
+    with Server(tmp_path, job_workers=1) as server:
+        path = server.start_slow_job()
+        for attempt in (1, 2, 3):
+            state = {"attempts": attempt, "stage": "fitting"}.items()
+            until(lambda state=state: state <= server.json(path).items())
+            server.workers()[0].kill()
+        job = server.json(path, wait=60)
+        assert (job["status"], job["error"]["code"]) == ("failed", "worker_lost")
+        assert "SIGKILL" in job["error"]["detail"]
+        until(server.workers)[0].kill()  # an idle one
+        assert server.train(churn_frame(), "churn")["status"] == "succeeded"
+
+
+def test_a_killed_server_loses_nothing(tmp_path, database_url):
+    with Server(tmp_path, database_url=database_url, job_workers=1, lease_seconds=2) as server:
+        ref = server.train(churn_frame(), "churn")["model"]
+        before = server.predict(ref, ROWS), server.json("/metrics", model=ref)
+        running, workers = server.start_slow_job(), server.workers()
+        queued = server.submit(churn_frame(), "churn", wait=0).headers["Location"]
+        server.stop(signal.SIGKILL)
+        until(lambda: not any(map(is_worker, workers)))
+        server.start()
+        assert (server.predict(ref, ROWS), server.json("/metrics", model=ref)) == before
+        until(lambda: server.json(running)["attempts"] == 2)
+        server.post(f"{running}/cancel")
+        assert server.json(queued, wait=60)["status"] == "succeeded"
+        assert server.json("/jobs", status="running")["items"] == []
+
+
+def test_many_submissions_at_once(server):
+    with ThreadPoolExecutor(30) as pool:
+        jobs = pool.map(lambda _: server.train(churn_frame(60), "churn", name="crowd"), range(30))
+        assert {job["model"] for job in jobs} == {f"crowd:{i}" for i in range(1, 31)}
+
+
+def test_thread_pools_follow_the_cpu_quota(monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # joblib reads this as it does a cgroup's quota
+    with closing(LocalEngine(1, TRAINING_MODULES, None)) as engine:
+        assert engine.submit(60, polars.thread_pool_size).result() == 1
+        assert {pool["num_threads"] for pool in engine.submit(60, threadpool_info).result()} == {1}
+
+
+def test_memory_and_disk_level_off(tmp_path):
+    def cycle(number):
+        ref = server.train(table, "churn")["model"]
+        server.predict(ref, ROWS)
+        assert server.delete(f"/models/{ref}").status_code == 204
+
+    def memory_after(cycles):
+        with ThreadPoolExecutor(3) as pool:
+            list(pool.map(cycle, range(cycles)))
+        return sum(
+            p.memory_info().rss for p in [psutil.Process(server.process.pid), *server.workers()]
+        )
+
+    table = churn_frame(60).to_csv(index=False)
+    with Server(tmp_path) as server:
+        assert memory_after(100) * 1.1 > memory_after(400)
+        until(lambda: [file.parent.name for file in server.store.glob("*/*")] == ["owner"])
+        assert sum(file.stat().st_size for file in server.store.glob("*.db*")) < 8 * 2**20
