@@ -32,6 +32,7 @@ class Scored:
     prior: Floats = field(default_factory=lambda: np.empty(0))
     """The outputs of a model without columns: the training rows' class shares, or their mean."""
     groups: Ints | None = None
+    weights: Floats | None = None
 
     @classmethod
     def from_data(cls, report: Report, model: Model) -> "Scored":

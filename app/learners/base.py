@@ -27,18 +27,26 @@ class TrainingSet:
     """Numbers, or class indexes with every class present."""
     class_count: int = 0
     row_weights: Floats | None = None
+    """What each row's loss is multiplied by: its `weight` times its class's. All are above 0."""
+    given_weights: Floats | None = None
+    """The `weight` column alone, which says how many rows each stands for."""
     groups: Ints | None = None
     random_state: int = 0
     on_progress: Callable[[float], None] = lambda share: None
     on_epoch: Callable[[Epoch], None] = lambda epoch: None
-    held_out: Callable[[], tuple[Matrix, Truth] | None] = lambda: None
-    """For the learning curve only. Nothing may be learned from it."""
+    held_out: Callable[[], tuple[Matrix, Truth, Floats | None] | None] = lambda: None
+    """With their weights, for the learning curve only. Nothing may be learned from it."""
     positive: int | None = None
     may_scale_target: bool = False
 
     @property
     def outputs(self) -> int:
         return self.class_count if self.class_count > 2 else 1
+
+    @property
+    def total_weight(self) -> float:
+        """How many rows these stand for."""
+        return len(self.matrix) if self.given_weights is None else float(self.given_weights.sum())
 
     def usual_family(self, outputs: int) -> Family:
         if not self.class_count:

@@ -36,6 +36,52 @@ class Part:
     """Those of them that are in `Matrix.dense`."""
     blocks: list[int] = field(default_factory=list)
     """Its columns of `Matrix.codes`."""
+    words: range = range(0)
+    """Those of its columns that are in `Matrix.words`."""
+
+
+@dataclass(slots=True)
+class WordColumns:
+    """A matrix's columns from `first` on, as compressed sparse rows.
+
+    Row i has the `values` from `starts[i]` to `starts[i + 1]`, each in its one of `columns`.
+    """
+
+    first: int
+    starts: Ints
+    columns: Ints
+    values: Floats
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def rows(self) -> Ints:
+        """The row of each value."""
+        return np.repeat(np.arange(len(self)), np.diff(self.starts))
+
+    def __getitem__(self, rows: slice | Ints) -> "WordColumns":
+        begins = self.starts[:-1][rows]
+        sizes = self.starts[1:][rows] - begins
+        starts = np.append(0, np.cumsum(sizes))
+        places = np.repeat(begins - starts[:-1], sizes) + np.arange(starts[-1])
+        return WordColumns(self.first, starts, self.columns[places], self.values[places])
+
+    def __matmul__(self, weights: Floats) -> Floats:
+        """`weights` has a row for every column of the matrix."""
+        rows, by_output = self.rows, weights.reshape(len(weights), -1).T
+        product = np.empty((len(self), len(by_output)))
+        for output, own in enumerate(by_output):
+            product[:, output] = np.bincount(rows, self.values * own[self.columns], len(self))
+        return product.reshape(len(self), *weights.shape[1:])
+
+    def only(self, kept: Mask) -> "WordColumns":
+        """Without the values that are not `kept`."""
+        starts = np.append(0, np.cumsum(kept))[self.starts]
+        return WordColumns(self.first, starts, self.columns[kept], self.values[kept])
+
+    def within(self, columns: range) -> "WordColumns":
+        return self.only((self.columns >= columns.start) & (self.columns < columns.stop))
 
 
 @dataclass(slots=True)
@@ -43,12 +89,15 @@ class Matrix:
     """An encoded table of `width` columns, whose 0/1 columns are never written out.
 
     `dense` is the first columns. Each entry of `codes` names one later column that is 1 in that
-    row, or is NO_COLUMN.
+    row, or is NO_COLUMN. `words` is the last columns.
     """
 
     dense: Floats
     codes: Ints
     width: int
+    words: WordColumns | None = None
+    offset: Floats | None = None
+    """Each row's log exposure. It is no column: a scorer ignores it, and its caller adds it."""
 
     def __len__(self) -> int:
         return len(self.dense)
@@ -56,7 +105,13 @@ class Matrix:
     def __getitem__(self, rows: slice | Ints) -> "Matrix":
         by_column = self.dense.flags.f_contiguous and not isinstance(rows, slice)
         dense = self.dense.T.take(np.asarray(rows), axis=1).T if by_column else self.dense[rows]
-        return Matrix(dense, self.codes[rows], self.width)
+        words = None if self.words is None else self.words[rows]
+        offset = None if self.offset is None else self.offset[rows]
+        return Matrix(dense, self.codes[rows], self.width, words, offset)
+
+    def with_offset(self, scores: Floats) -> Floats:
+        """From a scorer's [row, output] scores to those that the family's link takes."""
+        return scores if self.offset is None else scores + self.offset[:, None]
 
     def __matmul__(self, weights: Floats) -> Floats:
         product: Floats = self.dense @ weights[: self.dense.shape[1]]
@@ -67,6 +122,8 @@ class Matrix:
             else:
                 for codes in self.codes.T:
                     product += padded.take(codes, axis=0)
+        if self.words is not None:
+            product += self.words @ weights
         return product
 
     def share(self, part: Part, weights: Floats) -> Floats:
@@ -77,17 +134,25 @@ class Matrix:
         for block in part.blocks if part.columns else ():
             codes = self.codes[:, block]
             share += np.where(codes[:, None] == NO_COLUMN, 0, weights.take(codes, axis=0))
+        if part.words and self.words is not None:
+            share += self.words.within(part.words) @ weights
         return share
 
-    def column_means(self) -> Floats:
-        means = np.zeros(self.width)
+    def column_means(self, row_weights: Floats | None = None) -> Floats:
+        weights = np.ones(len(self)) if row_weights is None else row_weights
+        means, total = np.zeros(self.width), weights.sum()
         for codes in self.codes.T:
-            means += np.bincount(codes + 1, minlength=self.width + 1)[1:] / len(self)
-        means[: self.dense.shape[1]] = np.ones(len(self)) @ self.dense / len(self)
+            means += np.bincount(codes + 1, row_weights, self.width + 1)[1:] / total
+        if (words := self.words) is not None:
+            values = words.values * weights[words.rows]
+            means += np.bincount(words.columns, values, self.width) / total
+        means[: self.dense.shape[1]] = weights @ self.dense / total
         return means
 
     def expanded(self, dtype: type[np.floating[Any]] = np.float64) -> Floats:
         full = np.zeros((len(self), self.width + 1), dtype)
         full[:, : self.dense.shape[1]] = self.dense
         np.put_along_axis(full, self.codes, 1, axis=1)
+        if self.words is not None:
+            full[self.words.rows, self.words.columns] = self.words.values
         return full[:, :-1]

@@ -1,6 +1,6 @@
 """What scores mean: the link to predictions, and the loss that a solver minimises.
 
-A new family is one class here and its name in `FAMILIES`.
+A new family is one class here and its name in `family_of`.
 """
 
 from abc import ABC, abstractmethod
@@ -12,6 +12,7 @@ from app.model.arrays import Floats, Ints, Truth
 _SIGNS = np.array([[1.0, -1.0]])
 _AGAINST_AND_FOR, _SUMS = -_SIGNS, np.ones((2, 2))
 _LARGEST_EXPONENT = 700
+_LARGEST_LOG = 300
 
 
 def sigmoid(scores: Floats) -> Floats:
@@ -39,6 +40,8 @@ class Family(ABC):
     """Its name in a saved model."""
     activation: str
     """What Keras calls a last layer with this link."""
+    power: float | None = None
+    """Under a log link, the variance is in proportion to the mean to this power."""
     has_classes = False
     is_rescalable = False
     """Whether shifting and scaling the truth only shifts and scales the best scores."""
@@ -50,6 +53,11 @@ class Family(ABC):
     @abstractmethod
     def best_constant(self, truth: Truth, weights: Floats | None) -> Floats:
         """The scores of a model without columns."""
+
+    def best_beside(self, offset: Floats | None, truth: Truth, weights: Floats | None) -> Floats:
+        """The best constant to add to each row's `offset`, which only a log link can have."""
+        assert offset is None
+        return self.best_constant(truth, weights)
 
     @abstractmethod
     def loss(self, scores: Floats, truth: Truth) -> Floats:
@@ -92,6 +100,72 @@ class SquaredError(Family):
 
     def curvature(self, scores: Floats, truth: Truth) -> Floats:
         return np.full_like(scores, 2)
+
+
+class Tweedie(Family):
+    """Amounts that are never negative. The score is the log of the mean, and the loss is half the
+    unit deviance. Power 1 is the Poisson family, and 2 the gamma."""
+
+    link, activation = "log", "exponential"
+    power: float
+
+    def __init__(self, power: float) -> None:
+        self.power = float(power)
+
+    def outputs(self, scores: Floats) -> Floats:
+        return _exp(scores)
+
+    def best_constant(self, truth: Truth, weights: Floats | None) -> Floats:
+        return np.array([np.log(max(np.average(truth, weights=weights), 1e-100))])
+
+    def best_beside(self, offset: Floats | None, truth: Truth, weights: Floats | None) -> Floats:
+        if offset is None:
+            return self.best_constant(truth, weights)
+        precision = self.information(offset) * (1 if weights is None else weights)
+        return self.best_constant(truth * _exp(-offset), precision)
+
+    def loss(self, scores: Floats, truth: Truth) -> Floats:
+        is_zero = truth == 0
+        logs = np.log(np.where(is_zero, 1, truth))
+        gap, rising, falling = scores[0] - logs, 2 - self.power, 1 - self.power
+        # Written in the gap, so that a large truth's terms don't cancel one another's digits.
+        losses = _exp(rising * logs) * (_integral(rising, gap) - _integral(falling, gap))
+        if is_zero.any():
+            losses[is_zero] = self.information(scores[0][is_zero]) / rising
+        return np.asarray(losses)
+
+    def gradient(self, scores: Floats, goals: Truth, factor: float = 1.0) -> Floats:
+        return np.asarray(factor * (self.information(scores) - self._pull(scores, goals)))
+
+    def curvature(self, scores: Floats, truth: Truth) -> Floats:
+        """Above power 2 the loss isn't convex, so this is its expected curvature."""
+        if not 1 < self.power <= 2:
+            return self.information(scores)
+        pull = self._pull(scores, truth)
+        return np.asarray((2 - self.power) * self.information(scores) + (self.power - 1) * pull)
+
+    def information(self, scores: Floats) -> Floats:
+        """The expected curvature."""
+        return _exp((2 - self.power) * scores)
+
+    def _pull(self, scores: Floats, truth: Truth) -> Floats:
+        return truth if self.power == 1 else truth * _exp((1 - self.power) * scores)
+
+    def deviances(self, truth: Truth, means: Floats) -> Floats:
+        return 2 * self.loss(np.log(means)[None], truth).clip(0)
+
+    def pearson_residuals(self, truth: Truth, means: Floats) -> Floats:
+        return np.asarray((truth - means) / means ** (self.power / 2))
+
+
+def _exp(exponents: Floats) -> Floats:
+    """Never 0, and small enough to square."""
+    return np.exp(exponents.clip(-_LARGEST_LOG, _LARGEST_LOG))
+
+
+def _integral(rate: float, end: Floats) -> Floats:
+    """Of exp(rate × t), from 0."""
+    return np.expm1(np.minimum(rate * end, _LARGEST_LOG)) / rate if rate else end
 
 
 class OneVersusRest(Family):
@@ -196,3 +270,9 @@ SIGMOID = Sigmoid()
 SOFTMAX = Softmax()
 ONE_VERSUS_REST = OneVersusRest()
 FAMILIES = {family.link: family for family in (SQUARED_ERROR, SIGMOID, SOFTMAX, ONE_VERSUS_REST)}
+POISSON = Tweedie(1)
+GAMMA = Tweedie(2)
+
+
+def family_of(link: str, power: float | None) -> Family:
+    return FAMILIES[link] if power is None else Tweedie(power)

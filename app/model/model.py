@@ -9,7 +9,7 @@ import numpy as np
 from app.model.arrays import Floats, Inputs, Ints, Label, Matrix
 from app.model.encoder import Encoder
 from app.model.explain import Explanation, Spread, explanation, intervals
-from app.model.families import FAMILIES, Family
+from app.model.families import Family, family_of
 from app.model.scorers import Scorer, scorer_from_data
 from app.model.signature import Signature
 from app.model.terms.base import Note
@@ -47,7 +47,7 @@ class Model:
     """What prediction intervals need, where they are valid."""
 
     def outputs(self, matrix: Matrix) -> Floats:
-        return self.family.outputs(self.scorer.scores(matrix))
+        return self.family.outputs(matrix.with_offset(self.scorer.scores(matrix)))
 
     def predict(
         self,
@@ -80,6 +80,7 @@ class Model:
             "terms": self.encoder.to_data(),
             "scorer": self.scorer.to_data(),
             "link": self.family.link,
+            "power": self.family.power,
             **{name: getattr(self, name) for name in _PLAIN_PARTS},
         }
 
@@ -92,7 +93,7 @@ class Model:
             signature=signature,
             encoder=Encoder.from_data(signature, data["terms"]),
             scorer=scorer_from_data(data["scorer"]),
-            family=FAMILIES[data["link"]],
+            family=family_of(data["link"], data["power"]),
             **{name: data[name] for name in _PLAIN_PARTS},
         )
 

@@ -76,6 +76,7 @@ def _from_format_1(old: Data, card: Mapping[str, Any]) -> Data:
             "is_linear": old["means"] is not None,
         },
         **{name: old[name] for name in ("link", "classes", "positive", "threshold", "means")},
+        "power": None,
         "spread": old["spread"],
     }
 

@@ -116,13 +116,15 @@ def fit_rows(
     return FittedModel(model, learner, data, solution, prior)
 
 
-def _held_out(plan: Plan, encoder: Encoder, seen: Ints) -> tuple[Matrix, Truth] | None:
+def _held_out(
+    plan: Plan, encoder: Encoder, seen: Ints
+) -> tuple[Matrix, Truth, Floats | None] | None:
     rows = plan.split.test
     truth = plan.target.values[rows]
     if len(seen):
         known = np.isin(truth, seen)
         rows, truth = rows[known], np.searchsorted(seen, truth[known])
-    return (encode(encoder, plan.features, rows), truth) if len(rows) else None
+    return (encode(encoder, plan.features, rows), truth, None) if len(rows) else None
 
 
 def score_rows(

@@ -3,15 +3,16 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.metrics import mean_tweedie_deviance
 
-from app.model.families import FAMILIES, as_goals
+from app.model.families import FAMILIES, Tweedie, as_goals
 
 ROWS, STEP = 12, 1e-4
 
 
-@pytest.fixture(params=FAMILIES)
+@pytest.fixture(params=[*FAMILIES.values(), Tweedie(1), Tweedie(1.4), Tweedie(2)])
 def case(request):
-    family, random = FAMILIES[request.param], np.random.default_rng(0)
+    family, random = request.param, np.random.default_rng(0)
     outputs = 3 if family.link in ("softmax", "one_versus_rest") else 1
     truth = np.arange(ROWS) % max(outputs, 2) if family.has_classes else random.random(ROWS)
     return family, random.normal(size=(outputs, ROWS)), truth
@@ -38,3 +39,15 @@ def test_the_best_constant_has_no_slope(case):
     constant = np.tile(family.best_constant(truth, weights)[:, None], ROWS)
     slopes = family.gradient(constant, as_goals(truth, len(scores)))
     assert_allclose(slopes @ weights, 0, atol=1e-12)
+
+
+@pytest.mark.parametrize("power", [1, 1.01, 1.5, 2, 3])
+def test_a_log_link_has_half_of_scikit_learns_deviance_and_never_curves_down(power):
+    family, random = Tweedie(power), np.random.default_rng(0)
+    truth = random.gamma(1, 30, 50) * (random.random(50) < (0.7 if power < 2 else 1))
+    scores, weights = random.normal(2, 2, (1, 50)), random.random(50)
+    expected = mean_tweedie_deviance(truth, np.exp(scores[0]), power=power)
+    assert 2 * family.loss(scores, truth).mean() == pytest.approx(expected, rel=1e-10)
+    assert family.curvature(scores, truth).min() >= 0
+    best = family.best_beside(scores[0], truth, weights)
+    assert_allclose(family.gradient(scores + best, truth[None]) @ weights, 0, atol=1e-9)

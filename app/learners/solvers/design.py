@@ -1,9 +1,10 @@
-"""The products that solvers need from X = [1 | dense - centre | 0/1 columns].
+"""The products that solvers need from X = [1 | dense - centre | 0/1 columns | words].
 
 X is [rows, size]; the leading 1 is there only with an intercept. Parameters are [size, outputs].
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -20,7 +21,7 @@ _WIDEST_BY_BLOCK = 1000
 
 
 def indicators(matrix: Matrix) -> Any:
-    """The 0/1 columns, as a sparse array."""
+    """The columns after the dense ones, 0/1 and words, as a sparse array."""
     codes, offset = np.ascontiguousarray(matrix.codes), matrix.dense.shape[1]
     used = codes >= 0
     if used.all():
@@ -28,7 +29,11 @@ def indicators(matrix: Matrix) -> Any:
     else:
         columns, starts = codes[used], np.append(0, np.cumsum(used.sum(axis=1)))
     parts = np.ones(len(columns)), (columns - offset).astype(np.int32), starts.astype(np.int32)
-    return sparse.csr_array(parts, (len(matrix), matrix.width - offset))
+    shape = len(matrix), matrix.width - offset
+    if (words := matrix.words) is None:
+        return sparse.csr_array(parts, shape)
+    places = (words.columns - offset).astype(np.int32), words.starts.astype(np.int32)
+    return sparse.csr_array(parts, shape) + sparse.csr_array((words.values, *places), shape)
 
 
 class Block:
@@ -48,7 +53,7 @@ class Block:
         return self.sparse.T
 
     def scores(self, parameters: Floats) -> Floats:
-        """(Xθ)ᵀ"""
+        """(Xθ)ᵀ, without the matrix's offset."""
         scores: Floats = parameters[self.first : self.split].T @ self.dense.T
         if self.split < self.size:
             scores += (self.sparse @ parameters[self.split :]).T
@@ -109,7 +114,8 @@ class Design:
     def subset(self, rows: Ints) -> "Design":
         whole = self.matrix
         dense = take_columns(list(whole.dense.T), rows)
-        return Design(Matrix(dense, whole.codes[rows], whole.width), self.intercept, self.centre)
+        rest = replace(whole, dense=whole.dense[:, :0])[rows]
+        return Design(replace(rest, dense=dense), self.intercept, self.centre)
 
     @cached_property
     def blocks(self) -> list[Block]:
@@ -149,6 +155,8 @@ class Design:
         def of_block(block: Block) -> Floats:
             diagonal = block.sums(weights[block.rows])  # right for the columns of 0 and 1
             diagonal[self.first : self.split] = weights[block.rows] @ block.dense**2
+            if block.matrix.words is not None:
+                diagonal[self.split :] = weights[block.rows] @ block.sparse.power(2)
             return diagonal
 
         return total(of_block, self.blocks)

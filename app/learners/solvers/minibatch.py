@@ -129,7 +129,7 @@ class _Run:
         spared = _spared_rows(data) if options.early_stopping else None
         self.training = part(slice(None) if spared is None else np.flatnonzero(~spared))
         self.watched = None if spared is None else part(np.flatnonzero(spared))
-        self.held_out = rows(*held_out, None) if (held_out := data.held_out()) else None
+        self.held_out = rows(*held_out) if (held_out := data.held_out()) else None
 
     def all_epochs(self, random: np.random.Generator) -> tuple[list[Epoch], int, bool]:
         """The history, the epoch whose weights are kept, and whether the loss has levelled."""

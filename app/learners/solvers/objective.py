@@ -1,6 +1,6 @@
 """What an exact solver minimises.
 
-    f(θ) = Σᵢ weightᵢ · loss(xᵢθ, yᵢ) + l2/2 · ‖w‖²
+    f(θ) = Σᵢ weightᵢ · loss(xᵢθ + offsetᵢ, yᵢ) + l2/2 · ‖w‖²
 
 θ is a flattened [size, outputs] array. One output may be of any family; several are a softmax's.
 """
@@ -16,6 +16,10 @@ from app.model.families import Family, softmax
 from app.threads import total
 
 _LARGEST_FULL_HESSIAN = 2500
+
+
+def _scores(block: Block, parameters: Floats) -> Floats:
+    return block.matrix.with_offset(block.scores(parameters).T).T
 
 
 @dataclass
@@ -45,7 +49,9 @@ class Objective:
     def start(self) -> Floats:
         parameters = np.zeros((self.design.size, self.outputs))
         if self.design.intercept:
-            parameters[0] = self.family.best_constant(self.target, self.weights)
+            parameters[0] = self.family.best_beside(
+                self.design.matrix.offset, self.target, self.weights
+            )
         return parameters.ravel()
 
     def __call__(self, flat: Floats) -> tuple[float, Floats]:
@@ -53,7 +59,7 @@ class Objective:
         parameters = flat.reshape(-1, self.outputs)
 
         def of_block(block: Block) -> Floats:
-            scores = block.scores(parameters)
+            scores = _scores(block, parameters)
             losses, errors = self.family.loss_and_gradient(scores, self.target[block.rows])
             if self.weights is not None:
                 losses *= self.weights[block.rows]
@@ -68,7 +74,7 @@ class Objective:
         """[output, row], weighted."""
         parameters = flat.reshape(-1, self.outputs)
         by_block = [
-            self.family.curvature(block.scores(parameters), self.target[block.rows])
+            self.family.curvature(_scores(block, parameters), self.target[block.rows])
             for block in self.design.blocks
         ]
         curvatures = np.concatenate(by_block, axis=1)

@@ -83,7 +83,12 @@ def fit_independent_columns(
         renumber = np.full(matrix.width + 1, -1, np.int32)
         renumber[kept] = np.arange(len(kept))
         dense = matrix.dense[:, kept[kept < matrix.dense.shape[1]]]
-        design = Design(Matrix(dense, renumber[matrix.codes], len(kept)), design.intercept)
+        if (words := matrix.words) is not None:
+            words = words.only(renumber[words.columns] >= 0)
+            first = int(np.searchsorted(kept, words.first))
+            words = replace(words, first=first, columns=renumber[words.columns])
+        independent = Matrix(dense, renumber[matrix.codes], len(kept), words, matrix.offset)
+        design = Design(independent, design.intercept)
     solution = solve(design)
 
     def restored(values: Floats) -> Floats:
