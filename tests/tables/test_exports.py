@@ -1,7 +1,12 @@
 """Text as R, survey tools and plain scripts write it."""
 
+import io
+
 import pytest
 
+from app.settings import Limits
+from app.tables.formats.dialect import Dialect
+from app.tables.formats.lines import Lines
 from tests.support.machine import shared
 from tests.support.sources import read_cells
 
@@ -72,3 +77,24 @@ def test_between_tabs_a_stray_quote_is_text(before):
 def test_between_commas_it_is_an_error(before, text):
     cells = read_cells("n,text\n" + "1,plain\n" * before + f'1,{text}\n1,"fine"\n')
     assert cells.odd == {before + 2: "broken_quotes"}
+
+
+@pytest.mark.parametrize("gap", ["\t", ";", "|"])
+def test_inch_marks_do_not_hide_the_delimiter(gap):
+    rows = [(f'{i}"', f'{i + 2}"') for i in range(1, 9)]
+    cells = read_cells("\n".join(map(gap.join, [("width", "height"), *rows])))
+    assert cells.data == rows
+
+
+def test_quotes_left_open_on_every_line_are_followed_once():
+    class CountedLines(Lines):
+        taken = 0
+
+        def __next__(self):
+            self.taken += 1
+            return super().__next__()
+
+    lines = CountedLines(io.BytesIO(b'5",1,"abc\n' * 500), 1000)
+    rows = list(Dialect(",").rows(lines, Limits()))
+    assert [row.error.code for row in rows] == ["broken_quotes"] * 500
+    assert lines.taken < 3 * 500

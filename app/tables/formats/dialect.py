@@ -18,6 +18,7 @@ _SPACED_CELL = {
     _SPACES: re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+)'),
     _ALIGNED: re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+(?: \S+)*)'),
 }
+_QUOTED_CELL = re.compile(r'(?<![^\s,;|])("[^"]*")+')  # the quote in 5" opens nothing
 
 
 @dataclass(frozen=True)
@@ -43,20 +44,30 @@ class Dialect:
 
     def rows(self, lines: Lines, limits: Limits) -> Iterator[TextRow]:
         csv.field_size_limit(limits.max_cell_kb * 1024)
+        last_tried = 0
         for line in lines:
+            number = lines.number - 1
             if '"' in line and not self.is_spaced:
-                yield self._quoted_row(line, lines, limits)
+                # A quote left open among lines that a broken row ran through would fail as it did.
+                row, tried = self._quoted_row(line, lines, limits, may_go_on=number >= last_tried)
+                last_tried = max(last_tried, number + tried)
+                yield row
             else:
-                yield TextRow(lines.number - 1, self.split(line))
+                yield TextRow(number, self.split(line))
 
-    def _quoted_row(self, first: str, lines: Lines, limits: Limits) -> TextRow:
-        """The row that starts with `first`. If its quotes don't work out, it is that line alone."""
+    def _quoted_row(
+        self, first: str, lines: Lines, limits: Limits, may_go_on: bool
+    ) -> tuple[TextRow, int]:
+        """The row that starts with `first`, and how many further lines were tried in vain.
+
+        If its quotes don't work out, it is that line alone.
+        """
         number, error = lines.number - 1, None
         further: list[str] = []
 
         def taken() -> Iterator[str]:
             yield first
-            for line in lines:
+            for line in lines if may_go_on else ():
                 further.append(line)
                 yield line
 
@@ -64,12 +75,12 @@ class Dialect:
         try:
             cells = next(reader)
             if not (self.has_bare_quotes and self._are_rows([first, *further])):
-                return TextRow(number, cells)
+                return TextRow(number, cells), 0
         except csv.Error as failure:
             if not self.has_bare_quotes:
                 error = _quote_error(failure, number, limits)
         lines.put_back(further)
-        return TextRow(number, self.split(first), error)
+        return TextRow(number, self.split(first), error), len(further)
 
     def _are_rows(self, lines: list[str]) -> bool:
         """Whether two stray quotes have enclosed whole rows."""
@@ -91,7 +102,7 @@ def find_dialect(top: list[str]) -> Dialect:
     """The one that gives the most rows of one width."""
     text = "\n".join(line.rstrip("\r\n") for line in top if line.strip())
     # Without the quoted cells, a broken or cut-off one can't mislead.
-    lines = re.sub(r'"[^"]*"', "x", text).replace('"', "").split("\n")
+    lines = _QUOTED_CELL.sub("x", text).replace('"', "").split("\n")
 
     def split(delimiter: str) -> list[list[str]]:
         return [Dialect(delimiter).split(line) for line in lines]
