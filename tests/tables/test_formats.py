@@ -174,3 +174,22 @@ def test_other_files_are_refused_by_name(name, content):
 @pytest.mark.parametrize("start", ["PAR1,y", "BMI,y", "FEA1\ty", "% fat,y", "1 12:30"])
 def test_a_table_may_start_like_another_format(start):
     assert [len(row) for row in read_cells(f"{start}\n" * 2, header=False).data] == [2, 2]
+
+
+def test_an_arrow_stream_that_is_cut_short():
+    table = pa.table({"a": [1, 2, 3]})
+    with pa.ipc.new_stream(file := io.BytesIO(), table.schema) as stream:
+        stream.write(table)
+    with pytest.raises(Invalid, match="cut short"):
+        read_cells(file.getvalue()[:-20])
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+@pytest.mark.parametrize("place", [50, -4], ids=["content", "offset"])
+def test_a_zip_with_a_wrong_byte(method, place):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", method) as archive:
+        archive.writestr("a.csv", "a,b\n" + "".join(f"{i},{i * i}\n" for i in range(200)))
+    content = bytearray(file.getvalue())
+    content[place] ^= 0x55
+    with pytest.raises(Invalid, match="damaged"):
+        read_cells(bytes(content))

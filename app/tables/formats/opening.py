@@ -1,6 +1,7 @@
 """The one way into a file: unpacks it, decodes it and hands it to its format's reader."""
 
-import gzip
+import errno
+import lzma
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
@@ -30,9 +31,10 @@ _DAMAGE = (
     pl.exceptions.PanicException,
     CalamineError,
     zipfile.BadZipFile,
-    gzip.BadGzipFile,
     zlib.error,
+    lzma.LZMAError,
     EOFError,
+    OSError,
 )
 _IGNORED_OPTIONS: dict[Format, set[str]] = {
     "text": {"sheet"},
@@ -94,6 +96,9 @@ def _damage_explained(path: Path) -> Iterator[None]:
         )
         raise Invalid("unreadable_file", f"{detail} the table as {FORMATS}.") from None
     except _DAMAGE as error:
+        # A parser's OSError has no number, and a seek to a damaged offset gives EINVAL.
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise
         reason = str(error).replace(str(path), "").partition("\n")[0][:200]
         detail = f"The file is damaged, cut short or locked ({reason}). Save it again as {FORMATS}."
         raise Invalid("unreadable_file", detail) from None
