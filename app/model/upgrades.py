@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from decimal import Decimal
 from typing import Any
 
 from app.errors import Conflict
@@ -31,8 +32,7 @@ def _from_format_1(old: Data, card: Mapping[str, Any]) -> Data:
             dates = {"order": spelling["date_order"], "serial": spelling["serial_dates"]}
             return common | dates | {"first_year": spelling["first_year"], "zone": None}
         levels = [level for level in levels if level]
-        are_numbers = all(re.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+)?", level) for level in levels)
-        decimal = spelling["decimal"] if levels and are_numbers else None
+        decimal = spelling["decimal"] if levels and all(map(_is_number, levels)) else None
         return common | {"levels": tuple(levels), "decimal": decimal}
 
     features, terms = [], []
@@ -79,6 +79,12 @@ def _from_format_1(old: Data, card: Mapping[str, Any]) -> Data:
         "power": None,
         "spread": old["spread"],
     }
+
+
+def _is_number(level: str) -> bool:
+    """Whether it is plainly a number, of which a double loses no digit."""
+    is_plain = re.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][+-]?\d\d?)?", level, re.ASCII)
+    return bool(is_plain) and Decimal(level) == Decimal(repr(float(level)))
 
 
 _UPGRADES: dict[int, Callable[[Data, Mapping[str, Any]], Data]] = {1: _from_format_1}
