@@ -152,7 +152,7 @@ class Tweedie(Family):
         return truth if self.power == 1 else truth * _exp((1 - self.power) * scores)
 
     def deviances(self, truth: Truth, means: Floats) -> Floats:
-        return 2 * self.loss(np.log(means)[None], truth).clip(0)
+        return np.asarray(2 * self.loss(np.log(means)[None], truth).clip(0))
 
     def pearson_residuals(self, truth: Truth, means: Floats) -> Floats:
         return np.asarray((truth - means) / means ** (self.power / 2))
@@ -160,7 +160,7 @@ class Tweedie(Family):
 
 def _exp(exponents: Floats) -> Floats:
     """Never 0, and small enough to square."""
-    return np.exp(exponents.clip(-_LARGEST_LOG, _LARGEST_LOG))
+    return np.asarray(np.exp(exponents.clip(-_LARGEST_LOG, _LARGEST_LOG)))
 
 
 def _integral(rate: float, end: Floats) -> Floats:
