@@ -12,7 +12,9 @@ services:
     ports:
       - 127.0.0.1:${FITSERVE_PORT:-8000}:8000
     environment:
-      FITSERVE_DATABASE_URL: postgresql://fitserve:${POSTGRES_PASSWORD:-fitserve}@db/fitserve
+      FITSERVE_DATABASE_URL: postgresql://fitserve@db/fitserve
+      # Apart from the URL, where some characters would need escapes.
+      PGPASSWORD: ${POSTGRES_PASSWORD:-fitserve}
       FITSERVE_API_KEYS: ${FITSERVE_API_KEYS:-}
       FITSERVE_PREDICT_KEYS: ${FITSERVE_PREDICT_KEYS:-}
       FITSERVE_DASK_SCHEDULER: ${FITSERVE_DASK_SCHEDULER:-}

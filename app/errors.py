@@ -3,11 +3,15 @@
 import difflib
 import errno
 import logging
+import os
 import re
 from collections.abc import Iterable
 from traceback import format_exception
 
 from typing_extensions import TypedDict
+
+_DISK_FAULTS = (errno.EACCES, errno.EPERM, errno.EROFS, errno.EIO, errno.ESTALE, errno.ENOTDIR)
+_SYSTEM_FAULTS = (*_DISK_FAULTS, errno.EMFILE, errno.ENFILE)
 
 
 class FitserveError(Exception):
@@ -37,6 +41,14 @@ class Conflict(FitserveError):
     status = 409
 
 
+class TimedOut(FitserveError):
+    status = 408
+
+
+class HeadersTooLarge(FitserveError):
+    status = 431
+
+
 class TooLarge(FitserveError):
     status = 413
 
@@ -63,12 +75,23 @@ def frames(error: BaseException) -> str:
     return "\n".join([type(error).__name__, *places])
 
 
+def system_fault(error: BaseException) -> Unavailable | None:
+    """If the system refused the use of a file, its reason. The path is only logged."""
+    if not (isinstance(error, OSError) and error.errno in _SYSTEM_FAULTS):
+        return None
+    reason = os.strerror(error.errno)
+    logging.getLogger(__name__).warning("%s: %s", reason, error.filename)
+    return Unavailable("store_unavailable", f"The server can't use its files: {reason}.")
+
+
 def as_fitserve_error(error: BaseException) -> FitserveError:
     """What to tell a user of any failure. An unexpected one is logged, and its text withheld."""
     if isinstance(error, FitserveError):
         return error
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return OutOfSpace("disk_full", "The server's disk is full. Free some space and try again.")
+    if fault := system_fault(error):
+        return fault
     logging.getLogger(__name__).error("Unexpected failure: %s", frames(error))
     detail = f"fitserve failed unexpectedly ({type(error).__name__}). The server's log has more."
     return FitserveError("internal_error", detail)

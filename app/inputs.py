@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from app.errors import Invalid, quoted, suggestion
 
 T = TypeVar("T", bound="Options")
+MOST_DEPTH = 32
 Threshold = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -73,9 +74,20 @@ def parse_json(text: bytes | str, what: str = "The body", in_rows: bool = False)
     try:
         parsed = json.loads(text, parse_constant=number, parse_float=number)
         json.dumps(parsed, ensure_ascii=False, default=repr).encode()  # refuses lone surrogates
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         raise Invalid("invalid_json", f"{what} isn't valid JSON: {error}.") from None
-    return parsed
+    except RecursionError:
+        raise too_deep(what) from None
+    level = [[parsed]]
+    for _ in range(MOST_DEPTH + 1):
+        parts = (each.values() if isinstance(each, dict) else each for each in level)
+        if not (level := [x for part in parts for x in part if type(x) in (list, dict)]):
+            return parsed
+    raise too_deep(what)
+
+
+def too_deep(what: str = "The body") -> Invalid:
+    return Invalid("invalid_json", f"{what} is nested over {MOST_DEPTH} deep. Flatten it.")
 
 
 def parse_options(body: bytes, kind: type[T], in_rows: bool = False) -> T:

@@ -40,6 +40,12 @@ class Settings(Limits):
     dask_scheduler: str | None = Field(None, pattern="^(tcp|tls)://")
     max_upload_mb: PositiveFloat = 2048
     max_body_mb: PositiveFloat = 64
+    max_header_kb: PositiveInt = 64
+    max_reply_cells: PositiveInt = 10_000_000
+    max_queued_requests: PositiveInt = 100
+    stall_seconds: PositiveFloat = 60
+    shutdown_seconds: PositiveInt = 20
+    report_cache_mb: PositiveFloat = 64
     cache_mb: PositiveFloat = 512
     job_workers: PositiveInt = 2
     job_timeout_seconds: PositiveFloat = 3600
@@ -65,8 +71,8 @@ class Settings(Limits):
         return self
 
     @property
-    def database(self) -> str:
-        return self.database_url or f"sqlite:///{Path(self.store).resolve() / 'fitserve.db'}"
+    def database(self) -> str | Path:
+        return self.database_url or Path(self.store).resolve() / "fitserve.db"
 
     @property
     def limits(self) -> Limits:

@@ -14,7 +14,7 @@ from app.errors import Forbidden, Unauthorized
 _OPEN_PATHS = frozenset(
     ("/health", "/ready", "/docs", "/openapi.json", "/", "/v2/health/live", "/v2/health/ready")
 )
-_PREDICTION = re.compile(r"/predict(/file)?|/models/[^/]+/invocations|/v2(/.*)?")
+_PREDICTION = re.compile(r"/predict(/file)?|/models/[^/]+/(invocations|ping)|/v2(/.*)?")
 _FORWARDING = (b"forwarded", b"x-forwarded-for", b"x-forwarded-host", b"x-forwarded-proto")
 _FORWARDING_HEADERS = frozenset((*_FORWARDING, b"x-real-ip", b"via"))
 

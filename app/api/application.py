@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import signal
 import threading
 from collections.abc import AsyncIterator, Callable
@@ -14,6 +15,7 @@ from fastapi_offline import FastAPIOffline
 
 from app.api import openapi, page, problems
 from app.api.access import Keys
+from app.api.bodies import form_paths
 from app.api.gate import Gate
 from app.api.routes import (
     aliases,
@@ -31,13 +33,14 @@ from app.api.services import Services
 from app.settings import Settings
 
 log = logging.getLogger(__name__)
+_CLOSING_SECONDS = 5
 
 
 def create_app(settings: Settings) -> Gate:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
         services = Services(settings)
-        _before_shutdown(services.begin_stopping)
+        _before_shutdown(services.begin_stopping, settings.shutdown_seconds + _CLOSING_SECONDS)
         try:
             yield {"services": services, "keys": _keys(services)}
         finally:
@@ -57,6 +60,7 @@ def create_app(settings: Settings) -> Gate:
         generate_unique_id_function=lambda route: route.name,
         exception_handlers={Exception: _leave_to_the_gate},
     )
+    forms = []
     for module in (
         jobs,
         predict,
@@ -70,6 +74,7 @@ def create_app(settings: Settings) -> Gate:
         operations,
     ):
         app.include_router(module.router)
+        forms += form_paths(module.router)
     problems.install(app)
     page.install(app)
     generate = app.openapi
@@ -80,19 +85,27 @@ def create_app(settings: Settings) -> Gate:
         return generate()
 
     app.openapi = document  # type: ignore[method-assign]
-    return Gate(app, settings)
+    return Gate(app, settings, forms)
 
 
-def _before_shutdown(action: Callable[[], None]) -> None:
+def _before_shutdown(action: Callable[[], None], most_seconds: float) -> None:
     """uvicorn waits for open requests before it tells the app, and some of ours wait on a job."""
     if threading.current_thread() is not threading.main_thread():
         return
     loop = asyncio.get_running_loop()
+
+    def begin() -> None:
+        # A call to the store or the database may hang. Nothing is lost by a sudden end.
+        deadline = threading.Timer(most_seconds, os._exit, [1])
+        deadline.daemon = True
+        deadline.start()
+        action()
+
     for number in (signal.SIGINT, signal.SIGTERM):
         if callable(previous := signal.getsignal(number)):
 
             def handler(*arguments: Any, then: Callable[..., Any] = previous) -> None:
-                loop.call_soon_threadsafe(action)
+                loop.call_soon_threadsafe(begin)
                 then(*arguments)
 
             signal.signal(number, handler)

@@ -1,15 +1,29 @@
 """Reads JSON and multipart bodies into options, and describes them to OpenAPI."""
 
+import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any, get_args, get_origin
 
-from fastapi import Request
+from fastapi import APIRouter, Request
+from fastapi.routing import APIRoute
 
-from app.api.uploads import Upload, receive_form
-from app.errors import Invalid, quoted
-from app.inputs import Options, T, parse_json
+from app.api.uploads import MOST_FIELD_BYTES, Upload, receive_form
+from app.errors import Invalid, TooLarge, quoted
+from app.inputs import Options, T, parse_json, parse_options
+from app.settings import MB
+
+
+async def read_json(request: Request, kind: type[T]) -> T:
+    """A body of options. It is parsed in this process, so it has the limit of a form's fields."""
+    body = bytearray()
+    async for part in request.stream():
+        body += part
+        if len(body) > MOST_FIELD_BYTES:
+            detail = f"The body is over {MOST_FIELD_BYTES // MB} MB, and this route takes no rows."
+            raise TooLarge("too_large", f"{detail} Send less.")
+    return parse_options(bytes(body), kind)
 
 
 @asynccontextmanager
@@ -48,6 +62,12 @@ def _items(name: str, text: str) -> list[Any]:
 def json_body(kind: type) -> dict[str, Any]:
     schema = {"$ref": f"#/components/schemas/{kind.__name__}"}
     return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
+
+
+def form_paths(router: APIRouter) -> list[re.Pattern[str]]:
+    """Of the routes that are described with `form_body`."""
+    routes = (route for route in router.routes if isinstance(route, APIRoute))
+    return [x.path_regex for x in routes if "multipart/form-data" in str(x.openapi_extra)]
 
 
 def form_body(kind: type[Options]) -> dict[str, Any]:

@@ -6,8 +6,8 @@ from contextlib import suppress
 
 import msgspec
 from pydantic import TypeAdapter
-from starlette.concurrency import run_in_threadpool
 
+from app.api import threads
 from app.api.services import Services
 from app.errors import NotFound
 from app.jobs.progress import read_progress
@@ -57,7 +57,7 @@ async def job_events(services: Services, job: SqlRow) -> AsyncIterator[bytes]:
         if job["token"] != token:  # a new attempt reports from the start
             token = job["token"]
             sent.clear()
-        progress = await run_in_threadpool(_progress, services.storage, job)
+        progress = await threads.storing(_progress, services.storage, job)
         steps: dict[tuple[str, int], Trial | Epoch] = {
             **{("trial", trial["number"]): trial for trial in progress.trials},
             **{("epoch", epoch["epoch"]): epoch for epoch in progress.epochs},

@@ -3,9 +3,11 @@
 Plain ASGI, because /predict pays for every layer in front of it.
 """
 
+import asyncio
 import logging
 import re
 import secrets
+from collections.abc import Sequence
 from functools import cache
 from itertools import count
 from time import perf_counter
@@ -16,21 +18,23 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app import monitoring
 from app.api.access import check_local, is_open
+from app.api.body_limits import bounded
+from app.api.caller import ending_with_caller
 from app.api.problems import problem_response
 from app.api.routes.predict import serve_predict
-from app.errors import TooLarge, as_fitserve_error
+from app.errors import Unavailable, as_fitserve_error
 from app.results.jobs import as_problem
-from app.settings import MB, Settings
+from app.settings import Settings
 
 log = logging.getLogger("app.access")
-_UPLOAD_PATHS = ("/train", "/datasets", "/evaluate", "/predict/file")
 _METHODS = frozenset(("GET", "HEAD", "POST", "PUT", "DELETE"))
 _REQUEST_ID = re.compile(rb"[\w.=-]{1,128}")
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, settings: Settings) -> None:
-        self.app, self.settings = app, settings
+    def __init__(self, app: ASGIApp, settings: Settings, forms: Sequence[re.Pattern[str]]) -> None:
+        """`forms` are the paths that take a file."""
+        self.app, self.settings, self._forms = app, settings, forms
         self._id_prefix, self._ids = secrets.token_hex(6).encode(), count(1)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -56,10 +60,15 @@ class Gate:
             if path == "/predict" and scope["method"] == "POST" and not scope["query_string"]:
                 await serve_predict(scope, receive, tracked_send)
             else:
-                await self.app(scope, receive, tracked_send)
+                length = headers.get(b"content-length", b"0")
+                has_body = length != b"0" or b"transfer-encoding" in headers
+                async with ending_with_caller(receive, has_body) as receive:
+                    await self.app(scope, receive, tracked_send)
         except ClientDisconnect:
             pass
-        except Exception as error:
+        except (Exception, asyncio.CancelledError) as error:
+            if isinstance(error, asyncio.CancelledError):  # by uvicorn, as its grace period ends
+                error = Unavailable("stopping", "The server is stopping. Send the request again.")
             response = problem_response(as_problem(as_fitserve_error(error)), path=path)
             if not status:
                 await response(scope, receive, tracked_send)
@@ -81,13 +90,9 @@ class Gate:
             check_local(scope, headers)
         elif not is_open(path):
             scope["state"]["keys"].check(headers, path)
-        setting = "max_upload_mb" if path.endswith(_UPLOAD_PATHS) else "max_body_mb"
-        megabytes = getattr(self.settings, setting)
-        if b"transfer-encoding" in headers:
-            return _limited(receive, megabytes, setting)
-        if int(headers.get(b"content-length", 0)) > megabytes * MB:
-            raise _too_large(megabytes, setting)
-        return receive
+        is_form = headers.get(b"content-type", b"")[:10].lower() == b"multipart/"
+        has_file = is_form and any(form.match(path) for form in self._forms)
+        return bounded(receive, headers, self.settings, has_file)
 
     def _record(self, scope: Scope, path: str, status: int, seconds: float) -> None:
         route = path if path == "/predict" else getattr(scope.get("route"), "path", "other")
@@ -108,22 +113,3 @@ class Gate:
 @cache
 def _series(method: str, route: str, status: int) -> tuple[Any, Any]:
     return monitoring.REQUESTS.labels(method, route, status), monitoring.LATENCY.labels(route)
-
-
-def _limited(receive: Receive, megabytes: float, setting: str) -> Receive:
-    received = 0
-
-    async def counting() -> Message:
-        nonlocal received
-        message = await receive()
-        received += len(message.get("body", b""))
-        if received > megabytes * MB:
-            raise _too_large(megabytes, setting)
-        return message
-
-    return counting
-
-
-def _too_large(megabytes: float, setting: str) -> TooLarge:
-    detail = f"The request is over {megabytes:g} MB. Send less, or raise FITSERVE_{setting.upper()}"
-    return TooLarge("too_large", f"{detail}.")

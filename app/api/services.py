@@ -2,96 +2,112 @@
 
 import asyncio
 import gc
+import sys
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Annotated, Any, TypeVar
 
+import anyio
 from fastapi import Depends, Request
-from starlette.concurrency import run_in_threadpool
 from threadpoolctl import threadpool_limits
 
-from app.errors import Unavailable
-from app.jobs.engine import Engine, LocalEngine, WorkerLost, explained
+from app.api import threads
+from app.api.kept import Kept
+from app.api.waits import JobWaits
+from app.api.workers import Workers
+from app.errors import FitserveError
+from app.jobs.engine import Engine, LocalEngine
 from app.jobs.runner import Runner
 from app.jobs.tasks import TRAINING_MODULES
 from app.monitoring import PREDICTED_ROWS
 from app.results.jobs import UNFINISHED
+from app.scoring.reports import Version
 from app.serving.cache import ModelCache
 from app.serving.codec import Served
 from app.serving.predictor import Predictor
 from app.settings import MB, Settings
+from app.storage import scratch
 from app.storage.database import SqlRow
+from app.storage.models import card_of, ref_of
 from app.storage.storage import Storage
 
 T = TypeVar("T")
-_FILE_WORKERS = 2
-_JOB_POLL_SECONDS = 0.25
 
 
 class Services:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.storage = Storage(settings)
+        scratch.claim()
         self.cache = ModelCache(self.storage.models, settings.cache_mb * MB)
+        self.kept = Kept(settings.report_cache_mb * MB)
+        self.workers = Workers(settings)
         self._loop = asyncio.get_running_loop()
-        self._job_ended = asyncio.Event()
-        self._file_engine = LocalEngine(_FILE_WORKERS, [], settings.job_memory_mb)
+        self._waits = JobWaits(self.storage.jobs)
         self.engine = _job_engine(settings)
         self.runner = Runner(self.storage, self.engine, settings, self._on_job_end)
         self.stopping = False
         gc.freeze()  # else each full collection walks all that was imported, and stalls callers
         gc.set_threshold(20_000)  # a batch's rows would set off several collections
         threadpool_limits(1)  # predictions are small, and the cores belong to the workers
+        sys.setswitchinterval(0.0005)  # how long /predict can wait for a thread, at each turn
+        anyio.to_thread.current_default_thread_limiter().total_tokens = threads.READERS
 
     def begin_stopping(self) -> None:
         """Hand jobs back, and let the requests that wait for one reply now."""
         self.stopping = True
         self.runner.stop()
+        self._waits.stop()
 
     def close(self) -> None:
+        self.begin_stopping()
         self.runner.close()
-        self._file_engine.close()
+        self.workers.close()
         self.cache.close()
         self.storage.close()
+        scratch.release()
 
     async def predictor(self, ref: str) -> Predictor:
-        return self.cache.peek(ref) or await run_in_threadpool(self.cache.get, ref)
+        return self.cache.peek(ref) or await threads.loading(self.cache.get, ref)
+
+    async def change(self, write: Callable[..., T], *arguments: Any) -> T:
+        """Change the catalogue. This process's next prediction already follows it."""
+        result = await threads.storing(write, *arguments)
+        await threads.loading(self.cache.refresh)
+        return result
 
     def counted(self, served: Served[T]) -> T:
         """The reply. Every route that predicts passes through here."""
         PREDICTED_ROWS.inc(served.rows)
         return served.reply
 
-    async def in_worker(self, task: Callable[..., T], *arguments: Any) -> T:
-        """Run short work in a pool of its own, so that it never waits behind a fit."""
-        seconds = self.settings.job_timeout_seconds
-        future = await run_in_threadpool(self._file_engine.submit, seconds, task, *arguments)
+    async def on_version(
+        self, record: SqlRow, task: Callable[..., T], *arguments: Any, work: float = 0
+    ) -> T:
+        """Run `task(version, *arguments)` in a worker. `work` is that beside the report's."""
+        card, digests = card_of(record), (record["model_sha256"], record["report_sha256"])
+        version = Version(self.storage.store, ref_of(record), card, record["token"], *digests)
+        scored_rows = card["rows"]["test"] or card["rows"]["train"]
+        work += scored_rows * len(card["classes"] or [None])
         try:
-            return await asyncio.wrap_future(future)
-        except Exception as error:
-            if isinstance(failure := explained(error), WorkerLost):
-                detail = f"The request failed because {failure.detail}. Try again."
-                raise Unavailable(failure.code, detail) from None
-            raise failure from failure.__cause__
+            return await self.workers.run(work, task, version, *arguments)
+        except FitserveError as error:
+            if error.code == "damaged_model":  # a 404, if its files went because it did
+                await threads.reading(self.storage.models.get, version.ref)
+            raise
 
     async def job(self, id: str, wait: float = 0) -> SqlRow:
         """The job, once it has ended or `wait` seconds have passed."""
-        deadline = self._loop.time() + wait
-        while True:
-            ended = self._job_ended
-            job = await run_in_threadpool(self.storage.jobs.get, id)
-            if job["status"] not in UNFINISHED:
-                # Whoever learns of a new version can use it at once.
-                await run_in_threadpool(self.cache.refresh)
-                return job
-            if (left := deadline - self._loop.time()) <= 0 or self.stopping:
-                return job
-            with suppress(TimeoutError):
-                await asyncio.wait_for(ended.wait(), min(left, _JOB_POLL_SECONDS))
+        job = await threads.reading(self.storage.jobs.get, id)
+        if wait and job["status"] in UNFINISHED:
+            await self._waits.wait(id, wait)
+            job = await threads.reading(self.storage.jobs.get, id)
+        # Whoever learns of a new version can use it at once.
+        if job["result"] and await threads.reading(self.cache.is_stale):
+            await threads.loading(self.cache.refresh)
+        return job
 
     def _on_job_end(self) -> None:
-        ended, self._job_ended = self._job_ended, asyncio.Event()
-        self._loop.call_soon_threadsafe(ended.set)
+        self._loop.call_soon_threadsafe(self._waits.wake)
 
 
 def _job_engine(settings: Settings) -> Engine:

@@ -14,12 +14,13 @@ from typing import IO, Any, NamedTuple
 from fastapi import Request
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
-from starlette.concurrency import run_in_threadpool
 
+from app.api import threads
+from app.api.spool import clean_up
 from app.errors import Invalid, TooLarge, quoted
 from app.settings import MB
 
-_MOST_FIELD_BYTES = 2 * MB
+MOST_FIELD_BYTES = 2 * MB
 _ONE_FILE = "Send one table as the multipart field 'file', as curl -F file=@data.csv does."
 
 
@@ -73,8 +74,8 @@ class _Form:
 
     def _count(self, size: int) -> None:
         self._size += size
-        if self._size > _MOST_FIELD_BYTES:
-            detail = f"The fields beside the file are over {_MOST_FIELD_BYTES // MB} MB."
+        if self._size > MOST_FIELD_BYTES:
+            detail = f"The fields beside the file are over {MOST_FIELD_BYTES // MB} MB."
             raise TooLarge("too_large", f"{detail} {_ONE_FILE}")
 
     def write_to(self, file: IO[bytes]) -> None:
@@ -97,9 +98,9 @@ async def receive_form(
             parser = MultipartParser(options[b"boundary"], callbacks)
             async for chunk in request.stream():
                 parser.write(chunk)
-                if len(form.unwritten) > 32:
-                    await run_in_threadpool(form.write_to, file)
-            await run_in_threadpool(form.write_to, file)
+                if len(form.unwritten) > 32 or sum(map(len, form.unwritten)) > 2 * MB:
+                    await threads.spooling(form.write_to, file)
+            await threads.spooling(form.write_to, file)
         if form.filename is None or not form.is_complete:
             raise Invalid(
                 "invalid_field", "The form is cut short. " * (not form.is_complete) + _ONE_FILE
@@ -115,4 +116,4 @@ async def receive_form(
     except FormParserError as error:
         raise Invalid("invalid_field", f"The form is broken: {quoted(str(error))}.") from None
     finally:
-        await run_in_threadpool(path.unlink, missing_ok=True)
+        await clean_up(partial(path.unlink, missing_ok=True))

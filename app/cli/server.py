@@ -1,8 +1,9 @@
 """Commands for the machine that the server runs on."""
 
+import logging
 import os
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import mkdtemp
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
@@ -34,12 +35,15 @@ def _storage() -> "Storage":
     from app.errors import FitserveError
     from app.storage.storage import Storage
 
+    logging.disable(logging.WARNING)  # the line below says the same
     try:
         return Storage(_settings())
     except (FitserveError, OSError) as error:
         stop(f"fitserve can't open its database or store. {error}", 1)
     except ModuleNotFoundError as error:
         stop(f"These settings need {error.name}. Install fitserve's postgres or s3 extra.")
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 def serve(
@@ -54,15 +58,18 @@ def serve(
     import uvicorn
 
     from app.api.access import is_loopback
+    from app.storage import scratch
 
     if no_auth:
         os.environ["FITSERVE_NO_AUTH"] = "1"
-    if _settings().no_auth and not is_loopback(host):
+    settings = _settings()
+    if settings.no_auth and not is_loopback(host):
         stop(f"Without keys the server listens on loopback only, not on {host}. Drop --no-auth.")
     _storage().close()  # says in one line if the database or the store is out of reach
-    with TemporaryDirectory(prefix="fitserve-metrics-") as metrics:
+    scratch.claim()
+    try:
         if workers > 1:
-            os.environ.setdefault("PROMETHEUS_MULTIPROC_DIR", metrics)
+            os.environ.setdefault("PROMETHEUS_MULTIPROC_DIR", mkdtemp())
         uvicorn.run(
             "app.main:app",
             host=host,
@@ -71,10 +78,14 @@ def serve(
             log_config=None,
             proxy_headers=False,
             server_header=False,
+            http="app.api.connection:Connection",
             ws="none",
+            timeout_graceful_shutdown=settings.shutdown_seconds,
             timeout_keep_alive=75,
             timeout_worker_healthcheck=30,
         )
+    finally:
+        scratch.release()
 
 
 def key() -> None:

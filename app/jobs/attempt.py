@@ -23,6 +23,7 @@ from app.storage.database import SqlRow
 from app.storage.models import card_of
 from app.storage.storage import Storage
 from app.tables.options import ReadOptions
+from app.training.progress import Progress
 from app.training.spec import TrainSpec
 
 log = logging.getLogger(__name__)
@@ -41,8 +42,25 @@ class Attempt:
     settings: Settings
     stopping: threading.Event
     started: float = field(default_factory=time.monotonic)
+    _progress: Progress = field(default_factory=Progress)
+    _is_over: threading.Event = field(default_factory=threading.Event)
 
     def run(self) -> None:
+        threading.Thread(target=self._keep_lease, name="lease", daemon=True).start()
+        try:
+            self._run()
+        finally:
+            self._is_over.set()
+
+    def _keep_lease(self) -> None:
+        """In a thread of its own, so that the lease depends on nothing but the database."""
+        while not self._is_over.wait(_HEARTBEAT_SECONDS):
+            with suppress(Unavailable):  # work on: the token decides later if the result counts
+                progress = self._progress
+                if not self.storage.jobs.heartbeat(self.job, progress.stage, progress.share):
+                    self._is_over.set()
+
+    def _run(self) -> None:
         outcome, record = self._outcome()
         while True:
             try:
@@ -72,7 +90,9 @@ class Attempt:
         except Unavailable as error:
             is_stopping = self.stopping.wait(self.settings.lease_seconds / 3)
             if error.code == "store_unavailable" and not is_stopping:  # it may refuse for good
-                return "lost", partial(jobs.retry, job, "the store refused it or was down")
+                return "lost", partial(
+                    jobs.retry, job, f"the store refused it: {error}".rstrip(".")
+                )
             return "interrupted", partial(jobs.hand_back, job)
         except WorkerLost as error:
             if self.stopping.is_set():  # the signal reached the workers too
@@ -104,7 +124,7 @@ class Attempt:
         calls = [(order, range(i, count, shares), name) for i, name in enumerate(names)]
         merge = partial(merge_progress, self.storage.store, names, order.token)
         try:
-            by_share = self._gather(tasks.run_trials, calls, before_heartbeat=merge)
+            by_share = self._gather(tasks.run_trials, calls, meanwhile=merge)
             return [trial for trials in by_share for trial in trials]
         finally:
             for name in names:
@@ -114,14 +134,14 @@ class Attempt:
         self,
         task: Callable[..., Any],
         calls: list[tuple[Any, ...]],
-        before_heartbeat: Callable[[], None] = lambda: None,
+        meanwhile: Callable[[], None] = lambda: None,
     ) -> list[Any]:
         deadline = self.started + self.settings.job_timeout_seconds
         seconds = max(deadline - time.monotonic(), 0.1)
         futures: list[Future[Any]] = [self.engine.submit(seconds, task, *call) for call in calls]
         try:
             while True:
-                done, pending = wait(futures, _HEARTBEAT_SECONDS, "FIRST_EXCEPTION")
+                done, pending = wait(futures, _HEARTBEAT_SECONDS / 2, "FIRST_EXCEPTION")
                 for future in done:
                     if error := future.exception():
                         raise explained(error)
@@ -129,16 +149,10 @@ class Attempt:
                     return [future.result() for future in futures]
                 if time.monotonic() > deadline:
                     raise explained(TimeoutError())
-                before_heartbeat()
-                if self.stopping.is_set() or not self._still_ours():
+                if self.stopping.is_set() or self._is_over.is_set():
                     raise _Interrupted
+                meanwhile()
+                self._progress = read_progress(self.storage.store, self.job["token"])
         finally:
             for future in futures:
                 future.cancel()
-
-    def _still_ours(self) -> bool:
-        progress = read_progress(self.storage.store, self.job["token"])
-        try:
-            return self.storage.jobs.heartbeat(self.job, progress.stage, progress.share)
-        except Unavailable:
-            return True  # work on: the token decides later whether the result counts

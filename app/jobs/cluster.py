@@ -1,7 +1,7 @@
 """Runs tasks on stock Dask workers. Imported only when a scheduler is set."""
 
 import logging
-import multiprocessing
+import multiprocessing.util
 import threading
 import uuid
 from collections.abc import Callable
@@ -107,6 +107,8 @@ def _supervise(call: _Call) -> Any:
     if not hasattr(_on_this_thread, "engine"):
         multiprocessing.current_process().daemon = False  # a nanny's daemon may have no children
         _on_this_thread.engine = LocalEngine(1, TRAINING_MODULES, call.memory_mb)
+        # A process waits for its children before it exits, and an idle one would never end.
+        multiprocessing.util.Finalize(None, _on_this_thread.engine.close, exitpriority=10)
     future = _on_this_thread.engine.submit(call.seconds, call.task, *call.arguments)
     while wait([future], _POLL_SECONDS).not_done:
         state = getattr(worker.state.tasks.get(call.key), "state", None)

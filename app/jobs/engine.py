@@ -1,6 +1,7 @@
 """Where tasks run. An engine only runs them; the job's row is the record."""
 
 import multiprocessing
+import pickle
 import signal
 import threading
 from collections.abc import Callable
@@ -11,6 +12,7 @@ from pebble import ProcessExpired, ProcessPool
 
 from app.errors import FitserveError, Invalid
 from app.jobs import worker
+from app.storage import scratch
 
 T = TypeVar("T")
 
@@ -60,12 +62,15 @@ class LocalEngine:
             return self._pool
 
     def submit(self, seconds: float, task: Callable[..., T], *arguments: Any) -> Future[T]:
-        return self.warm_up().schedule(task, arguments, timeout=seconds)
+        call = pickle.dumps((task, arguments))
+        return self.warm_up().schedule(worker.run, [call], timeout=seconds)
 
     def close(self) -> None:
         if self._pool is not None:
             self._pool.stop()  # type: ignore[no-untyped-call]
             self._pool.join()
+            self._pool = None
+            scratch.sweep()
 
 
 def explained(error: BaseException) -> BaseException:
@@ -74,8 +79,10 @@ def explained(error: BaseException) -> BaseException:
         detail = "The work passed its time limit and was stopped. Ask for less, or raise"
         return Invalid("time_limit", f"{detail} FITSERVE_JOB_TIMEOUT_SECONDS.")
     if isinstance(error, MemoryError) or getattr(error, "exitcode", None) == worker.OUT_OF_MEMORY:
-        detail = "The work ran out of memory. Use fewer rows, columns or levels, or raise"
-        return Invalid("out_of_memory", f"{detail} FITSERVE_JOB_MEMORY_MB.")
+        detail = "The work ran out of memory. Use fewer rows, columns or levels, or give the"
+        return Invalid("out_of_memory", f"{detail} server more; see FITSERVE_JOB_MEMORY_MB.")
+    if getattr(error, "exitcode", None) == worker.CROWDED_OUT:
+        return WorkerLost(detail="it ran out of the memory that it shared with other work")
     if isinstance(error, ProcessExpired):
         how = f"exited with code {error.exitcode}"
         if error.exitcode < 0:

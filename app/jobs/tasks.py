@@ -4,6 +4,7 @@ The heavy imports are inside the functions, because the API process imports this
 """
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from app.jobs.progress import published
@@ -61,6 +62,12 @@ class Order:
 
 def describe(data: Data) -> Description:
     return data.read().describe()
+
+
+def describe_upload(path: Path, options: ReadOptions, limits: Limits) -> Description:
+    from app.tables.table import read_table
+
+    return read_table(path, options, limits).describe()
 
 
 def run_trials(order: Order, numbers: range, name: str) -> list[Trial]:

@@ -3,20 +3,29 @@
 import importlib
 import multiprocessing
 import os
+import pickle
 import signal
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import wait
 from pathlib import Path
+from typing import Any, TypeVar
 
 import psutil
 from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
+from app.jobs import memory
 from app.settings import MB
+from app.storage import scratch
 
+T = TypeVar("T")
 OUT_OF_MEMORY = 77
 """The exit code of a worker that passed its memory limit."""
+CROWDED_OUT = 78
+"""The exit code of the largest of several busy workers that passed the limit together."""
+_is_busy = threading.Event()
 
 
 def start(modules: list[str], memory_mb: float | None) -> None:
@@ -25,8 +34,8 @@ def start(modules: list[str], memory_mb: float | None) -> None:
     os.nice(10)
     with suppress(OSError):  # if Linux has to kill something for memory, let it be this
         Path("/proc/self/oom_score_adj").write_text("900")
-    most = memory_mb * MB if memory_mb else 0.8 * psutil.virtual_memory().total
-    threading.Thread(target=_watch, args=[most], daemon=True).start()
+    (scratch.claim() / memory.WORKER).touch()
+    threading.Thread(target=_watch, args=[memory_mb], daemon=True).start()
     threads = cpu_count()  # unlike os.cpu_count, this heeds a container's quota
     os.environ["POLARS_MAX_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = str(threads)
     for module in modules:
@@ -34,10 +43,41 @@ def start(modules: list[str], memory_mb: float | None) -> None:
     threadpool_limits(threads)
 
 
-def _watch(most_bytes: float) -> None:
-    """End with the parent, or on passing the memory limit."""
+def run(call: bytes) -> Any:
+    """The call comes as bytes, since the pool's own thread would die of one it can't pickle."""
+    (marker := scratch.folder() / memory.BUSY).touch()
+    _is_busy.set()
+    try:
+        task, arguments = pickle.loads(call)
+        return task(*arguments)
+    finally:
+        _is_busy.clear()
+        marker.unlink(missing_ok=True)
+
+
+def within(cpu_seconds: float, task: Callable[..., T], arguments: tuple[Any, ...]) -> T:
+    """SIGPROF ends the worker if the task needs more. A busy machine doesn't count against it."""
+    signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
+    try:
+        return task(*arguments)
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+
+
+def _watch(memory_mb: float | None) -> None:
+    """End with the parent, or on passing a memory limit."""
     parent, process = multiprocessing.parent_process(), psutil.Process()
+    shared = memory.WORKERS_SHARE * memory.available_bytes()
+    most = memory_mb * MB if memory_mb else shared
     while parent and not wait([parent.sentinel], 0.05):
-        if process.memory_info().rss > most_bytes:
+        if not _is_busy.is_set():
+            continue
+        if (own := process.memory_info().rss) > most:
             os._exit(OUT_OF_MEMORY)
+        others = list(memory.other_workers())
+        if own + sum(other.bytes for other in others) > max(shared, most):
+            rivals = [other.bytes for other in others if other.is_busy]
+            if own >= max(rivals, default=0):
+                os._exit(CROWDED_OUT if rivals else OUT_OF_MEMORY)
+    scratch.release()
     os._exit(1)

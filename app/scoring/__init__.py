@@ -1,1 +1,1 @@
-"""Scores and evaluates files. Only `tasks` is safe to import without loading Polars."""
+"""Scores files and makes reports. Only `tasks` and `reports` load no Polars when imported."""

@@ -30,6 +30,16 @@ class FileRows:
     """The model's, as this file spells it."""
     places: dict[str, int]
 
+    def in_blocks(self, most_rows: int) -> "FileRows":
+        """A narrow file has a great many rows in a batch, and each may have many outputs."""
+
+        def blocks() -> Iterator[Batch]:
+            for batch in self.source.batches():
+                for start in range(0, len(batch.lines), most_rows):
+                    yield batch.part(start, start + most_rows)
+
+        return replace(self, source=replace(self.source, batches=blocks))
+
     def cells(self, batch: Batch, field: Field) -> BatchCells:
         return BatchCells(batch.cells.to_series(self.places[field.name]))
 

@@ -1,18 +1,19 @@
-"""Work on files and plots that the API hands to a worker. The heavy imports wait until then."""
+"""Work on files that the API hands to a worker. The heavy imports wait until then."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from tempfile import NamedTemporaryFile
 
 import numpy as np
 
 from app.errors import Finding
-from app.model.arrays import Floats, Inputs
-from app.model.model import Model
+from app.model.arrays import Inputs
+from app.model.signature import Signature
 from app.results.metrics import Context, Metrics, RowCounts
-from app.results.reports import Report
+from app.scoring.reports import Version, points_per_curve
 from app.serving.codec import JsonReply, Served
+from app.serving.cost import BLOCK_CELLS, cost
+from app.serving.mlflow import is_unnamed
 from app.serving.predictor import Predictor, Question
 from app.settings import Limits
 from app.tables.options import ReadOptions
@@ -28,7 +29,7 @@ class Scoring:
     threshold: float | None
 
 
-def evaluate(asked: Scoring, prior: Floats, max_points: int) -> Metrics:
+def evaluate(version: Version, asked: Scoring, max_points: int) -> Metrics:
     from app.scoring.evaluate import score_labelled
 
     model = asked.predictor.model
@@ -40,7 +41,8 @@ def evaluate(asked: Scoring, prior: Floats, max_points: int) -> Metrics:
         rows=RowCounts(train=0, test=len(scored.truth), dropped=dropped),
         findings=findings,
     )
-    measures = replace(scored, prior=prior).metrics(asked.threshold, max_points)
+    scored = replace(scored, prior=version.report["prior"])
+    measures = scored.metrics(asked.threshold, points_per_curve(model, max_points))
     return Metrics(model=asked.predictor.ref, **context, **measures)
 
 
@@ -50,39 +52,46 @@ def score_file(asked: Scoring, output: Path, skips_bad_rows: bool) -> Served[lis
     from app.scoring.scored_file import ScoredFile
     from app.scoring.writing import write_csv, write_parquet
 
-    is_parquet, signature = output.suffix == ".parquet", asked.predictor.model.signature
+    is_parquet, model = output.suffix == ".parquet", asked.predictor.model
     write = write_parquet if is_parquet else write_csv
-    with open_rows(asked.path, asked.options, asked.limits, signature, with_target=False) as rows:
-        scored = ScoredFile(rows, asked.threshold, skips_bad_rows)
+    block_rows = BLOCK_CELLS // cost(model, 1).cells + 1
+    with open_rows(asked.path, asked.options, asked.limits, model.signature, False) as rows:
+        scored = ScoredFile(rows.in_blocks(block_rows), asked.threshold, skips_bad_rows)
         write(scored.frames(asked.predictor, typed=is_parquet), output)
     return Served(rows.source.findings + scored.findings, scored.predicted)
 
 
 @dataclass(frozen=True)
-class MlflowCsv(JsonReply[Path]):
-    limits: Limits
+class MlflowTable(JsonReply[bytes]):
+    """CSV or Parquet."""
 
-    def decode(self, predictor: Predictor, body: Path) -> Question:
+    limits: Limits
+    is_csv: bool
+    inline_bytes = 0  # the API process doesn't load Polars
+
+    def decode(self, predictor: Predictor, body: bytes) -> Question:
         from app.scoring.file_rows import open_rows
 
-        # Its clients write decimal points, and match answers to rows by place.
-        options, signature = ReadOptions(decimal=".", keep_rows=True), predictor.model.signature
-        with open_rows(body, options, self.limits, signature, with_target=False) as rows:
-            batches = [rows.read_strictly(batch.data()) for batch in rows.source.batches()]
+        with NamedTemporaryFile() as file:
+            (path := Path(file.name)).write_bytes(body)
+            # Its clients write decimal points, and match answers to rows by place.
+            options = ReadOptions(decimal=".", keep_rows=True)
+            options, signature = self._by_place(path, options, predictor.model.signature)
+            with open_rows(path, options, self.limits, signature, with_target=False) as rows:
+                batches = [rows.read_strictly(batch.data()) for batch in rows.source.batches()]
         if not batches:
             raise no_rows()
         return Question(Inputs(*map(np.concatenate, zip(*batches, strict=True))))
 
+    def _by_place(
+        self, path: Path, options: ReadOptions, signature: Signature
+    ) -> tuple[ReadOptions, Signature]:
+        """If the table's columns are only numbered, the features take those numbers as names."""
+        from app.tables.formats.opening import open_source
 
-def plot(
-    kind: Any,
-    format: str,
-    model: Model,
-    report: Callable[[], Report],
-    threshold: float | None,
-    per_row: int,
-) -> bytes:
-    from app.evaluation.plots.draw import draw
-    from app.evaluation.plots.style import Subject
-
-    return draw(kind, format, Subject(model, report(), threshold, per_row))
+        headed = options.model_copy(update={"header": True}) if self.is_csv else options
+        with open_source(path, headed, self.limits) as source:
+            if signature.headerless_width or not is_unnamed(source.names, signature.names):
+                return options, signature
+        features = tuple(replace(x, name=str(i)) for i, x in enumerate(signature.features))
+        return headed, replace(signature, features=features)

@@ -57,16 +57,16 @@ class ModelCache:
                 self._keep(self._entries | {entry.predictor.ref: entry, ref: entry})
             return entry.predictor
 
-    def of(self, record: SqlRow) -> Predictor:
-        return self.get(ref_of(record))
-
     def refresh(self) -> None:
         """Follow the catalogue's changes. A new model is loaded before the old one is dropped."""
         with suppress(Unavailable):  # loaded models keep answering
-            changes = self._models.changes()
-            with self._lock:
-                if changes != self._changes or self._is_behind:
-                    self._follow(changes)
+            if self.is_stale():  # else the lock isn't worth waiting for
+                with self._lock:
+                    if (changes := self._models.changes()) != self._changes or self._is_behind:
+                        self._follow(changes)
+
+    def is_stale(self) -> bool:
+        return self._is_behind or self._models.changes() != self._changes
 
     def _follow(self, changes: int) -> None:
         fresh, is_behind = {}, False

@@ -1,11 +1,17 @@
 """The one way from a request's body to its reply, whatever the wire format."""
 
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Generic, TypeVar
 
 import msgspec
 
+from app.errors import TooLarge
+from app.inputs import too_deep
 from app.model.model import Prediction
+from app.serving.cost import cost
 from app.serving.predictor import Predictor, Question
 
 Body = TypeVar("Body")
@@ -22,6 +28,11 @@ class Served(Generic[Reply]):
 class Codec(Generic[Body, Reply]):
     """One wire format. An instance that remembers what it decoded serves one request."""
 
+    inline_bytes = 2**16
+    """A larger body would hold the API process's other callers up while it is decoded."""
+    headers: Mapping[str, str] = {"Content-Type": "application/json"}
+    """Of the reply, once it is encoded."""
+
     def decode(self, predictor: Predictor, body: Body) -> Question:
         raise NotImplementedError
 
@@ -36,6 +47,45 @@ class JsonReply(Codec[Body, bytes]):
         return _to_json(predictor.as_reply(prediction))
 
 
-def serve(codec: Codec[Body, Reply], predictor: Predictor, body: Body) -> Served[Reply]:
-    prediction = predictor.predict(codec.decode(predictor, body))
-    return Served(codec.encode(predictor, prediction), len(prediction.outputs))
+@dataclass
+class Costly(Exception):
+    """The question is too much work for the place where it was asked."""
+
+    work: float
+
+
+def serve(
+    codec: Codec[Body, Reply],
+    predictor: Predictor,
+    body: Body,
+    most_work: float = math.inf,
+    most_cells: float = math.inf,
+) -> Served[Reply]:
+    try:
+        question = codec.decode(predictor, body)
+    except RecursionError:
+        raise too_deep() from None
+    rows = len(question.inputs.numbers)
+    price = cost(predictor.model, rows, question.explain, question.interval)
+    if price.cells > most_cells:
+        raise _too_many(price.cells, most_cells)
+    if price.work > most_work:
+        raise Costly(price.work)
+    return Served(codec.encode(predictor, predictor.predict(question)), rows)
+
+
+def serve_file(
+    codec: Codec[bytes, bytes], predictor: Predictor, body: Path, reply: Path, most_cells: int
+) -> Served[Mapping[str, str]]:
+    """From one file to another. It gives the reply's headers."""
+    served = serve(codec, predictor, body.read_bytes(), most_cells=most_cells)
+    reply.write_bytes(served.reply)
+    return Served(codec.headers, served.rows)
+
+
+def _too_many(cells: int, most: float) -> TooLarge:
+    return TooLarge(
+        "too_large",
+        f"The reply would hold {cells:,} numbers, and the limit is {most:,}. Send fewer rows, "
+        "use /predict/file, or raise FITSERVE_MAX_REPLY_CELLS.",
+    )

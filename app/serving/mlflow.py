@@ -1,5 +1,6 @@
 """MLflow's scoring format."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from pydantic import ConfigDict
@@ -46,12 +47,26 @@ class MlflowJson(JsonReply[bytes]):
         return Question(_inputs(predictor.reader, given[0]), asked.params.threshold)
 
 
+def is_unnamed(columns: Iterable[str], names: list[str]) -> bool:
+    """Whether these are the numbers that pandas gives to an array's columns, in place of names."""
+    columns = list(columns)
+    is_numbered = len(columns) == len(names) and columns == [*map(str, range(len(names)))]
+    return is_numbered and set(names).isdisjoint(columns)
+
+
 def _inputs(reader: RowReader, given: Any) -> Inputs:
     if isinstance(given, SplitFrame):
         given = [_named(i, row, given.columns) for i, row in enumerate(given.data)]
     if isinstance(given, dict):
-        return reader.read_columns({name: _without_nan(values) for name, values in given.items()})
-    return reader.read([_without_nan(row) for row in given])
+        names = reader.names if is_unnamed(given, reader.names) else given
+        return reader.read_columns(dict(zip(names, map(_cells, given.values()), strict=True)))
+    if given and isinstance(first := given[0], dict) and is_unnamed(first, reader.names):
+        named = dict(zip(first, reader.names, strict=True))
+        given = [
+            {named.get(key, key): row[key] for key in row} if isinstance(row, dict) else row
+            for row in given
+        ]
+    return reader.read([_cells(row) for row in given])
 
 
 def _named(number: int, row: list[Any], names: list[str] | None) -> Any:
@@ -63,9 +78,14 @@ def _named(number: int, row: list[Any], names: list[str] | None) -> Any:
     return dict(zip(names, row, strict=True)) if names else row
 
 
-def _without_nan(cells: Any) -> Any:
+def _cells(cells: Any) -> Any:
     """A row or a column. A lone value counts as a list of one."""
     if isinstance(cells, dict):
-        return dict(zip(cells, _without_nan(list(cells.values())), strict=True))
-    cells = cells if isinstance(cells, list) else [cells]
-    return [None if isinstance(cell, NotFinite) and cell.text == "NaN" else cell for cell in cells]
+        return {name: _cell(cell) for name, cell in cells.items()}
+    return [_cell(cell) for cell in (cells if isinstance(cells, list) else [cells])]
+
+
+def _cell(cell: Any) -> Any:
+    if isinstance(cell, list) and len(cell) == 1:  # of a tensor whose shape is [N, 1]
+        cell = cell[0]
+    return None if isinstance(cell, NotFinite) and cell.text == "NaN" else cell

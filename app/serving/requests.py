@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from types import GenericAlias
 from typing import Annotated, Any, ClassVar, Self
@@ -13,7 +14,7 @@ from pydantic import ConfigDict, Field, SkipValidation, model_validator
 from app.errors import Invalid
 from app.inputs import Options, Threshold, parse_options
 from app.model.explain import WIDEST_LEVEL
-from app.serving.codec import JsonReply, Served, serve
+from app.serving.codec import JsonReply
 from app.serving.predictor import Predictor, Question
 
 Cell = float | str | bool | None
@@ -121,6 +122,11 @@ def ref_in_file(path: Path) -> str:
         return parse(body).model
 
 
-def serve_file(path: Path, ref: str, predictor: Predictor) -> Served[bytes]:
-    body = path.read_bytes()
-    return serve(CODEC, predictor, parse_for(predictor, ref, body) or parse(body))
+@dataclass
+class UnparsedRequest(JsonReply[bytes]):
+    """For a worker, which gets the body as it came."""
+
+    ref: str
+
+    def decode(self, predictor: Predictor, body: bytes) -> Question:
+        return CODEC.decode(predictor, parse_for(predictor, self.ref, body) or parse(body))

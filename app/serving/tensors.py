@@ -3,7 +3,7 @@
 import math
 import struct
 from itertools import chain
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -21,6 +21,7 @@ _DTYPES = {"BOOL": "?", "FP16": "<f2", "FP32": "<f4", "FP64": "<f8"} | {
     for name, code in (("INT", "i"), ("UINT", "u"))
     for size in (1, 2, 4, 8)
 }
+JSON_SIZE = "Inference-Header-Content-Length"
 _LABEL_TYPES = {bool: "BOOL", int: "INT64", float: "FP64", str: "BYTES"}
 Count = Annotated[int, msgspec.Meta(ge=0)]
 
@@ -32,6 +33,8 @@ class Parameters(msgspec.Struct, omit_defaults=True):
     binary_data_size: Count | None = None
     binary_data: bool | None = None
     binary_data_output: bool = False
+    classification: Count = 0
+    """Triton's extension, which is refused."""
 
 
 class Output(msgspec.Struct):
@@ -76,27 +79,30 @@ def output_types(predictor: Predictor, threshold: float | None) -> dict[str, tup
     return {"predict": (labels, []), "predict_proba": ("FP64", [len(classes)])}
 
 
-class TensorReply(NamedTuple):
-    body: bytes
-    json_size: int | None
-    """Set if binary data follows the JSON."""
+class Tensors(Codec[bytes, bytes]):
+    inline_bytes = 2**19
 
-
-class Tensors(Codec[bytes, TensorReply]):
     def __init__(self, json_size: int | None) -> None:
         self._json_size = json_size
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A worker gets the body anew, and not what was decoded here."""
+        return Tensors, (self._json_size,)
 
     def decode(self, predictor: Predictor, body: bytes) -> Question:
         text, binary = body[: self._json_size], body[self._json_size or len(body) :]
         try:
             self._asked = msgspec.json.decode(text, type=InferenceRequest)
-        except (ValueError, RecursionError) as error:
+        except ValueError as error:
             hint = " JSON has no NaN: send null." if b"NaN" in text else ""
             raise _refusal(f"This is no inference request: {error}.{hint}") from None
+        if any(x.parameters and x.parameters.classification for x in self._asked.outputs or ()):
+            detail = "The classification extension isn't offered. Ask for 'predict', the class,"
+            raise _refusal(f"{detail} or 'predict_proba' without class_count.")
         self._parameters = self._asked.parameters or Parameters()
         return Question(_inputs(predictor, self._asked.inputs, binary), self._parameters.threshold)
 
-    def encode(self, predictor: Predictor, prediction: Prediction) -> TensorReply:
+    def encode(self, predictor: Predictor, prediction: Prediction) -> bytes:
         answer, types = (
             predictor.as_reply(prediction),
             output_types(predictor, prediction.threshold),
@@ -124,7 +130,9 @@ class Tensors(Codec[bytes, TensorReply]):
         notes = {"classes": answer.get("classes"), "warnings": answer["warnings"]}
         parameters = {key: msgspec.json.encode(x).decode() for key, x in notes.items() if x}
         text = msgspec.json.encode(_Response(name, version, outputs, parameters, self._asked.id))
-        return TensorReply(b"".join([text, *blobs]), len(text) if blobs else None)
+        if blobs:
+            self.headers = {"Content-Type": "application/octet-stream", JSON_SIZE: str(len(text))}
+        return b"".join([text, *blobs])
 
     def _wants_binary(self, output: Output) -> bool:
         if output.parameters and output.parameters.binary_data is not None:

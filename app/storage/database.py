@@ -18,18 +18,15 @@ from typing import Any, NamedTuple
 import msgspec
 import sqlalchemy as sa
 
-from app.errors import Invalid, NotFound, Unavailable, quoted
+from app.errors import Invalid, NotFound, Unavailable, listed, quoted
+from app.storage.address import connection_of
 from app.storage.schema import counters, secrets
 
 log = logging.getLogger(__name__)
 _PACKAGE = Path(__file__).parents[1]
 _WRITER_LOCK = 0x666974
-_POSTGRES_OPTIONS = {
-    "connect_timeout": 3,
-    "tcp_user_timeout": 10_000,
-    "keepalives_idle": 5,
-    "keepalives_interval": 2,
-}
+_TURN_SECONDS = 60
+_NO_PRIVILEGE = "42501"
 SqlRow = sa.RowMapping
 
 
@@ -43,8 +40,8 @@ def new_id() -> str:
 
 
 class Database:
-    def __init__(self, url: str) -> None:
-        address = sa.make_url(re.sub(r"^postgres(ql)?://", "postgresql+psycopg://", url))
+    def __init__(self, location: str | Path) -> None:
+        address, arguments = connection_of(location)
         self.is_sqlite = address.get_backend_name() == "sqlite"
         if self.is_sqlite:
             file = Path(address.database or "")
@@ -53,7 +50,7 @@ class Database:
                 file.touch(0o600)
         self.engine = sa.create_engine(
             address,
-            connect_args={"timeout": 60} if self.is_sqlite else _POSTGRES_OPTIONS,
+            connect_args=arguments,
             pool_pre_ping=not self.is_sqlite,
             hide_parameters=True,
             json_serializer=lambda value: msgspec.json.encode(value).decode(),
@@ -71,22 +68,25 @@ class Database:
         try:
             with self.engine.connect() as connection:
                 yield connection
-        except (
-            sa.exc.OperationalError,
-            sa.exc.InterfaceError,
-            sa.exc.InternalError,
-            sa.exc.TimeoutError,
-        ) as error:
-            reason = str(getattr(error, "orig", error)).strip().splitlines()[0]
-            log.warning("The database failed: %s", reason)
-            detail = "The database isn't answering. Try again shortly; the log has the reason."
-            if "full" in reason or "No space" in reason:
-                detail = "The database's disk is full. Free some space."
-            raise Unavailable("database_unavailable", detail) from None
+        except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
+            if failure := _failure(error):
+                raise failure from None
+            raise
+
+    @contextmanager
+    def _own_turn(self) -> Iterator[None]:
+        if not self._turn.acquire(timeout=_TURN_SECONDS):
+            detail = "The database is too slow to take all the writes. Try again shortly."
+            raise Unavailable("database_unavailable", detail)
+        try:
+            yield
+        finally:
+            self._turn.release()
 
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
-        with self.read() as connection, self._turn, connection.begin():
+        # The turn comes first, so that waiting writers leave the connections to the readers.
+        with self._own_turn(), self.read() as connection, connection.begin():
             connection.exec_driver_sql(
                 "BEGIN IMMEDIATE"
                 if self.is_sqlite
@@ -99,12 +99,21 @@ class Database:
     def migrate(self) -> None:
         from alembic import command
         from alembic.config import Config
+        from alembic.migration import MigrationContext
+        from alembic.script import ScriptDirectory
 
         installed = _PACKAGE / "migrations"
         folder = installed if installed.exists() else _PACKAGE.parent / "migrations"
         config = Config()
         config.set_main_option("script_location", str(folder).replace("%", "%%"))
         with self.write() as connection:
+            known = {each.revision for each in ScriptDirectory.from_config(config).walk_revisions()}
+            if unknown := set(MigrationContext.configure(connection).get_current_heads()) - known:
+                raise Unavailable(
+                    "unknown_revision",
+                    f"The database is at revision {listed(unknown)}, which this release doesn't "
+                    "know. Upgrade fitserve, or give it a database of its own.",
+                )
             config.attributes["connection"] = connection
             command.upgrade(config, "head")
         if not self.is_sqlite:
@@ -136,6 +145,24 @@ class Database:
         with self.read() as connection:
             items = list(connection.execute(query).mappings())
         return Page(items[:limit], str(items[limit - 1]["number"]) if len(items) > limit else None)
+
+
+def _failure(error: Exception) -> Unavailable | None:
+    """None if the fault lies in a statement of ours, and not with the database."""
+    cause = getattr(error, "orig", error)
+    lacks_rights = getattr(cause, "sqlstate", None) == _NO_PRIVILEGE
+    ours = sa.exc.ProgrammingError, sa.exc.IntegrityError, sa.exc.DataError
+    if isinstance(error, ours) and not lacks_rights:
+        return None
+    reason = str(cause).strip().partition("\n")[0].rstrip(".")
+    log.warning("The database failed: %s", reason)
+    if lacks_rights:
+        way_out = "Make fitserve's role the database's owner, or GRANT it CREATE on the schema."
+    elif "full" in reason or "No space" in reason:
+        way_out = "Free some space on its disk."
+    else:
+        way_out = "Try again shortly, or check FITSERVE_DATABASE_URL."
+    return Unavailable("database_unavailable", f"The database failed: {reason}. {way_out}")
 
 
 def by_id(connection: sa.Connection, table: sa.Table, id: str) -> SqlRow:

@@ -1,7 +1,7 @@
 """Uploaded files, kept as they came, with the options to read them by."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -64,11 +64,13 @@ class Datasets:
         self.store.delete("datasets", id)
 
     def release(self, id: str | None) -> None:
-        """Delete a dataset that /train made, if no model or job needs it."""
-        with self.database.write() as connection:
-            gone = connection.execute(datasets.delete().where(datasets.c.id == id, UNUSED)).rowcount
-        if id and gone:
-            self.store.delete("datasets", id)
+        """Delete a dataset that /train made, if no model or job needs it. Else the sweep will."""
+        unused = datasets.delete().where(datasets.c.id == id, UNUSED)
+        with suppress(Unavailable):
+            with self.database.write() as connection:
+                gone = connection.execute(unused).rowcount
+            if id and gone:
+                self.store.delete("datasets", id)
 
 
 UNUSED = sa.and_(

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import os
+import shutil
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -11,7 +12,7 @@ from typing import Any, Literal, cast
 
 import joblib
 
-from app.errors import FitserveError, Unavailable
+from app.errors import Conflict, FitserveError, Unavailable, system_fault
 from app.results.reports import Report
 
 Folder = Literal["datasets", "models", "reports", "progress", "owner"]
@@ -24,6 +25,16 @@ SUFFIXES: dict[Folder, str] = {
 }
 
 
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if fault := system_fault(error):
+            raise fault from None
+        raise
+
+
 class Store:
     """A folder. Every file is named by a dataset's id or an attempt's token, never by a user."""
 
@@ -33,16 +44,19 @@ class Store:
     def path(self, folder: Folder, name: str) -> str:
         return f"{self.root}/{folder}/{name}{SUFFIXES[folder]}"
 
+    @_explained()
     def staging_path(self, folder: Folder) -> Path:
         """A new place from which `adopt` can take a file without copying it."""
         Path(self.root, folder).mkdir(0o700, parents=True, exist_ok=True)
         return Path(self.root, folder, f"{uuid.uuid4().hex}.part")
 
+    @_explained()
     def adopt(self, folder: Folder, name: str, staged: Path) -> None:
         _sync(staged)
         staged.replace(self.path(folder, name))
         _sync(staged.parent)
 
+    @_explained()
     def write(self, folder: Folder, name: str, content: bytes) -> None:
         staged = self.staging_path(folder)
         try:
@@ -51,16 +65,32 @@ class Store:
         finally:
             staged.unlink(missing_ok=True)
 
+    @_explained()
+    def copy(self, folder: Folder, name: str, new_name: str) -> None:
+        staged = self.staging_path(folder)
+        try:
+            shutil.copyfile(self.path(folder, name), staged)
+            self.adopt(folder, new_name, staged)
+        finally:
+            staged.unlink(missing_ok=True)
+
+    @_explained()
     def read(self, folder: Folder, name: str) -> bytes:
         return Path(self.path(folder, name)).read_bytes()
 
     @contextmanager
     def local(self, folder: Folder, name: str) -> Iterator[Path]:
-        yield Path(self.path(folder, name))
+        with _explained():
+            if not (path := Path(self.path(folder, name))).exists():
+                raise missing(folder, name)
+        yield path
 
     def delete(self, folder: Folder, name: str) -> None:
-        self.remove(self.path(folder, name))
+        """Never fails: its row has gone already, and the sweep takes what is left."""
+        with suppress(Unavailable):
+            self.remove(self.path(folder, name))
 
+    @_explained()
     def remove(self, path: str) -> None:
         Path(path).unlink(missing_ok=True)
 
@@ -73,7 +103,8 @@ class Store:
         return files
 
     def check(self) -> None:
-        if not os.access(self.root, os.W_OK):
+        folders = [path for folder in SUFFIXES if os.path.exists(path := f"{self.root}/{folder}")]
+        if not all(os.access(path, os.W_OK) for path in (self.root, *folders)):
             raise Unavailable("store_unavailable", "The store's folder is gone or read-only.")
 
     def save(self, folder: Folder, name: str, data: Mapping[str, Any]) -> str:
@@ -87,18 +118,26 @@ class Store:
         try:
             content = self.read(folder, name)
         except FileNotFoundError:
-            content = None
-        if content is None or hashlib.sha256(content).hexdigest() != sha256:
-            raise FitserveError(
-                "damaged_model",
-                f"The store's file {folder}/{name}{SUFFIXES[folder]} is "
-                f"{'missing' if content is None else 'not as it was saved'}, so it was not loaded. "
-                "Restore it from a backup, or train the model again.",
-            )
+            raise damaged(folder, name) from None
+        if hashlib.sha256(content).hexdigest() != sha256:
+            raise damaged(folder, name, "not as it was saved")
         return content
 
     def report(self, name: str, sha256: str) -> Report:
         return cast(Report, unpickled(self.verified("reports", name, sha256)))
+
+
+def damaged(folder: Folder, name: str, how: str = "missing") -> FitserveError:
+    return FitserveError(
+        "damaged_model",
+        f"The store's file {folder}/{name}{SUFFIXES[folder]} is {how}, so it was not loaded. "
+        "Restore it from a backup, or train the model again.",
+    )
+
+
+def missing(folder: Folder, name: str) -> Conflict:
+    detail = f"The store's file {folder}/{name}{SUFFIXES[folder]} is missing."
+    return Conflict("missing_file", f"{detail} Restore it from a backup, or upload it again.")
 
 
 def _sync(path: Path) -> None:

@@ -77,6 +77,11 @@ class Jobs:
         with self.database.read() as connection:
             return {row[0]: row[1] for row in connection.execute(query)}
 
+    def unfinished(self) -> set[str]:
+        query = sa.select(jobs.c.id).where(jobs.c.status.in_(UNFINISHED))
+        with self.database.read() as connection:
+            return set(connection.scalars(query))
+
     def get(self, id: str) -> SqlRow:
         with self.database.read() as connection:
             return by_id(connection, jobs, id)

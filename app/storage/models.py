@@ -2,18 +2,19 @@
 
 import re
 from collections import defaultdict
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple, cast
 
 import sqlalchemy as sa
 
-from app.errors import Conflict, Invalid, NotFound, Unavailable, listed, quoted
+from app.errors import Conflict, FitserveError, Invalid, NotFound, Unavailable, listed, quoted
 from app.results.cards import Card
 from app.results.reports import Report
 from app.storage.database import Database, Page, SqlRow, count_up, counter, new_id
 from app.storage.datasets import Datasets
-from app.storage.files import Store
+from app.storage.files import Store, damaged
 from app.storage.schema import aliases, models
 
 _CHANGES = "catalogue"
@@ -64,22 +65,43 @@ class Models:
             return counter(connection, _CHANGES)
 
     def artifact(self, record: SqlRow) -> bytes:
-        return self.store.verified("models", record["token"], record["model_sha256"])
+        with self._unless_deleted(record):
+            return self.store.verified("models", record["token"], record["model_sha256"])
 
     def report(self, record: SqlRow) -> Report:
-        return self.store.report(record["token"], record["report_sha256"])
+        with self._unless_deleted(record):
+            return self.store.report(record["token"], record["report_sha256"])
+
+    @contextmanager
+    def _unless_deleted(self, record: SqlRow) -> Iterator[None]:
+        """A file that went with its version is no damage, but a 404."""
+        try:
+            yield
+        except FitserveError:
+            self.get(ref_of(record))
+            raise
 
     def add_copy(self, record: SqlRow, model: dict[str, Any], card: Card) -> SqlRow:
         """The next version of `record`'s name, with the same report."""
         token = new_id()
-        model_sha256 = self.store.save("models", token, model)
-        report_sha256 = self.store.save("reports", token, self.report(record))
-        saved = SavedModel(token, model_sha256, report_sha256, card)
-        with self.database.write() as connection:
-            origin = {key: record[key] for key in ("job_id", "dataset_id")}
-            origin["created_at"] = self.database.now
-            ref = add_version(connection, record["name"], saved, **origin)
-            return _resolve(connection, ref)
+        try:
+            with self._unless_deleted(record):
+                try:
+                    self.store.copy("reports", record["token"], token)
+                except FileNotFoundError:
+                    raise damaged("reports", record["token"]) from None
+            model_sha256 = self.store.save("models", token, model)
+            saved = SavedModel(token, model_sha256, record["report_sha256"], card)
+            with self.database.write() as connection:
+                _resolve(connection, ref_of(record))  # or else its dataset may have gone too
+                origin = {key: record[key] for key in ("job_id", "dataset_id")}
+                origin["created_at"] = self.database.now
+                ref = add_version(connection, record["name"], saved, **origin)
+                return _resolve(connection, ref)
+        except Exception as error:
+            if getattr(error, "code", None) != "database_unavailable":  # it may yet be committed
+                self.discard_files(token)
+            raise
 
     def aliases(self, records: list[SqlRow]) -> dict[str, list[str]]:
         """By ref."""

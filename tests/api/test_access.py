@@ -30,7 +30,7 @@ def test_every_route_asks_for_a_key(server):
                 predicting.add(path)
     assert open_paths == {"/health", "/ready", "/v2/health/live", "/v2/health/ready"}
     ours = {path for path in predicting if not path.startswith("/v2")}
-    assert ours == {"/predict", "/predict/file", "/models/{ref}/invocations"}
+    assert ours == {"/predict", "/predict/file", "/models/{ref}/invocations", "/models/{ref}/ping"}
 
 
 def test_the_key_is_checked_before_the_body_is_read(server):

@@ -4,11 +4,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Path, Request
 from pydantic import Field
-from starlette.concurrency import run_in_threadpool
 
-from app.api.bodies import json_body
-from app.api.services import AppServices, Services
-from app.inputs import Options, parse_options
+from app.api.bodies import json_body, read_json
+from app.api.services import AppServices
+from app.inputs import Options
 from app.results.base import Result
 
 router = APIRouter(tags=["Models"])
@@ -35,20 +34,12 @@ async def set_alias(
     name: ModelName, alias: AliasName, request: Request, services: AppServices
 ) -> Alias:
     """Point an alias at a version. No request fails while it moves."""
-    version = parse_options(await request.body(), AliasRequest).version
-    previous = await run_in_threadpool(_move, services, name, alias, version)
-    model = f"{name}:{version}"
+    version = (await read_json(request, AliasRequest)).version
+    await services.predictor(model := f"{name}:{version}")  # a damaged model must not be released
+    previous = await services.change(services.storage.models.set_alias, name, alias, version)
     return Alias(ref=f"{name}:{alias}", model=model, version=version, previous=previous)
 
 
 @router.delete("/models/{name}/aliases/{alias}", status_code=204)
-def delete_alias(name: ModelName, alias: AliasName, services: AppServices) -> None:
-    services.storage.models.remove_alias(name, alias)
-    services.cache.refresh()
-
-
-def _move(services: Services, name: str, alias: str, version: int) -> int | None:
-    services.cache.get(f"{name}:{version}")  # a damaged model must not be released
-    previous = services.storage.models.set_alias(name, alias, version)
-    services.cache.refresh()
-    return previous
+async def delete_alias(name: ModelName, alias: AliasName, services: AppServices) -> None:
+    await services.change(services.storage.models.remove_alias, name, alias)

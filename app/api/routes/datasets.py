@@ -1,9 +1,8 @@
 """Stored tables."""
 
-from anyio import from_thread
 from fastapi import APIRouter, Request
-from starlette.concurrency import run_in_threadpool
 
+from app.api import threads
 from app.api.bodies import form_body, read_form
 from app.api.routes import Cursor, Limit
 from app.api.services import AppServices, Services
@@ -11,6 +10,7 @@ from app.api.uploads import Upload
 from app.jobs import tasks
 from app.results.base import Listing
 from app.results.datasets import Dataset, DatasetEntry, Description
+from app.serving.cost import work_of_unread
 from app.storage.database import SqlRow
 from app.tables.options import ReadOptions
 
@@ -22,7 +22,9 @@ async def upload_dataset(request: Request, services: AppServices) -> Dataset:
     """Store a table and show how it was read, to check before training on it with POST /jobs."""
     staged = services.storage.datasets.staging_path()
     async with read_form(request, ReadOptions, staged) as (upload, options):
-        dataset = await run_in_threadpool(_add, services, upload, options)
+        work, limits = work_of_unread(staged.stat().st_size), services.settings.limits
+        read = await services.workers.run(work, tasks.describe_upload, staged, options, limits)
+        dataset = await threads.storing(_add, services, upload, options, read)
     return _described(dataset, dataset["description"])
 
 
@@ -36,15 +38,14 @@ def list_datasets(
 
 @router.get("/datasets/{id}")
 async def get_dataset(id: str, services: AppServices) -> Dataset:
-    dataset = await run_in_threadpool(services.storage.datasets.get, id)
-    options = ReadOptions.parse(dataset["options"])
-    return _described(dataset, dataset["description"] or await _describe(services, id, options))
+    dataset = await threads.reading(services.storage.datasets.get, id)
+    return _described(dataset, dataset["description"] or await _describe(services, dataset))
 
 
 @router.delete("/datasets/{id}", status_code=204)
-def delete_dataset(id: str, services: AppServices) -> None:
+async def delete_dataset(id: str, services: AppServices) -> None:
     """Delete a table. Models trained on it stay."""
-    services.storage.datasets.delete(id)
+    await threads.storing(services.storage.datasets.delete, id)
 
 
 def _entry(dataset: SqlRow) -> DatasetEntry:
@@ -61,12 +62,19 @@ def _described(dataset: SqlRow, description: Description) -> Dataset:
     return {**_entry(dataset), **description}  # both have `rows`, which a call would refuse
 
 
-def _add(services: Services, upload: Upload, options: ReadOptions) -> SqlRow:
+def _add(
+    services: Services, upload: Upload, options: ReadOptions, description: Description
+) -> SqlRow:
     datasets = services.storage.datasets
     with datasets.receiving(*upload, options.part(ReadOptions)) as row:
-        return datasets.add(row, from_thread.run(_describe, services, row["id"], options))
+        return datasets.add(row, description)
 
 
-async def _describe(services: Services, id: str, options: ReadOptions) -> Description:
-    data = tasks.Data(services.storage.store, id, options, services.settings.limits)
-    return await services.in_worker(tasks.describe, data)
+async def _describe(services: Services, dataset: SqlRow) -> Description:
+    options = ReadOptions.parse(dataset["options"])
+    data = tasks.Data(services.storage.store, dataset["id"], options, services.settings.limits)
+    try:
+        return await services.workers.run(work_of_unread(dataset["bytes"]), tasks.describe, data)
+    except Exception:  # a 404, if its file went because it did
+        await threads.reading(services.storage.datasets.get, dataset["id"])
+        raise

@@ -1,24 +1,27 @@
 """Routes that run a model over a whole file."""
 
 import json
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import IO, Any, Literal
+from typing import Literal
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import Field
-from starlette.concurrency import run_in_threadpool
 
+from app.api import threads
 from app.api.bodies import form_body, read_form
 from app.api.routes.models import Ref
 from app.api.services import AppServices, Services
+from app.api.spool import FileReply, own_folder
 from app.inputs import T, Threshold
 from app.results.metrics import Metrics
 from app.scoring import tasks
+from app.scoring.reports import rendered
+from app.serving.cost import work_of_unread
 from app.serving.predictor import Predictor
+from app.storage.models import ref_of
 from app.tables.options import ReadOptions
 
 router = APIRouter()
@@ -51,7 +54,7 @@ class PredictFileForm(_FileForm):
     responses={200: {"content": {media_type: {} for media_type in _MEDIA_TYPES.values()}}},
     openapi_extra=form_body(PredictFileForm),
 )
-async def predict_file(request: Request, services: AppServices) -> StreamingResponse:
+async def predict_file(request: Request, services: AppServices) -> Response:
     """The file's columns, then `prediction`, `probability_<class>` and `warnings`.
 
     The header `Fitserve-Model` names the version, and `Fitserve-Findings` counts unscored rows.
@@ -63,22 +66,17 @@ async def predict_file(request: Request, services: AppServices) -> StreamingResp
         # The whole reply is written first, so that a bad row can never cut it short.
         asked = _scoring(services, predictor, path, form)
         output = path.with_name(f"predictions.{kind}")
-        served = await services.in_worker(tasks.score_file, asked, output, form.on_error == "skip")
-        size, file = output.stat().st_size, output.open("rb")  # open, it outlives its folder
-    findings = services.counted(served)
-    notes = [{"code": each["code"], "message": each["message"][:200]} for each in findings]
-    headers = {
-        "Content-Length": str(size),
-        "Content-Disposition": f'attachment; filename="{output.name}"',
-        "Fitserve-Model": predictor.ref,
-        "Fitserve-Findings": json.dumps(notes),
-    }
-    return StreamingResponse(_blocks(file), headers=headers, media_type=_MEDIA_TYPES[kind])
-
-
-def _blocks(file: IO[bytes]) -> Iterator[bytes]:
-    with file:
-        yield from iter(lambda: file.read(2**20), b"")
+        work, skips = work_of_unread(path.stat().st_size, predictor.model), form.on_error == "skip"
+        served = await services.workers.run(work, tasks.score_file, asked, output, skips)
+        findings = services.counted(served)
+        notes = [{"code": each["code"], "message": each["message"][:200]} for each in findings]
+        headers = {
+            "Content-Type": _MEDIA_TYPES[kind] + "; charset=utf-8" * (kind == "csv"),
+            "Content-Disposition": f'attachment; filename="{output.name}"',
+            "Fitserve-Model": predictor.ref,
+            "Fitserve-Findings": json.dumps(notes),
+        }
+        return FileReply(output, headers)
 
 
 @router.post(
@@ -87,22 +85,21 @@ def _blocks(file: IO[bytes]) -> Iterator[bytes]:
     response_model=Metrics,
     openapi_extra=form_body(EvaluateForm),
 )
-async def evaluate(ref: Ref, request: Request, services: AppServices) -> Any:
+async def evaluate(ref: Ref, request: Request, services: AppServices) -> Response:
     """The metrics on a file of new labelled rows. Nothing is stored."""
-    models = services.storage.models
-    record = await run_in_threadpool(models.get, ref)
-    predictor = await run_in_threadpool(services.cache.of, record)
-    prior = (await run_in_threadpool(models.report, record))["prior"]
+    record = await threads.reading(services.storage.models.get, ref)
+    predictor = await services.predictor(ref_of(record))
     async with _in_own_folder(request, EvaluateForm) as (path, form):
-        asked = _scoring(services, predictor, path, form)
-        return await services.in_worker(tasks.evaluate, asked, prior, form.max_points)
+        call = tasks.evaluate, _scoring(services, predictor, path, form), form.max_points
+        work = work_of_unread(path.stat().st_size, predictor.model)
+        content, _ = await services.on_version(record, rendered, *call, work=work)
+    return Response(content, media_type="application/json")
 
 
 @asynccontextmanager
 async def _in_own_folder(request: Request, kind: type[T]) -> AsyncIterator[tuple[Path, T]]:
-    with TemporaryDirectory(prefix="fitserve-", ignore_cleanup_errors=True) as folder:
-        async with read_form(request, kind, Path(folder, "upload")) as (upload, form):
-            yield upload.path, form
+    async with own_folder() as folder, read_form(request, kind, folder / "upload") as (file, form):
+        yield file.path, form
 
 
 def _scoring(

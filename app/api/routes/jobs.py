@@ -10,16 +10,15 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import ConfigDict, Field
-from starlette.concurrency import run_in_threadpool
 
-from app.api.bodies import form_body, json_body, read_form
+from app.api import threads
+from app.api.bodies import form_body, json_body, read_form, read_json
 from app.api.events import job_events, job_reply
 from app.api.problems import problem_response
 from app.api.routes import Cursor, Limit
 from app.api.services import AppServices, Services
 from app.api.uploads import Upload
 from app.errors import Unavailable
-from app.inputs import parse_options
 from app.results.base import Listing
 from app.results.jobs import UNFINISHED, Job, Status
 from app.storage.database import SqlRow
@@ -61,10 +60,10 @@ async def train(
 ) -> Job | Response:
     """Upload a table and train a model on it. Only `file` and `target` are required."""
     if not idempotency_key:  # refuse before the upload is read; a retry may need no room
-        await run_in_threadpool(services.storage.jobs.check_room)
+        await threads.reading(services.storage.jobs.check_room)
     staged = services.storage.datasets.staging_path()
     async with read_form(request, TrainForm, staged) as (upload, form):
-        job = await run_in_threadpool(_queue_upload, services, upload, form, idempotency_key)
+        job = await threads.storing(_queue_upload, services, upload, form, idempotency_key)
     return await _reply(job, form.wait, request, response, services)
 
 
@@ -73,8 +72,8 @@ async def train_on_dataset(
     request: Request, response: Response, services: AppServices, idempotency_key: RetryKey = None
 ) -> Job | Response:
     """Train a model on a stored dataset."""
-    asked = parse_options(await request.body(), JobRequest)
-    job = await run_in_threadpool(_queue, services, asked, idempotency_key)
+    asked = await read_json(request, JobRequest)
+    job = await threads.storing(_queue, services, asked, idempotency_key)
     return await _reply(job, asked.wait, request, response, services)
 
 
@@ -107,9 +106,9 @@ async def follow_job(id: str, services: AppServices) -> StreamingResponse:
 
 
 @router.post("/jobs/{id}/cancel")
-def cancel_job(id: str, services: AppServices) -> Job:
+async def cancel_job(id: str, services: AppServices) -> Job:
     """Stop a queued or running job."""
-    return job_reply(services.storage.jobs.cancel(id))
+    return job_reply(await threads.storing(services.storage.jobs.cancel, id))
 
 
 def _queue_upload(services: Services, upload: Upload, form: TrainForm, key: str | None) -> SqlRow:

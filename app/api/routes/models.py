@@ -5,16 +5,16 @@ from typing import Annotated
 
 from fastapi import APIRouter, Path, Request, Response
 from pydantic import Field
-from starlette.concurrency import run_in_threadpool
 
-from app.api.bodies import json_body
+from app.api import threads
+from app.api.bodies import json_body, read_json
 from app.api.routes import Cursor, Limit
 from app.api.services import AppServices, Services
 from app.evaluation import plots
-from app.evaluation.metrics import Scored
-from app.inputs import Options, Threshold, parse_options
+from app.inputs import Options, Threshold
 from app.results.base import Listing
 from app.results.cards import ModelCard, ShownCard
+from app.scoring import reports
 from app.storage.database import SqlRow
 from app.storage.models import card_of, ref_of
 
@@ -42,30 +42,24 @@ def get_model(ref: Ref, services: AppServices) -> ModelCard:
 
 
 @router.delete("/models/{ref}", status_code=204)
-def delete_model(ref: Ref, services: AppServices) -> None:
+async def delete_model(ref: Ref, services: AppServices) -> None:
     """Delete one exact version, unless it has an alias. Its number is never used again."""
-    services.storage.models.delete(ref)
-    services.cache.refresh()
+    await services.change(services.storage.models.delete, ref)
 
 
 @router.post("/models/{ref}/versions", status_code=201, openapi_extra=json_body(VersionRequest))
 async def add_version(ref: Ref, request: Request, services: AppServices) -> ModelCard:
     """Save the same weights as a new version with another default threshold."""
-    asked = parse_options(await request.body(), VersionRequest)
-    return await run_in_threadpool(_with_threshold, services, ref, asked.threshold)
-
-
-def _with_threshold(services: Services, ref: str, threshold: float) -> ModelCard:
+    asked = await read_json(request, VersionRequest)
     models = services.storage.models
-    record = models.get(ref)
-    predictor = services.cache.of(record)
-    model = replace(predictor.model, threshold=predictor.threshold(threshold))
+    record = await threads.reading(models.get, ref)
+    predictor = await services.predictor(ref_of(record))
+    model = replace(predictor.model, threshold=predictor.threshold(asked.threshold))
     card = card_of(record).copy()
-    card["threshold"] = threshold
-    card["summary"] = Scored.from_data(models.report(record), model).summary(threshold)
-    copy = models.add_copy(record, model.to_data(), card)
-    services.cache.refresh()
-    return _cards(services, [copy])[0]
+    card["threshold"] = asked.threshold
+    card["summary"] = await services.on_version(record, reports.summary, asked.threshold)
+    copy = await services.change(models.add_copy, record, model.to_data(), card)
+    return _card(copy, [])
 
 
 @router.get(
@@ -73,11 +67,11 @@ def _with_threshold(services: Services, ref: str, threshold: float) -> ModelCard
     response_class=Response,
     responses={200: {"content": {"application/octet-stream": {}}}},
 )
-def download_model(ref: Ref, services: AppServices) -> Response:
+async def download_model(ref: Ref, services: AppServices) -> Response:
     """The joblib file: a dict of numpy arrays and plain values."""
-    record = services.storage.models.get(ref)
+    record = await threads.reading(services.storage.models.get, ref)
     saved_as = f'attachment; filename="{record["name"]}-{record["version"]}.joblib"'
-    content = services.storage.models.artifact(record)
+    content = await threads.storing(services.storage.models.artifact, record)
     return Response(content, 200, {"Content-Disposition": saved_as}, "application/octet-stream")
 
 

@@ -1,5 +1,6 @@
 """Probes and metrics for whatever supervises the server."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from app import monitoring
+from app.api import threads
 from app.api.services import AppServices, Services
 from app.errors import Unavailable
 from app.results.base import Result
@@ -36,10 +38,15 @@ async def ready(services: AppServices) -> Health:
     """The database and the store answer. If not, a 503 says which."""
     storage = services.storage
     for part, check in (("database", storage.models.changes), ("store", storage.store.check)):
-        with anyio.move_on_after(_READY_SECONDS) as waiting:
-            await anyio.to_thread.run_sync(check, abandon_on_cancel=True)
-        if waiting.cancelled_caught:
-            raise Unavailable(f"{part}_unavailable", f"The {part} isn't answering in time.")
+        try:
+            with anyio.fail_after(_READY_SECONDS):
+                limiter = threads.probing.limiter
+                await anyio.to_thread.run_sync(check, abandon_on_cancel=True, limiter=limiter)
+        except TimeoutError:
+            detail = f"The {part} isn't answering in time."
+            raise Unavailable(f"{part}_unavailable", detail) from None
+        except Unavailable as error:  # this route needs no key, so it names no host or role
+            raise Unavailable(error.code, re.sub(r'"[^"]*"', "…", error.detail)) from None
     return Health(status="ok")
 
 

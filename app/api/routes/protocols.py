@@ -1,32 +1,32 @@
 """Other model servers' protocols, on the same prediction core."""
 
 from importlib.metadata import version as installed_version
-from pathlib import Path
-from tempfile import NamedTemporaryFile
-from typing import Annotated, Any, NotRequired, TypeVar
+from typing import Annotated, Any, NotRequired
 
 from fastapi import APIRouter, Header, Request, Response
-from starlette.concurrency import run_in_threadpool
 
+from app.api import threads
+from app.api.answers import answer
 from app.api.bodies import json_body
 from app.api.routes import operations
 from app.api.routes.models import Ref
-from app.api.routes.predict import INLINE_BYTES
-from app.api.services import AppServices, Services
+from app.api.services import AppServices
 from app.results.base import Result
 from app.results.predictions import Predictions
-from app.scoring.tasks import MlflowCsv
+from app.scoring.tasks import MlflowTable
 from app.serving import mlflow, tensors
-from app.serving.codec import Codec, Served, serve
-from app.serving.predictor import Predictor
 
-T = TypeVar("T")
 router = APIRouter(tags=["Other protocols"])
-_JSON_SIZE = "Inference-Header-Content-Length"
-JsonSize = Annotated[int | None, Header(alias=_JSON_SIZE, ge=0, description="With binary tensors.")]
+JsonSize = Annotated[
+    int | None, Header(alias=tensors.JSON_SIZE, ge=0, description="With binary tensors.")
+]
 _INFERENCE_BODY = json_body(tensors.InferenceRequest)
 _INVOCATION_BODY = json_body(mlflow.Invocation)
-_INVOCATION_BODY["requestBody"]["content"]["text/csv"] = {"schema": {"type": "string"}}
+_TABLES = {
+    "text/csv": {"schema": {"type": "string"}},
+    "application/vnd.apache.parquet": {"schema": {"type": "string", "format": "binary"}},
+}
+_INVOCATION_BODY["requestBody"]["content"] |= _TABLES
 
 
 class ServerMetadata(Result):
@@ -67,15 +67,17 @@ class InferenceResponse(Result):
 )
 async def invocations(ref: Ref, request: Request, services: AppServices) -> Response:
     """MLflow's scoring format. The reply is that of /predict, whose `predictions` MLflow reads."""
-    predictor, body = await services.predictor(ref), await request.body()
-    if request.headers.get("content-type", "").startswith("text/csv"):
-        with NamedTemporaryFile(prefix="fitserve-", buffering=0) as file:
-            await run_in_threadpool(file.write, body)
-            codec, path = MlflowCsv(services.settings.limits), Path(file.name)
-            reply = services.counted(await services.in_worker(serve, codec, predictor, path))
-    else:
-        reply = await _serve(services, mlflow.MlflowJson(), predictor, body)
-    return Response(reply, media_type="application/json")
+    kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    table = MlflowTable(services.settings.limits, is_csv=kind == "text/csv")
+    codec = table if kind in _TABLES else mlflow.MlflowJson()
+    return await answer(services, codec, await services.predictor(ref), request.receive)
+
+
+@router.get("/models/{ref}/ping")
+async def ping(ref: Ref, services: AppServices) -> operations.Health:
+    """MLflow's probe: the model is loaded."""
+    await services.predictor(ref)
+    return operations.Health(status="ok")
 
 
 @router.get("/v2")
@@ -98,13 +100,14 @@ async def server_ready(services: AppServices) -> dict[str, bool]:
 
 
 @router.get("/v2/models/{ref}")
-def model_metadata(ref: Ref, services: AppServices) -> ModelMetadata:
+async def model_metadata(ref: Ref, services: AppServices) -> ModelMetadata:
     """One input for each column. One matrix of all the columns, in this order, is taken too."""
-    predictor = services.cache.get(ref)
+    predictor = await services.predictor(ref)
     name, model = predictor.ref.partition(":")[0], predictor.model
+    versions = await threads.reading(services.storage.models.versions, name)
     return {
         "name": name,
-        "versions": [str(version) for version in services.storage.models.versions(name)],
+        "versions": [str(version) for version in versions],
         "platform": "fitserve",
         "inputs": [
             {
@@ -135,17 +138,14 @@ async def infer(
     ref: Ref, request: Request, services: AppServices, json_size: JsonSize = None
 ) -> Response:
     """Gives `predict` and `predict_proba`. `threshold` is a parameter of the request."""
-    predictor, body = await services.predictor(ref), await request.body()
-    reply, size = await _serve(services, tensors.Tensors(json_size), predictor, body)
-    if size is None:
-        return Response(reply, media_type="application/json")
-    return Response(reply, headers={_JSON_SIZE: str(size)}, media_type="application/octet-stream")
+    codec = tensors.Tensors(json_size)
+    return await answer(services, codec, await services.predictor(ref), request.receive)
 
 
 @router.get("/v2/models/{name}/versions/{version}")
-def version_metadata(name: str, version: str, services: AppServices) -> ModelMetadata:
+async def version_metadata(name: str, version: str, services: AppServices) -> ModelMetadata:
     """`version` is a number or an alias."""
-    return model_metadata(f"{name}:{version}", services)
+    return await model_metadata(f"{name}:{version}", services)
 
 
 @router.get("/v2/models/{name}/versions/{version}/ready")
@@ -162,12 +162,3 @@ async def version_infer(
     name: str, version: str, request: Request, services: AppServices, json_size: JsonSize = None
 ) -> Response:
     return await infer(f"{name}:{version}", request, services, json_size)
-
-
-async def _serve(
-    services: Services, codec: Codec[bytes, T], predictor: Predictor, body: bytes
-) -> T:
-    if len(body) <= INLINE_BYTES:
-        return services.counted(serve(codec, predictor, body))
-    served: Served[T] = await services.in_worker(serve, codec, predictor, body)
-    return services.counted(served)

@@ -1,0 +1,73 @@
+"""Where a prediction is made, whatever its wire format: here if it is cheap, else in a worker."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from starlette.requests import ClientDisconnect
+from starlette.responses import Response
+from starlette.types import Receive
+
+from app.api import threads
+from app.api.services import Services
+from app.api.spool import FileReply, own_folder
+from app.serving.codec import Body, Codec, Costly, serve, serve_file
+from app.serving.cost import INLINE_WORK, work_of_unread
+from app.serving.predictor import Predictor
+
+
+async def read_start(receive: Receive, most_bytes: int) -> tuple[bytes, bool]:
+    """The body, or its start if it is longer than that; and whether more is to come."""
+    parts, size, more = [], 0, True
+    while more and size <= most_bytes:
+        if (message := await receive())["type"] == "http.disconnect":
+            raise ClientDisconnect
+        parts.append(message["body"])
+        size, more = size + len(message["body"]), message.get("more_body", False)
+    return b"".join(parts), more
+
+
+@asynccontextmanager
+async def spooled(start: bytes, more: bool, receive: Receive) -> AsyncIterator[Path]:
+    async with own_folder() as folder:
+        with (path := folder / "body").open("wb") as file:
+            await threads.spooling(file.write, start)
+            while more:
+                part, more = await read_start(receive, 2**20)
+                await threads.spooling(file.write, part)
+        yield path
+
+
+async def answer(
+    services: Services, codec: Codec[bytes, bytes], predictor: Predictor, receive: Receive
+) -> Response:
+    body, more = await read_start(receive, codec.inline_bytes)
+    work = None
+    if not more and len(body) < codec.inline_bytes:
+        try:
+            return Response(answer_here(services, codec, predictor, body), headers=codec.headers)
+        except Costly as costly:
+            work = costly.work
+    async with spooled(body, more, receive) as path:
+        return await answer_in_worker(services, codec, predictor, path, work)
+
+
+def answer_here(
+    services: Services, codec: Codec[Body, bytes], predictor: Predictor, body: Body
+) -> bytes:
+    """Raises Costly if that would hold other callers up."""
+    most_cells = services.settings.max_reply_cells
+    return services.counted(serve(codec, predictor, body, INLINE_WORK, most_cells))
+
+
+async def answer_in_worker(
+    services: Services,
+    codec: Codec[bytes, bytes],
+    predictor: Predictor,
+    body: Path,
+    work: float | None,
+) -> Response:
+    work = work or work_of_unread(body.stat().st_size, predictor.model)
+    reply, most_cells = body.with_name("reply"), services.settings.max_reply_cells
+    served = await services.workers.run(work, serve_file, codec, predictor, body, reply, most_cells)
+    return FileReply(reply, services.counted(served))

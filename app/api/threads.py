@@ -1,0 +1,36 @@
+"""Blocking calls. Each kind has threads of its own, so a slow kind holds up no other.
+
+A call in one of these never waits for another, or for a worker: the route awaits each in turn.
+Its caller's leaving takes effect only once it has returned.
+"""
+
+from collections.abc import Callable
+from typing import TypeVar, TypeVarTuple
+
+import anyio
+
+T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
+READERS = 4
+"""More would only take turns at the interpreter, and /predict would wait for each."""
+
+
+class Threads:
+    def __init__(self, count: int | None) -> None:
+        self.limiter = anyio.CapacityLimiter(count) if count else None
+
+    async def __call__(self, call: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
+        return await anyio.to_thread.run_sync(call, *arguments, limiter=self.limiter)
+
+
+reading = Threads(None)
+"""Reads of the database. The framework runs every plain `def` route here too."""
+storing = Threads(8)
+"""Writes to the database, and any use of the store."""
+loading = Threads(4)
+"""Models, into the cache."""
+spooling = Threads(4)
+"""Bodies and replies, to and from the disk."""
+handing_over = Threads(4)
+"""Tasks, to workers."""
+probing = Threads(4)

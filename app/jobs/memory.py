@@ -1,0 +1,49 @@
+"""The memory that this machine's workers share."""
+
+import resource
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+from app.storage import scratch
+
+WORKERS_SHARE = 0.8
+WORKER, BUSY = "worker", "busy"
+"""The files by which a worker, in its scratch folder, tells the others what it is."""
+_LIMIT_FILES = {"memory": ["memory.limit_in_bytes"], "": ["memory.max", "memory.high"]}
+
+
+def available_bytes(root: Path = Path("/")) -> int:
+    """The least of the machine's memory, the limits of our cgroups, and `ulimit -m`."""
+    limits = [psutil.virtual_memory().total, resource.getrlimit(resource.RLIMIT_RSS)[1]]
+    for file in _limit_files(root):
+        with suppress(OSError, ValueError):  # absent, or "max"
+            limits.append(int(file.read_text()))
+    return min(limit for limit in limits if limit > 0)
+
+
+def _limit_files(root: Path) -> Iterator[Path]:
+    """A container sees its own cgroup as the top one. A service's lies further down."""
+    with suppress(OSError):
+        for line in (root / "proc/self/cgroup").read_text().splitlines():
+            _, controller, path = line.split(":", 2)
+            own = Path(path.lstrip("/"))
+            for group in (own, *own.parents):
+                for name in _LIMIT_FILES.get(controller, []):
+                    yield root / "sys/fs/cgroup" / controller / group / name
+
+
+class Peer(NamedTuple):
+    bytes: int
+    is_busy: bool
+
+
+def other_workers() -> Iterator[Peer]:
+    """Those of every server and Dask worker that has this temporary folder."""
+    for folder, id in scratch.folders().items():
+        with suppress(psutil.Error, OSError):
+            if folder != scratch.claim() and (folder / WORKER).exists():
+                yield Peer(psutil.Process(id).memory_info().rss, (folder / BUSY).exists())

@@ -1,0 +1,36 @@
+"""What a request costs. That decides where it runs, and whether it runs at all."""
+
+from typing import NamedTuple
+
+from app.model.model import Model
+
+INLINE_WORK = 2**16
+"""More would hold the API process's other callers up for over a few milliseconds."""
+SHORT_WORK = 2**22
+"""About a second in a worker."""
+BLOCK_CELLS = 2**21
+"""A file is scored in blocks of about this many output cells."""
+_BYTES_PER_CELL = 4
+
+
+class Cost(NamedTuple):
+    cells: int
+    """The numbers in the answer, which its memory follows."""
+    work: float
+    """Its time, where one output of a linear model for one row is 1."""
+
+
+def cost(model: Model, rows: int, explain: bool = False, interval: float | None = None) -> Cost:
+    cells = len(model.classes) if model.classes else 1
+    if explain:
+        cells += len(model.signature.features)
+    if interval:
+        cells += 2
+    work = cells  # for one row; a dearer kind of row multiplies this
+    return Cost(rows * cells, rows * work)
+
+
+def work_of_unread(size: int, model: Model | None = None) -> float:
+    """A guess from the size of a file or body: reading it, and scoring it if there is a model."""
+    cells = size // _BYTES_PER_CELL
+    return cells + (cost(model, cells // len(model.signature.features)).work if model else 0)
