@@ -1,10 +1,17 @@
-"""The four assumptions of linear regression, and variance inflation."""
+"""The assumptions of least squares and of a log-link family, and variance inflation."""
 
 import numpy as np
 from scipy import linalg, special
 
 from app.model.arrays import Floats
 from app.results.reports import Assumption
+
+_TESTS = {
+    "linearity": "Ramsey RESET",
+    "homoscedasticity": "Koenker's Breusch-Pagan",
+    "independence": "Durbin-Watson",
+    "normality": "Jarque-Bera",
+}
 
 
 def _test(name: str, statistic: float, p_value: float, holds: str, fails: str) -> Assumption:
@@ -20,27 +27,51 @@ def _untested(name: str, why: str) -> Assumption:
     return Assumption(test=name, statistic=None, p_value=None, message=f"Not tested: {why}.")
 
 
+def none_tested(why: str) -> dict[str, Assumption]:
+    return {key: _untested(name, why) for key, name in _TESTS.items()}
+
+
+def check_family(residuals: Floats, freedom: float, has_dispersion: bool) -> dict[str, Assumption]:
+    """`residuals` are Pearson's, times the root of their weights, in file order."""
+    name, squares = "Pearson's χ² ÷ degrees of freedom", float(residuals @ residuals)
+    if freedom <= 0 or not squares:
+        return {"dispersion": _untested(name, "the fit is exact")}
+    statistic, p_value = squares / freedom, None
+    message = "It is estimated from the rows, and standard errors allow for it."
+    if not has_dispersion:
+        p_value = float(special.chdtrc(freedom, squares))
+        message = "No sign that the counts vary much more than Poisson counts do."
+    dispersion = Assumption(test=name, statistic=statistic, p_value=p_value, message=message)
+    if is_overdispersed(dispersion):
+        dispersion["message"] = (
+            f"The counts vary {statistic:,.1f} times as much as Poisson counts do, so standard "
+            "errors are too small. The family 'tweedie' with power 1 allows for that."
+        )
+    independence = _durbin_watson(_TESTS["independence"], residuals)
+    return {"dispersion": dispersion, "independence": independence}
+
+
+def is_overdispersed(dispersion: Assumption) -> bool:
+    """Surely, and by enough to move a standard error by a tenth."""
+    p_value, statistic = dispersion["p_value"], dispersion["statistic"] or 0
+    return p_value is not None and p_value < 0.01 and statistic > 1.25
+
+
 def check_assumptions(
     residuals: Floats, sample: tuple[Floats, Floats, Floats] | None, intercept: bool, scale: float
 ) -> dict[str, Assumption]:
     """`residuals` are all rows' in file order; `sample` is some rows' X, y and residuals."""
-    names = {
-        "linearity": "Ramsey RESET",
-        "homoscedasticity": "Koenker's Breusch-Pagan",
-        "independence": "Durbin-Watson",
-        "normality": "Jarque-Bera",
-    }
     if residuals.std() <= 1e-10 * scale:
-        return {key: _untested(name, "the fit is exact") for key, name in names.items()}
-    results = {key: _untested(name, "there are too many columns") for key, name in names.items()}
+        return none_tested("the fit is exact")
+    results = none_tested("there are too many columns")
     if sample is not None:
         x, y, errors = sample
         basis = _basis(np.column_stack([np.ones(len(x)), x - x.mean(axis=0)]))
         if len(x) > basis.shape[1] + 2:
-            results["linearity"] = _reset(names["linearity"], basis if intercept else _basis(x), y)
-            results["homoscedasticity"] = _koenker(names["homoscedasticity"], basis, errors)
-    results["independence"] = _durbin_watson(names["independence"], residuals)
-    results["normality"] = _jarque_bera(names["normality"], residuals)
+            results["linearity"] = _reset(_TESTS["linearity"], basis if intercept else _basis(x), y)
+            results["homoscedasticity"] = _koenker(_TESTS["homoscedasticity"], basis, errors)
+    results["independence"] = _durbin_watson(_TESTS["independence"], residuals)
+    results["normality"] = _jarque_bera(_TESTS["normality"], residuals)
     return results
 
 

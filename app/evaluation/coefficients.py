@@ -19,7 +19,7 @@ from app.results.reports import Coefficient, CoefficientTable
 class Uncertainty:
     root: Floats | None
     """[intercept and matrix columns, output, m]; times its transpose, the covariance."""
-    freedom: int | None
+    freedom: float | None
     reason: str | None
     """Why there is no root."""
     collinear: list[int]
@@ -74,6 +74,8 @@ def coefficient_table(
                 term["class"] = label
             if has_odds:
                 term["odds_ratio"], term["odds_ratio_low"], term["odds_ratio_high"] = odds
+            elif model.family.link == "log":
+                term["rate_ratio"], term["rate_ratio_low"], term["rate_ratio_high"] = odds
             table["terms"].append(term)
     return table
 
@@ -95,7 +97,7 @@ def _figures(encoder: Encoder, estimates: Floats, uncertainty: Uncertainty) -> A
     return np.where(np.isfinite(figures), figures, np.array(None)).tolist()
 
 
-def prediction_spread(root: Floats, freedom: int, sigma: float) -> Spread:
+def prediction_spread(root: Floats, freedom: float, sigma: float) -> Spread:
     """What prediction intervals need. Student's t is stored as a curve, so they need no SciPy."""
 
     def log_t_over_z(z: Floats) -> Floats:

@@ -2,22 +2,29 @@
 
 import numpy as np
 
-from app.model.arrays import Floats, Ints, Mask
+from app.model.arrays import Floats, Ints, Mask, Truth
+from app.model.weights import as_count
 from app.results.metrics import PrecisionRecall, Roc
 
 
 class Ranking:
     """How many rows of each kind score at least each distinct score, from the highest down."""
 
-    def __init__(self, positive: Mask, scores: Floats) -> None:
+    def __init__(self, positive: Mask, scores: Floats, weights: Floats | None = None) -> None:
         order = np.argsort(scores)[::-1]
         ordered = scores[order]
         last = np.flatnonzero(np.append(ordered[1:] != ordered[:-1], True))
-        self._positive, self._order = positive, order
+        self._positive, self._order, self._last = positive, order, last
         self.thresholds = ordered[last]
-        self.hits = np.cumsum(positive[order])[last]
-        self.false_alarms = last + 1 - self.hits
-        self.positives, self.negatives = int(self.hits[-1]), int(self.false_alarms[-1])
+        self.hits: Truth
+        self.false_alarms: Truth
+        if weights is None:
+            self.hits = np.cumsum(positive[order])[last]
+            self.false_alarms = last + 1 - self.hits
+        else:
+            self.hits = np.cumsum((weights * positive)[order])[last]
+            self.false_alarms = np.cumsum((weights * ~positive)[order])[last]
+        self.positives, self.negatives = as_count(self.hits[-1]), as_count(self.false_alarms[-1])
 
     @property
     def precision(self) -> Floats:
@@ -31,7 +38,7 @@ class Ranking:
         return float(area) / (self.positives * self.negatives)
 
     def influence(self) -> Floats:
-        """Each row's pull on the AUC: DeLong's placement, less the AUC, over its kind's count."""
+        """A row's pull, by weight: DeLong's placement, less the AUC, over its kind's count."""
         auc = self.auc() or 0.0
         new_hits, new_alarms = np.diff(self.hits, prepend=0), np.diff(self.false_alarms, prepend=0)
         alarms_above = (self.false_alarms - new_alarms / 2) / self.negatives
@@ -39,7 +46,7 @@ class Ranking:
         if_positive = (1 - alarms_above - auc) / self.positives
         if_negative = (hits_above - auc) / self.negatives
         place = np.empty(len(self._order), np.intp)
-        place[self._order] = np.repeat(np.arange(len(self.hits)), new_hits + new_alarms)
+        place[self._order] = np.repeat(np.arange(len(self.hits)), np.diff(self._last, prepend=-1))
         return np.where(self._positive, if_positive[place], if_negative[place])
 
     def average_precision(self) -> float | None:

@@ -10,15 +10,19 @@ import numpy as np
 from app.evaluation.curves import Ranking
 from app.evaluation.uncertainty import accuracy_interval, auc_interval, calibration
 from app.model.arrays import Floats, Ints, Label, Truth
+from app.model.families import Family, Tweedie
 from app.model.labels import label_text
 from app.model.model import ABSTAIN, Model, decide
+from app.model.weights import as_count, mean, of_rows, variance
 from app.results.metrics import Baseline, ClassCurves, ClassReport, Measures, Summary
 from app.results.reports import Report
 
-ScoreName = Literal["auc", "accuracy", "average_precision", "log_loss", "r2", "mse", "rmse", "mae"]
+ScoreName = Literal[
+    "auc", "accuracy", "average_precision", "log_loss", "r2", "mse", "rmse", "mae", "deviance"
+]
 CLASS_SCORES: tuple[ScoreName, ...] = ("accuracy", "auc", "average_precision", "log_loss")
 REGRESSION_SCORES: tuple[ScoreName, ...] = ("r2", "mse", "rmse", "mae")
-LOWER_IS_BETTER = ("log_loss", "mse", "rmse", "mae")
+LOWER_IS_BETTER = ("log_loss", "mse", "rmse", "mae", "deviance")
 
 
 @dataclass(frozen=True)
@@ -33,43 +37,90 @@ class Scored:
     """The outputs of a model without columns: the training rows' class shares, or their mean."""
     groups: Ints | None = None
     weights: Floats | None = None
+    exposures: Floats | None = None
+    """With them, `prior` is for one unit."""
+    family: Family | None = None
 
     @classmethod
     def from_data(cls, report: Report, model: Model) -> "Scored":
-        truth, outputs = report["truth"], report["outputs"]
-        return cls(truth, outputs, model.classes, model.positive, report["prior"], report["groups"])
+        return cls(
+            truth=report["truth"],
+            outputs=report["outputs"],
+            classes=model.classes,
+            positive=model.positive,
+            prior=report["prior"],
+            groups=report["groups"],
+            weights=report.get("weights"),
+            exposures=report.get("exposures"),
+            family=model.family,
+        )
+
+    def take(self, rows: Ints) -> "Scored":
+        return replace(
+            self,
+            truth=self.truth[rows],
+            outputs=self.outputs[rows],
+            groups=None if self.groups is None else self.groups[rows],
+            weights=of_rows(self.weights, rows),
+            exposures=of_rows(self.exposures, rows),
+        )
+
+    @property
+    def guesses(self) -> Floats:
+        """The outputs of a model without columns."""
+        guesses = np.broadcast_to(self.prior, self.outputs.shape)
+        return guesses if self.exposures is None else guesses * self.exposures[:, None]
 
     @cached_property
     def rankings(self) -> dict[int, Ranking]:
         """The positive class against the other, or each class against the rest."""
         labels = range(self.outputs.shape[1]) if self.positive is None else [self.positive]
-        return {label: Ranking(self.truth == label, self.outputs[:, label]) for label in labels}
+        return {
+            label: Ranking(self.truth == label, self.outputs[:, label], self.weights)
+            for label in labels
+        }
 
     @cached_property
     def auc_interval(self) -> tuple[float, float] | None:
-        return auc_interval(self.rankings.values(), self.truth, self.groups)
+        return auc_interval(self.rankings.values(), self.truth, self.groups, self.weights)
 
     def score(self, name: ScoreName, threshold: float | None) -> float | None:
         if name == "accuracy":
-            return float(np.mean(decide(self.outputs, self.positive, threshold) == self.truth))
+            return mean(decide(self.outputs, self.positive, threshold) == self.truth, self.weights)
         if name == "log_loss":
             epsilon = np.finfo(np.float64).eps
             own = self.outputs[np.arange(len(self.truth)), self.truth]
-            return float(-np.log(own.clip(epsilon, 1 - epsilon)).mean())
+            return mean(-np.log(own.clip(epsilon, 1 - epsilon)), self.weights)
         if name == "auc":
             return mean_of_defined([ranking.auc() for ranking in self.rankings.values()])
         if name == "average_precision":
             return mean_of_defined([r.average_precision() for r in self.rankings.values()])
+        if name == "deviance":
+            return self._deviance()
         errors = self.truth - self.outputs[:, 0]
         if name == "mae":
-            return float(np.abs(errors).mean())
-        mse = float(errors @ errors) / len(errors)
+            return mean(np.abs(errors), self.weights)
+        mse = (
+            float(errors @ errors) / len(errors)
+            if self.weights is None
+            else mean(errors**2, self.weights)
+        )
         if name == "r2":
-            return 1 - mse / float(self.truth.var()) if np.ptp(self.truth) else None
+            return 1 - mse / variance(self.truth, self.weights) if np.ptp(self.truth) else None
         return mse if name == "mse" else math.sqrt(mse)
+
+    def _deviance(self) -> float | None:
+        """None if a true value is outside the family's range."""
+        assert isinstance(self.family, Tweedie)
+        if not self.family.admits(float(self.truth.min())):
+            return None
+        deviances = self.family.deviances(self.truth, self.outputs[:, 0])
+        return float(deviances.sum() if self.weights is None else deviances @ self.weights)
 
     @property
     def score_names(self) -> tuple[ScoreName, ...]:
+        if isinstance(self.family, Tweedie):
+            return (*REGRESSION_SCORES, "deviance")
         return REGRESSION_SCORES if self.classes is None else CLASS_SCORES
 
     def scores(self, threshold: float | None) -> Summary:
@@ -85,7 +136,7 @@ class Scored:
         return summary
 
     def baseline(self) -> Baseline:
-        guessing = replace(self, outputs=np.broadcast_to(self.prior, self.outputs.shape))
+        guessing = replace(self, outputs=self.guesses)
         guess = self.classes[self.prior.argmax()] if self.classes else float(self.prior[0])
         return Baseline(**guessing.scores(None), prediction=guess)
 
@@ -99,19 +150,21 @@ class Scored:
         decided = decide(self.outputs, self.positive, threshold)
         answered = decided != ABSTAIN
         cells = (self.truth * count + decided)[answered].astype(np.intp)
-        matrix = np.bincount(cells, minlength=count**2).reshape(count, count)
-        support = np.bincount(self.truth.astype(np.intp), minlength=count)
+        matrix = np.bincount(cells, of_rows(self.weights, answered), count**2).reshape(count, count)
+        support = np.bincount(self.truth.astype(np.intp), self.weights, count)
         metrics["classes"] = self.classes
         metrics["positive_class"] = None if self.positive is None else self.classes[self.positive]
         metrics["threshold"] = threshold
         metrics["auc_ci"] = self.auc_interval
-        metrics["accuracy_ci"] = accuracy_interval(decided == self.truth, self.groups)
-        metrics["calibration"] = calibration(self.truth, self.outputs, self.positive)
-        metrics["confusion_matrix"] = matrix.tolist()
+        metrics["accuracy_ci"] = accuracy_interval(decided == self.truth, self.groups, self.weights)
+        metrics["calibration"] = calibration(self.truth, self.outputs, self.positive, self.weights)
+        metrics["confusion_matrix"] = [list(map(as_count, row)) for row in matrix.tolist()]
         metrics["report"] = _report(matrix, support, self.classes)
         if self.positive is None:
             metrics["per_class"] = self.curves(max_points)
-            metrics["abstained"] = int((~answered).sum())
+            metrics["abstained"] = as_count(
+                (~answered).sum() if self.weights is None else self.weights[~answered].sum()
+            )
         else:
             metrics["roc"] = self.rankings[self.positive].roc(max_points)
             metrics["pr"] = self.rankings[self.positive].precision_recall(max_points)
@@ -135,19 +188,19 @@ def mean_of_defined(values: list[float | None]) -> float | None:
     return sum(defined) / len(defined) if defined else None
 
 
-def _report(matrix: Ints, support: Ints, classes: list[Label]) -> ClassReport:
+def _report(matrix: Truth, support: Truth, classes: list[Label]) -> ClassReport:
     """As `classification_report(output_dict=True, zero_division=0)`."""
     hits, predicted = matrix.diagonal(), matrix.sum(axis=0)
     columns = {
-        "precision": hits / np.maximum(predicted, 1),
-        "recall": hits / np.maximum(support, 1),
-        "f1-score": 2 * hits / np.maximum(predicted + support, 1),
+        "precision": hits / np.where(predicted, predicted, 1),
+        "recall": hits / np.where(support, support, 1),
+        "f1-score": 2 * hits / np.where(hits, predicted + support, 1),
     }
     occurs = (predicted + support) > 0
 
-    def row(weights: Truth, rows: int) -> dict[str, float]:
+    def row(weights: Truth, rows: float) -> dict[str, float]:
         means = {name: float(np.average(v, weights=weights)) for name, v in columns.items()}
-        return means | {"support": int(rows)}
+        return means | {"support": as_count(rows)}
 
     indexes = np.arange(len(classes))
     return {

@@ -6,6 +6,7 @@ import numpy as np
 
 from app.evaluation.curves import Ranking, thinned
 from app.model.arrays import Floats
+from app.model.weights import as_count
 from app.results.metrics import ChosenPoint, OperatingPoint
 
 
@@ -19,8 +20,8 @@ class Goals:
 
 def _point(ranking: Ranking, threshold: float, goals: Goals) -> OperatingPoint:
     reached = len(ranking.thresholds) - np.searchsorted(ranking.thresholds[::-1], threshold)
-    tp = int(ranking.hits[reached - 1]) if reached else 0
-    fp = int(ranking.false_alarms[reached - 1]) if reached else 0
+    tp = as_count(ranking.hits[reached - 1]) if reached else 0
+    fp = as_count(ranking.false_alarms[reached - 1]) if reached else 0
     fn = ranking.positives - tp
     point = OperatingPoint(
         threshold=threshold,
@@ -58,10 +59,10 @@ def _choose(ranking: Ranking, goals: Goals) -> dict[str, float | None]:
         return threshold if merit.max() > -np.inf else None
 
     tp, fp, precision = ranking.hits, ranking.false_alarms, ranking.precision
-    recall = tp / max(ranking.positives, 1)
+    recall = tp / (ranking.positives or 1)
     chosen = {
         "f1": best(2 * tp / (tp + fp + ranking.positives)),
-        "youden": best(recall - fp / max(ranking.negatives, 1)),
+        "youden": best(recall - fp / (ranking.negatives or 1)),
     }
     if goals.min_precision is not None:
         chosen["min_precision"] = best(np.where(precision >= goals.min_precision, recall, -np.inf))

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from app.evaluation.curves import Ranking
-from app.model.arrays import Floats, Ints, Mask
+from app.model.arrays import Floats, Ints, Mask, Truth
+from app.model.weights import are_repeats, as_count, mean
 from app.results.metrics import Calibration, CalibrationBin
 
 Z = 1.959963984540054
@@ -14,7 +15,7 @@ _BINS = 10
 
 
 def auc_interval(
-    rankings: Iterable[Ranking], truth: Ints, groups: Ints | None
+    rankings: Iterable[Ranking], truth: Ints, groups: Ints | None, weights: Floats | None = None
 ) -> tuple[float, float] | None:
     """DeLong's, on the logit scale. The mean of several AUCs has the mean of their influences."""
     defined = [(ranking, auc) for ranking in rankings if (auc := ranking.auc()) is not None]
@@ -25,11 +26,12 @@ def auc_interval(
     for ranking, _ in defined:
         influence += ranking.influence() / len(defined)
     if groups is None:
-        counts = np.bincount(truth)
-        centred = influence - (np.bincount(truth, influence) / np.maximum(counts, 1))[truth]
-        error = math.sqrt(centred**2 @ (counts / np.maximum(counts - 1, 1))[truth])
-    else:
-        error = _error_by_groups(influence, groups)
+        totals = np.bincount(truth, weights)
+        means = np.bincount(truth, _weighted(influence, weights)) / np.where(totals, totals, 1)
+        counts = totals if are_repeats(weights) else np.bincount(truth)
+        widening = np.sqrt(counts / np.maximum(counts - 1, 1))
+        influence = (influence - means[truth]) * widening[truth]
+    error = standard_error(influence, groups, weights)
     if error < 1e-12 or not 0 < auc < 1:
         return None
     logit = math.log(auc / (1 - auc))
@@ -37,13 +39,18 @@ def auc_interval(
     return 0.5 + 0.5 * math.tanh((logit - reach) / 2), 0.5 + 0.5 * math.tanh((logit + reach) / 2)
 
 
-def accuracy_interval(correct: Mask, groups: Ints | None) -> tuple[float, float] | None:
-    """Wilson's. Grouped rows count as the fewer independent rows that they are worth."""
-    share, rows = float(correct.mean()), float(len(correct))
+def accuracy_interval(
+    correct: Mask, groups: Ints | None, weights: Floats | None = None
+) -> tuple[float, float] | None:
+    """Wilson's. Grouped or weighted rows count as the independent rows that they are worth."""
+    share, rows = mean(correct, weights), float(len(correct))
+    if weights is not None:
+        total = float(weights.sum())
+        rows = total if are_repeats(weights) else total**2 / float(weights @ weights)
     if groups is not None:
         if (count := len(np.unique(groups))) < 2:
             return None
-        error = _error_by_groups((correct - share) / rows, groups)
+        error = mean_error(correct.astype(float), groups, weights)
         rows = min(rows, share * (1 - share) / error**2) if error > 1e-12 else count
     centre = share + Z**2 / (2 * rows)
     reach = Z * math.sqrt(share * (1 - share) / rows + Z**2 / (4 * rows**2))
@@ -51,12 +58,22 @@ def accuracy_interval(correct: Mask, groups: Ints | None) -> tuple[float, float]
     return max((centre - reach) / scale, 0), min((centre + reach) / scale, 1)
 
 
-def mean_error(values: Floats, groups: Ints | None) -> float:
+def mean_error(values: Floats, groups: Ints | None, weights: Floats | None = None) -> float:
     """The standard error of a mean."""
-    influence = (values - values.mean()) / len(values)
-    if groups is None:
-        return float(np.linalg.norm(influence))
-    return _error_by_groups(influence, groups)
+    total = len(values) if weights is None else weights.sum()
+    return standard_error((values - mean(values, weights)) / total, groups, weights)
+
+
+def standard_error(influence: Floats, groups: Ints | None, weights: Floats | None) -> float:
+    """Of a score, from each row's pull on it for a weight of 1."""
+    pulls = _weighted(influence, weights)
+    if groups is not None:
+        return _error_by_groups(pulls, groups)
+    return math.sqrt(pulls @ (influence if are_repeats(weights) else pulls))
+
+
+def _weighted(values: Truth, weights: Floats | None) -> Floats:
+    return values if weights is None else values * weights
 
 
 def _error_by_groups(influence: Floats, groups: Ints) -> float:
@@ -73,25 +90,28 @@ def _error_by_groups(influence: Floats, groups: Ints) -> float:
     return float(np.std(sums)) * math.sqrt(count / freedom) * t_over_z
 
 
-def calibration(truth: Ints, outputs: Floats, positive: int | None) -> Calibration:
+def calibration(
+    truth: Ints, outputs: Floats, positive: int | None, weights: Floats | None = None
+) -> Calibration:
     """Of the positive class's probability; with more classes, of the likeliest's."""
     if positive is None:
         predicted, happened = outputs.max(axis=1), outputs.argmax(axis=1) == truth
-        brier = np.mean((outputs**2).sum(axis=1) - 2 * outputs[np.arange(len(truth)), truth] + 1)
+        brier = (outputs**2).sum(axis=1) - 2 * outputs[np.arange(len(truth)), truth] + 1
     else:
         predicted, happened = outputs[:, positive], truth == positive
-        brier = np.mean((predicted - happened) ** 2)
+        brier = (predicted - happened) ** 2
     place = np.searchsorted(np.linspace(0, 1, _BINS + 1)[1:-1], predicted)
-    rows = np.bincount(place)
-    expected, observed = np.bincount(place, predicted), np.bincount(place, happened)
+    rows = np.bincount(place, weights)
+    expected = np.bincount(place, _weighted(predicted, weights))
+    observed = np.bincount(place, _weighted(happened, weights))
     bins = [
         CalibrationBin(
             low=i / _BINS,
             high=(i + 1) / _BINS,
-            rows=int(rows[i]),
+            rows=as_count(rows[i]),
             predicted=float(expected[i] / rows[i]),
             observed=float(observed[i] / rows[i]),
         )
         for i in np.flatnonzero(rows).tolist()
     ]
-    return Calibration(brier=float(brier), bins=bins)
+    return Calibration(brier=mean(brier, weights), bins=bins)

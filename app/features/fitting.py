@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from app.model.arrays import Inputs, Ints, Matrix
+from app.model.arrays import Floats, Inputs, Ints, Matrix
 from app.model.encoder import Encoder
 from app.model.fields import CategoryField
 from app.model.profile import LevelProfile, NumberProfile, Profile
@@ -19,21 +19,29 @@ _BLOCK_CELLS = 2**19
 
 
 def fit_encoder(
-    signature: Signature, columns: list[Column], rows: Ints, encoding: Encoding
+    signature: Signature,
+    columns: list[Column],
+    rows: Ints,
+    encoding: Encoding,
+    weights: Floats | None = None,
 ) -> Encoder:
+    """`weights` are those of `rows`."""
+
     def fit(column: Column) -> list[Term]:
-        field, profile = column.field, _profile(column, rows)
+        field, profile = column.field, _profile(column, rows, weights)
         return [term for kind in TERMS for term in kind.fit(field, profile, encoding)]
 
+    columns = [column for column in columns if column.name != signature.exposure]
     numbers_first = sorted(columns, key=lambda column: not column.is_numeric)
     by_column = parallel_map(fit, numbers_first, len(rows) * len(columns))
     return Encoder(signature, [term for terms in by_column for term in terms])
 
 
-def _profile(column: Column, rows: Ints) -> Profile:
+def _profile(column: Column, rows: Ints, weights: Floats | None) -> Profile:
+    values = column.values.take(rows)
     if isinstance(column.field, CategoryField):
-        return LevelProfile.empty(len(column.field.levels)).update(column.values.take(rows))
-    return NumberProfile().update(column.values.take(rows))
+        return LevelProfile.empty(len(column.field.levels)).update(values, weights)
+    return NumberProfile().update(values, weights)
 
 
 def encode(encoder: Encoder, columns: list[Column], rows: Ints) -> Matrix:
@@ -44,14 +52,16 @@ def encode(encoder: Encoder, columns: list[Column], rows: Ints) -> Matrix:
     levels = [column.values for column in columns if not column.is_numeric]
     step = max(_BLOCK_CELLS // len(columns), 2048)
 
-    def fill(start: int) -> None:
+    def fill(start: int) -> Floats | None:
         block = slice(start, start + step)
         inputs = Inputs(_take(numbers, rows[block], float), _take(levels, rows[block], np.int32))
         matrix, _ = encoder.transform(inputs)
         dense[block], codes[block] = matrix.dense, matrix.codes
+        return matrix.offset
 
-    parallel_map(fill, range(0, len(rows), step), len(rows) * len(columns))
-    return Matrix(dense, codes, encoder.width)
+    by_block = parallel_map(fill, range(0, len(rows), step), len(rows) * len(columns))
+    offsets = [offset for offset in by_block if offset is not None]
+    return Matrix(dense, codes, encoder.width, offset=np.concatenate(offsets) if offsets else None)
 
 
 def _take(columns: list[NDArray[Any]], rows: Ints, dtype: type) -> NDArray[Any]:

@@ -12,6 +12,7 @@ from app.inputs import Options
 from app.model.arrays import Floats, Ints, Matrix, Truth
 from app.model.families import ONE_VERSUS_REST, SIGMOID, SOFTMAX, SQUARED_ERROR, Family
 from app.model.scorers import Layer, Layers, Scorer
+from app.model.weights import are_repeats
 from app.results.metrics import Task
 from app.results.reports import Epoch
 
@@ -48,6 +49,15 @@ class TrainingSet:
         """How many rows these stand for."""
         return len(self.matrix) if self.given_weights is None else float(self.given_weights.sum())
 
+    @property
+    def has_class_weights(self) -> bool:
+        return self.class_count > 0 and self.row_weights is not self.given_weights
+
+    def freedom(self, parameters: int) -> float:
+        """What is left to estimate the errors' size from."""
+        rows = self.total_weight if are_repeats(self.given_weights) else len(self.matrix)
+        return rows - parameters
+
     def usual_family(self, outputs: int) -> Family:
         if not self.class_count:
             return SQUARED_ERROR
@@ -58,7 +68,7 @@ class TrainingSet:
 class Covariance:
     root: Floats | None
     """[intercept and matrix columns, output, m]; times its transpose, the covariance."""
-    freedom: int | None = None
+    freedom: float | None = None
     sigma: float = 0.0
     separating: list[int] = field(default_factory=list)
     """Matrix columns along which the likelihood rises for ever."""
@@ -115,6 +125,10 @@ class Learner(Options):
 
     def settled(self, rows: int, random_state: int) -> Self:
         """With the defaults that depend on the data filled in."""
+        return self
+
+    def for_total_weight(self, total: float) -> Self:
+        """With the defaults that depend on how many rows the training rows stand for."""
         return self
 
     def memory(self, rows: int, width: int, outputs: int) -> int:

@@ -40,7 +40,7 @@ class FamilyChoice(Learner):
         if has_classes:
             detail = f"The family {name} is for a number, and the target has classes."
             raise Invalid("ignored_hyperparameter", f"{detail} Remove it, or set task=regression.")
-        if lowest < 0 or (lowest == 0 and family.power >= 2):
+        if not family.admits(lowest):
             needs = "above 0" if family.power >= 2 else "of 0 or more"
             other = "'gaussian'" if lowest else "'tweedie' with a power below 2"
             raise Invalid(

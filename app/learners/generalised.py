@@ -84,7 +84,7 @@ class Generalised(Descent, LinearLearner):
         """`summed_l2` is the weight of Σw² beside the summed loss, by `C` or `alpha`."""
         from app.learners.solvers import minibatch
 
-        l2 = self.l2 if self.uses_l2 else summed_l2 / len(data.matrix)
+        l2 = self.l2 if self.uses_l2 else summed_l2 / data.total_weight
         start = self.initial_weights
         if start and (outputs > 1 or len(start.weights) != data.matrix.width):
             raise Invalid(

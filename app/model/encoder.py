@@ -31,6 +31,7 @@ class Encoder:
         self.dense_width = sum(len(term.names) for term in dense)
         for column in range(self.dense_width):
             self.parts[self.owners[column]].dense.append(column)
+        self._exposure = signature.places[signature.exposure] if signature.exposure else None
         self.block_count = 0
         self._dense: list[Transform] = []
         self._coded: list[Transform] = []
@@ -59,7 +60,8 @@ class Encoder:
         notes: list[Note] = []
         dense = _side_by_side(self._dense, inputs, notes, inputs.numbers)
         codes = _side_by_side(self._coded, inputs, notes, inputs.levels)
-        return Matrix(dense, codes, self.width), notes
+        offset = None if self._exposure is None else np.log(inputs.numbers[:, self._exposure])
+        return Matrix(dense, codes, self.width, offset=offset), notes
 
     def to_data(self) -> list[dict[str, Any]]:
         return [{"kind": term.kind, **asdict(term)} for term in self.terms]

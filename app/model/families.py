@@ -42,6 +42,8 @@ class Family(ABC):
     """What Keras calls a last layer with this link."""
     power: float | None = None
     """Under a log link, the variance is in proportion to the mean to this power."""
+    has_dispersion = False
+    """Whether the errors' size is estimated, and doesn't follow from the mean."""
     has_classes = False
     is_rescalable = False
     """Whether shifting and scaling the truth only shifts and scales the best scores."""
@@ -82,7 +84,7 @@ class Family(ABC):
 
 class SquaredError(Family):
     link, activation = "identity", "linear"
-    is_rescalable = True
+    is_rescalable = has_dispersion = True
 
     def outputs(self, scores: Floats) -> Floats:
         return scores
@@ -109,8 +111,8 @@ class Tweedie(Family):
     link, activation = "log", "exponential"
     power: float
 
-    def __init__(self, power: float) -> None:
-        self.power = float(power)
+    def __init__(self, power: float, has_dispersion: bool = True) -> None:
+        self.power, self.has_dispersion = float(power), has_dispersion
 
     def outputs(self, scores: Floats) -> Floats:
         return _exp(scores)
@@ -150,6 +152,9 @@ class Tweedie(Family):
 
     def _pull(self, scores: Floats, truth: Truth) -> Floats:
         return truth if self.power == 1 else truth * _exp((1 - self.power) * scores)
+
+    def admits(self, truth: float) -> bool:
+        return truth > 0 or (truth == 0 and self.power < 2)
 
     def deviances(self, truth: Truth, means: Floats) -> Floats:
         return np.asarray(2 * self.loss(np.log(means)[None], truth).clip(0))
@@ -270,7 +275,7 @@ SIGMOID = Sigmoid()
 SOFTMAX = Softmax()
 ONE_VERSUS_REST = OneVersusRest()
 FAMILIES = {family.link: family for family in (SQUARED_ERROR, SIGMOID, SOFTMAX, ONE_VERSUS_REST)}
-POISSON = Tweedie(1)
+POISSON = Tweedie(1, has_dispersion=False)
 GAMMA = Tweedie(2)
 
 

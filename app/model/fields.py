@@ -130,6 +130,8 @@ class NumberField(Field):
     """It holds 0 and 1, which may be spelled false and true."""
     largest: float = LARGEST_NUMBER
     """Of a number without a % sign. Low for percentages, where 12 would silently be 1200%."""
+    required: Literal["above 0", "of 0 or more"] | None = None
+    """For an exposure or a weight, which is never missing."""
 
     @cached_property
     def na_numbers(self) -> list[float]:
@@ -145,6 +147,12 @@ class NumberField(Field):
         return number
 
     def read(self, cell: object) -> float:
+        number = self._number(cell)
+        if self.required and not (number > 0 or (number == 0 and self.required != "above 0")):
+            raise BadCell(f"a number {self.required}")
+        return number
+
+    def _number(self, cell: object) -> float:
         number: float | None
         largest = self.largest
         if isinstance(cell, float) and math.isfinite(cell):
@@ -167,7 +175,8 @@ class NumberField(Field):
 
     def read_column(self, cells: Cells) -> Reading:
         values = cells.plain_numbers(self.decimal)
-        rows = np.flatnonzero(np.isnan(values) | in_doubt(values, self.largest, self.na_numbers))
+        unsure = ~(values > 0) if self.required else np.isnan(values)
+        rows = np.flatnonzero(unsure | in_doubt(values, self.largest, self.na_numbers))
         if not len(rows):
             return Reading(values, rows)
         rest = self._read_distinct(*cells.distinct(rows))

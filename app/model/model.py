@@ -68,6 +68,9 @@ class Model:
             prediction.explanation = explanation(
                 self.scorer, matrix, parts, self.means, outputs, self.positive
             )
+            if self.signature.exposure:
+                place = self.signature.names.index(self.signature.exposure)
+                prediction.explanation.shares[:, place] = matrix.offset
         if interval is not None:
             assert self.spread is not None
             prediction.intervals = intervals(self.spread, matrix, outputs, interval)

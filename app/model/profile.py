@@ -1,51 +1,65 @@
 """What is known of a column's values: enough to fit its terms. Profiles of parts can be merged."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from app.model.arrays import Floats, Ints
+from app.model.arrays import Floats, Ints, Truth
 from app.model.fields import BLANK
+from app.model.weights import mean, of_rows, variance
 
 
 @dataclass(frozen=True)
 class NumberProfile:
     present: tuple[Floats, ...] = ()
     """The values themselves, in parts, so that quantiles are exact."""
-    count: int = 0
-    missing: int = 0
+    weights: tuple[Floats, ...] = ()
+    """Of the values, if the rows have any. Every figure is then as if rows were repeated."""
+    count: float = 0
+    missing: float = 0
     mean: float = 0.0
     squares: float = 0.0
     """The sum of squared distances from the mean."""
     low: float = math.inf
     high: float = -math.inf
 
-    def update(self, values: Floats) -> Self:
+    def update(self, values: Floats, weights: Floats | None = None) -> Self:
         """With these values too. NaN is missing."""
         gaps = np.isnan(values)
-        missing = int(np.count_nonzero(gaps))
+        missing = int(np.count_nonzero(gaps)) if weights is None else float(weights[gaps].sum())
         present = values[~gaps] if missing else values
         if not len(present):
             return self.merge(NumberProfile(missing=missing))
+        weights = of_rows(weights, ~gaps)
+        count = len(present) if weights is None else float(weights.sum())
         block = NumberProfile(
             present=(present,),
-            count=len(present),
+            weights=() if weights is None else (weights,),
+            count=count,
             missing=missing,
-            mean=float(present.mean()),
-            squares=float(present.var()) * len(present),
+            mean=mean(present, weights),
+            squares=variance(present, weights) * count,
             low=float(present.min()),
             high=float(present.max()),
         )
         return self.merge(block)
 
+    def filled(self, fill: float) -> Self:
+        """With `fill` in place of each missing value."""
+        whole = replace(self, missing=0)
+        if self.missing and (self.weights or not self.count):
+            return whole.update(np.array([fill]), np.array([self.missing], float))
+        return whole.update(np.full(int(self.missing), fill))
+
     def merge(self, other: "NumberProfile") -> Self:
         count = self.count + other.count
-        gap, share = other.mean - self.mean, other.count / max(count, 1)
+        gap, share = other.mean - self.mean, other.count / (count or 1)
         return type(self)(
             present=self.present + other.present,
+            weights=self.weights + other.weights,
             count=count,
             missing=self.missing + other.missing,
             mean=self.mean + gap * share,
@@ -68,24 +82,30 @@ class NumberProfile:
         """By one selection, where `np.median` makes three. 0 if there are no values."""
         if not self.count:
             return 0.0
-        middle, values = self.count // 2, np.concatenate(self.present)
+        values = np.concatenate(self.present)
+        if self.weights:
+            order = values.argsort()
+            reached = np.cumsum(np.concatenate(self.weights)[order])
+            either_side = reached[-1] / 2 * np.array([1 - 1e-12, 1 + 1e-12])
+            return float((values[order[np.searchsorted(reached, either_side)]] / 2).sum())
+        middle = len(values) // 2
         values.partition(middle)
-        if self.count % 2:
+        if len(values) % 2:
             return float(values[middle])
         return float(values[middle] / 2 + values[:middle].max() / 2)
 
 
 @dataclass(frozen=True)
 class LevelProfile:
-    counts: Ints
-    """Of each of the field's levels, and last of blanks."""
+    counts: Truth
+    """Of each of the field's levels, and last of blanks. Sums of weights, if the rows have any."""
 
     @classmethod
     def empty(cls, levels: int) -> Self:
         return cls(np.zeros(levels + 1, np.int64))
 
-    def update(self, codes: Ints) -> Self:
-        blank_first = np.bincount(codes - BLANK, minlength=len(self.counts))
+    def update(self, codes: Ints, weights: Floats | None = None) -> Self:
+        blank_first = np.bincount(codes - BLANK, weights, len(self.counts))
         return self.merge(LevelProfile(np.roll(blank_first, -1)))
 
     def merge(self, other: "LevelProfile") -> Self:

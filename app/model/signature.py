@@ -27,6 +27,9 @@ class Signature:
     """It has no levels, since they would be a list of the training file's ids."""
     headerless_width: int | None = None
     """The columns of a training file that had no names, by which they were known by place."""
+    weight: Field | None = None
+    exposure: str | None = None
+    """The feature that has no terms, since it multiplies the mean as it is."""
 
     @cached_property
     def names(self) -> list[str]:
@@ -70,6 +73,7 @@ class Signature:
             features=tuple(map(change, self.features)),
             target=change(self.target),
             group=self.group and change(self.group),
+            weight=self.weight and change(self.weight),
         )
 
     def to_data(self) -> dict[str, Any]:
@@ -81,6 +85,8 @@ class Signature:
             "target": saved(self.target),
             "group": self.group and saved(self.group),
             "headerless_width": self.headerless_width,
+            "weight": self.weight and saved(self.weight),
+            "exposure": self.exposure,
         }
 
     @classmethod
@@ -94,4 +100,6 @@ class Signature:
             target=loaded(data["target"]),
             group=data["group"] and loaded(data["group"]),
             headerless_width=data["headerless_width"],
+            weight=data["weight"] and loaded(data["weight"]),
+            exposure=data["exposure"],
         )

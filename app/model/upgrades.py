@@ -68,6 +68,8 @@ def _from_format_1(old: Data, card: Mapping[str, Any]) -> Data:
             "target": target,
             "group": group,
             "headerless_width": old["headerless_width"],
+            "weight": None,
+            "exposure": None,
         },
         "terms": terms,
         "scorer": {

@@ -7,6 +7,8 @@ from app.model.arrays import Label
 from app.results.base import ModelRef, Result
 
 Task = Literal["classification", "regression"]
+Count = int | float
+"""Of rows; with `weight`, the sum of their weights."""
 SplitKind = Literal["random", "stratified", "grouped", "latest", "none"]
 
 
@@ -20,12 +22,15 @@ class Summary(Result, total=False):
     mse: float | None
     rmse: float | None
     mae: float | None
+    deviance: float | None
+    """Of a log-link family, summed over the rows. `null` if a true value is out of its range."""
 
 
 class Baseline(Summary):
     """The scores of always guessing the training rows' commonest class, or their mean."""
 
     prediction: Label
+    """With an exposure, for one unit of it."""
 
 
 class Roc(Result):
@@ -52,7 +57,7 @@ class ClassCurves(Result):
 class CalibrationBin(Result):
     low: float
     high: float
-    rows: int
+    rows: Count
     predicted: float
     observed: float
 
@@ -77,13 +82,13 @@ class Measures(Summary):
     threshold: NotRequired[float | None]
     roc: NotRequired[Roc | None]
     pr: NotRequired[PrecisionRecall | None]
-    confusion_matrix: NotRequired[list[list[int]] | None]
+    confusion_matrix: NotRequired[list[list[Count]] | None]
     """Rows are true classes."""
     report: NotRequired[ClassReport | None]
     """As scikit-learn's `classification_report(output_dict=True)`."""
     per_class: NotRequired[dict[str, ClassCurves] | None]
     """Each of three or more classes against the rest."""
-    abstained: NotRequired[int | None]
+    abstained: NotRequired[Count | None]
     """Rows whose likeliest class fell below the threshold. They count as wrong."""
 
 
@@ -125,10 +130,10 @@ class OperatingPoint(Result):
     precision: float | None
     recall: float | None
     f1: float | None
-    tp: int
-    fp: int
-    fn: int
-    tn: int
+    tp: Count
+    fp: Count
+    fn: Count
+    tn: Count
     cost: NotRequired[float | None]
 
 

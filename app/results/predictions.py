@@ -24,8 +24,8 @@ class Predictions(Result):
     """For each row, in the order of `classes`."""
     warnings: list[RowWarning]
     contributions: NotRequired[list[dict[str, float]] | None]
-    """With `baseline`, they add up to the row's score: the prediction, the positive class's
-    log-odds, or the likeliest class's logit."""
+    """With `baseline`, they add up to the row's score: the prediction (its log, under a log
+    link), the positive class's log-odds, or the likeliest class's logit."""
     baseline: NotRequired[list[float] | None]
     """The score of an average training row."""
     intervals: NotRequired[list[tuple[float, float]] | None]

@@ -28,6 +28,10 @@ class Coefficient(Result, _OfClass):
     odds_ratio: NotRequired[float | None]
     odds_ratio_low: NotRequired[float | None]
     odds_ratio_high: NotRequired[float | None]
+    rate_ratio: NotRequired[float | None]
+    """Under a log link, what one more unit multiplies the prediction by."""
+    rate_ratio_low: NotRequired[float | None]
+    rate_ratio_high: NotRequired[float | None]
 
 
 class CoefficientTable(Result):
@@ -108,7 +112,8 @@ class Diagnosis(Result):
     permutation_importance: PermutationImportance
     """On held-out rows, largest first."""
     assumptions: NotRequired[dict[str, Assumption] | None]
-    """`linearity`, `homoscedasticity`, `independence` and `normality`."""
+    """`linearity`, `homoscedasticity`, `independence` and `normality`. Under a log link,
+    `dispersion` and `independence`."""
     variance_inflation: NotRequired[list[Inflation] | None]
     rows_used: dict[str, int]
     """By each figure. Fewer than there are means a sample, drawn with `seed`."""
@@ -132,6 +137,7 @@ class Tuning(Result):
     chosen_on: Literal["train", "out_of_fold"]
     positive: Mask
     scores: Floats
+    weights: NotRequired[Floats | None]
 
 
 class Report(Result):
@@ -142,6 +148,8 @@ class Report(Result):
     outputs: Floats
     prior: Floats
     groups: Ints | None
+    weights: NotRequired[Floats | None]
+    exposures: NotRequired[Floats | None]
     context: Context
     history: list[Epoch]
     diagnostics: Diagnosis

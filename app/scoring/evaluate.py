@@ -8,8 +8,8 @@ import numpy as np
 
 from app.errors import Finding, Invalid, counted, finding, listed, quoted
 from app.evaluation.metrics import Scored
-from app.model.arrays import Truth
-from app.model.fields import BLANK, UNSEEN
+from app.model.arrays import Floats, Mask, Truth
+from app.model.fields import BLANK, UNSEEN, Field
 from app.model.model import Model
 from app.scoring.file_rows import FileRows, open_rows
 from app.settings import Limits
@@ -27,27 +27,38 @@ class Labelled(NamedTuple):
 
 def score_labelled(path: Path, options: ReadOptions, limits: Limits, model: Model) -> Labelled:
     truths, outputs, ids, dropped = [], [], TextGatherer(), DroppedRows()
+    weights, exposures = [], []
     noted: dict[str, Counter[str]] = defaultdict(Counter)
     with open_rows(path, options, limits, model.signature, with_target=True) as rows:
         group = rows.signature.group
         if group and group.name not in rows.places:
             group = None
+        weight, exposure = rows.signature.weight, rows.signature.exposure
         for whole_batch in rows.source.batches():
             dropped.add(whole_batch)
             batch = whole_batch.data()
             truths.append(_truth(rows, batch, model))
-            prediction = model.predict(rows.read_strictly(batch))
+            prediction = model.predict(inputs := rows.read_strictly(batch))
+            if weight and weight.name in rows.places:
+                weights.append(_weights(rows, batch, weight, _is_known(truths[-1], model)))
+            if exposure:
+                exposures.append(inputs.numbers[:, rows.signature.places[exposure]])
             outputs.append(prediction.outputs)
             for code, column, cells in prediction.notes:
                 noted[code][column] += int(cells.sum())
             if group:
                 ids.add(rows.cells(batch, group).series)
     truth = np.concatenate(truths) if truths else np.empty(0)
-    known = truth != BLANK if model.classes else ~np.isnan(truth)
+    known = _is_known(truth, model)
     if not known.any():
         target = quoted(model.signature.target.name)
         raise Invalid("empty_table", f"No row has a value of {target} to compare with.")
     findings = rows.source.findings + dropped.findings()
+    if weights and not (known := known & (np.concatenate(weights) > 0)).any():
+        raise Invalid("invalid_weight", "Every labelled row has a weight of 0. Give some more.")
+    if weight and not weights:
+        message = f"The file has no {quoted(weight.name)}, so every row counts once."
+        findings.append(finding("unweighted", message, [weight.name]))
     for kind, counts in sorted(noted.items()):
         message = f"{counted(counts.total(), 'cell')} of {listed(counts)} gave a {kind} warning."
         findings.append(finding(kind, message, counts))
@@ -57,8 +68,22 @@ def score_labelled(path: Path, options: ReadOptions, limits: Limits, model: Mode
         classes=model.classes,
         positive=model.positive,
         groups=Column(group, ids.cells()).groups[known] if group else None,
+        weights=np.concatenate(weights)[known] if weights else None,
+        exposures=np.concatenate(exposures)[known] if exposures else None,
+        family=model.family,
     )
     return Labelled(scored, int((~known).sum()), findings)
+
+
+def _is_known(truth: Truth, model: Model) -> Mask:
+    return np.asarray(truth != BLANK if model.classes else ~np.isnan(truth))
+
+
+def _weights(rows: FileRows, batch: Batch, field: Field, needed: Mask) -> Floats:
+    values, bad_rows = field.read_column(rows.cells(batch, field))
+    if len(bad_rows := bad_rows[needed[bad_rows]]):
+        raise rows.bad_cell(batch, field, int(bad_rows[0]))
+    return values
 
 
 def _truth(rows: FileRows, batch: Batch, model: Model) -> Truth:

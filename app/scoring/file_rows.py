@@ -73,8 +73,9 @@ def open_rows(
     with open_source(path, options, limits, wanted) as source:
         _check_width(source, signature, options)
         spelled = dict(zip(wanted, spelled_as(wanted, source.names, "The file"), strict=True))
-        if with_target and signature.group:
-            spelled |= match_names([signature.group.name], source.names)
+        if with_target:
+            optional = [field.name for field in (signature.group, signature.weight) if field]
+            spelled |= match_names(optional, source.names)
         for name in source.unreadable.keys() & spelled.values():
             raise source.unreadable[name]
         place = {name: i for i, name in enumerate(source.names)}
@@ -120,7 +121,7 @@ def _as_proven(
     """With the file's own decimal marks and date orders, which may take a pass over it."""
     marks: dict[str, str] = {}
     orders: dict[str, Counter[str]] = {}
-    for field in (*signature.features, signature.target, signature.group):
+    for field in (*signature.features, signature.target, signature.group, signature.weight):
         if field is None or field.name not in places:
             continue
         if isinstance(field, DateField) and not field.order:

@@ -108,13 +108,14 @@ def thresholds(version: Version, goals: Goals, max_points: int) -> Thresholds:
     if model.classes is None or model.positive is None or model.threshold is None:
         raise version.absent("operating points", "it doesn't have two classes")
     tuning, held_out = report["tuning"], version.scored.rankings[model.positive]
+    chosen_by = Ranking(tuning["positive"], tuning["scores"], tuning.get("weights"))
     return Thresholds(
         model=version.ref,
         positive_class=model.classes[model.positive],
         threshold=model.threshold,
         chosen_on=tuning["chosen_on"],
         evaluated_on="test" if report["context"]["evaluated_on"] == "test" else "train",
-        best=best_points(Ranking(tuning["positive"], tuning["scores"]), held_out, goals),
+        best=best_points(chosen_by, held_out, goals),
         points=operating_points(held_out, goals, max_points),
     )
 

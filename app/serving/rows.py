@@ -6,7 +6,7 @@ from dataclasses import asdict
 from functools import lru_cache
 from operator import itemgetter
 from types import GenericAlias
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 import msgspec
 import numpy as np
@@ -30,7 +30,7 @@ class RowReader:
         place = {name: i for i, name in enumerate(self.names)}
         self._numbers = [(place[field.name], field) for field in signature.numbers]
         self._categories = [(place[field.name], field) for field in signature.categories]
-        plain = [field for field in signature.numbers if isinstance(field, NumberField)]
+        plain = list(filter(_takes_plain_numbers, signature.numbers))
         self._is_all_numbers = len(plain) == len(self.names)
         self._na_numbers = list({number for field in plain for number in field.na_numbers})
         largest = {field.name: field.largest for field in plain}
@@ -85,10 +85,11 @@ class RowReader:
         inputs, faults = self._signature.read(cells, len(columns[0]))
         for field, rows in faults:
             cell = cells[field.name].cells[rows[0]]
+            or_null = "" if field.wanted_for(None) else ", or null for a missing value"
             raise Invalid(
                 "invalid_value",
                 f"Row {rows[0]}, column {quoted(field.name)}, has {quoted(cell)}. "
-                f"Send {field.wanted_for(cell)}, or null for a missing value.",
+                f"Send {field.wanted_for(cell)}{or_null}.",
             )
         # Stored row by row, as on every other path, so that sums round alike.
         return inputs._replace(numbers=np.ascontiguousarray(inputs.numbers))
@@ -97,7 +98,7 @@ class RowReader:
         """What the signature would read, in far fewer steps, if all numbers came as numbers."""
         rows = len(columns[0])
         numbers = [
-            columns[i] if isinstance(field, NumberField) else _read_all(field.read, columns[i])
+            columns[i] if _takes_plain_numbers(field) else _read_all(field.read, columns[i])
             for i, field in self._numbers
         ]
         floats = _as_array(msgspec.convert(numbers, _COLUMNS_OF_NUMBERS), rows)
@@ -133,6 +134,10 @@ class _JsonCells(NamedTuple):
         by_key = dict(zip(keys, cells, strict=True))
         codes = {key: code for code, key in enumerate(by_key)}
         return np.array([codes[key] for key in keys], np.intp), list(by_key.values())
+
+
+def _takes_plain_numbers(field: Field) -> TypeGuard[NumberField]:
+    return isinstance(field, NumberField) and not field.required
 
 
 def _as_in_json(field: Field) -> Field:

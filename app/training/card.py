@@ -62,4 +62,6 @@ def _example_row(model: Model) -> dict[str, float | str]:
         row[number.column] = date_text(number.median) if number.column in dates else number.median
     for term in model.encoder.of_kind(OneHot):
         row[term.column] = next(filter(None, [term.commonest, term.baseline, *term.levels]), "")
+    if model.signature.exposure:
+        row[model.signature.exposure] = 1.0
     return {name: row[name] for name in model.signature.names}

@@ -2,11 +2,18 @@
 
 import numpy as np
 
-from app.evaluation.assumptions import check_assumptions, variance_inflation
+from app.evaluation.assumptions import (
+    check_assumptions,
+    check_family,
+    none_tested,
+    variance_inflation,
+)
 from app.evaluation.importance import permutation_importance, single_feature_scores
 from app.model.arrays import Floats, Ints, Matrix, Truth
 from app.model.encoder import Encoder
+from app.model.families import Tweedie
 from app.model.fields import CategoryField
+from app.model.terms.one_hot import OneHot
 from app.model.terms.scaled import Scaled
 from app.results.reports import Diagnosis, Inflation, PlotSample, SingleFeature
 from app.tables.columns.column import Column
@@ -46,9 +53,9 @@ def diagnose(fitted: FittedModel, train: ScoredRows, held_out: ScoredRows, seed:
     most = min(_MOST_SHUFFLED_ROWS, 1e9 / (columns * repeats * cost))
     shuffled = sample_rows(held_out.scored.truth, most, has_classes, seed)
     diagnostics = Diagnosis(
-        single_feature=single_feature_scores(model, train.matrix[alone], train.scored.truth[alone]),
+        single_feature=single_feature_scores(model, train.matrix[alone], train.scored.take(alone)),
         permutation_importance=permutation_importance(
-            model, held_out.matrix[shuffled], held_out.scored.truth[shuffled], repeats, seed
+            model, held_out.matrix[shuffled], held_out.scored.take(shuffled), repeats, seed
         ),
         rows_used={"single_feature": len(alone), "permutation_importance": len(shuffled)},
         seed=seed,
@@ -72,13 +79,30 @@ def _add_assumptions(diagnostics: Diagnosis, fitted: FittedModel, train: ScoredR
             Inflation(column=term.column, vif=value)
             for term, value in zip(encoder.of_kind(Scaled), inflation, strict=True)
         ]
-    in_file_order = residuals[np.argsort(train.indexes)]
-    diagnostics["assumptions"] = check_assumptions(
-        in_file_order, sample, fitted.learner.has_intercept, float(truth.std())
-    )
-    rows_used = diagnostics["rows_used"]
-    rows_used.update(linearity=used, homoscedasticity=used, variance_inflation=used)
-    rows_used.update(independence=len(truth), normality=len(truth))
+    file_order, rows_used = np.argsort(train.indexes), diagnostics["rows_used"]
+    family, weights = fitted.model.family, train.scored.weights
+    rows_used["variance_inflation"] = used
+    if isinstance(family, Tweedie):
+        residuals = family.pearson_residuals(truth, train.scored.outputs[:, 0])
+        residuals *= 1 if weights is None else np.sqrt(weights)
+        freedom = fitted.data.freedom(_free_parameters(fitted))
+        found = check_family(residuals[file_order], freedom, family.has_dispersion)
+        rows_used.update(dict.fromkeys(found, len(truth)))
+    elif weights is not None:
+        found = none_tested("the rows have weights")
+    else:
+        has_intercept = fitted.learner.has_intercept
+        found = check_assumptions(residuals[file_order], sample, has_intercept, float(truth.std()))
+        rows_used.update(linearity=used, homoscedasticity=used)
+        rows_used.update(independence=len(truth), normality=len(truth))
+    diagnostics["assumptions"] = found
+
+
+def _free_parameters(fitted: FittedModel) -> int:
+    """Under a penalty each level has a column, and one of them follows from the others."""
+    encoder = fitted.model.encoder
+    spare = len(encoder.of_kind(OneHot)) if fitted.learner.penalised else 0
+    return encoder.width + fitted.learner.has_intercept - len(fitted.solution.aliased) - spare
 
 
 def plot_sample(plan: Plan, rows: Ints, single_feature: list[SingleFeature]) -> PlotSample:

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from app.errors import Finding, finding, listed
+from app.evaluation.assumptions import is_overdispersed
 from app.model.terms.missing_flag import MissingFlag
 from app.model.terms.one_hot import OneHot
 from app.model.terms.scaled import Scaled
+from app.results.reports import Diagnosis
 from app.training.fitting import FittedModel
 from app.training.plan import Plan
 
@@ -24,9 +26,10 @@ def fit_findings(plan: Plan, fitted: FittedModel, separating: list[str]) -> Iter
             "Raise max_iter, or use solver=auto and scaling=standard.",
         )
     if separating:
+        settle = "settle the class outright" if target.classes else "have only targets of 0"
         yield finding(
             "separation",
-            f"Some values of {listed(separating)} settle the class outright, so without a penalty "
+            f"Some values of {listed(separating)} {settle}, so without a penalty "
             "the weights grow without end. Use penalty 'l2', or merge rare levels.",
             separating,
         )
@@ -49,13 +52,19 @@ def fit_findings(plan: Plan, fitted: FittedModel, separating: list[str]) -> Iter
         names = listed(target.classes[i] for i in fitted.unseen_classes)
         message = f"No training row has {names}, so the model never predicts it. Add rows."
         yield finding("small_class", message, [target.name])
-    if fitted.data.row_weights is not None:
+    if fitted.data.has_class_weights:
         yield finding(
             "class_weight",
             "class_weight shifts the probabilities towards the heavier classes, so they are no "
             "longer real frequencies. To keep them, drop it and move the threshold instead.",
             [target.name],
         )
+
+
+def overdispersion(target: str, diagnostics: Diagnosis) -> Iterator[Finding]:
+    dispersion = (diagnostics.get("assumptions") or {}).get("dispersion")
+    if dispersion and is_overdispersed(dispersion):
+        yield finding("overdispersed", dispersion["message"], [target])
 
 
 def _constant_columns(fitted: FittedModel) -> list[str]:

@@ -13,6 +13,7 @@ from app.model.arrays import Floats, Ints, Matrix, Truth
 from app.model.encoder import Encoder
 from app.model.model import Model
 from app.model.terms.base import Encoding
+from app.model.weights import mean, of_rows
 from app.settings import MB
 from app.training.plan import Plan
 from app.training.progress import Progress
@@ -28,7 +29,7 @@ class FittedModel:
     data: TrainingSet
     solution: Solution
     prior: Floats
-    """The training rows' class shares, or their mean."""
+    """The training rows' class shares, or their mean; with an exposure, for one unit of it."""
 
     @property
     def unseen_classes(self) -> list[int]:
@@ -59,13 +60,17 @@ def fit_rows(
 ) -> FittedModel:
     """Only the final fit has a `progress`, and with it a learning curve on the held-out rows."""
     spec, target = plan.spec, plan.target
-    learner = learner.settled(len(rows), spec.random_state)
-    values, seen, row_weights = target.values[rows], np.empty(0, np.intp), None
+    weights = of_rows(plan.weights, rows)
+    total = len(rows) if weights is None else float(weights.sum())
+    learner = learner.settled(len(rows), spec.random_state).for_total_weight(total)
+    values, seen, row_weights = target.values[rows], np.empty(0, np.intp), weights
     class_count = len(target.classes or ())
-    prior = values.mean(keepdims=True)
+    prior = np.array([mean(values, weights)])
+    if (exposures := of_rows(plan.exposures, rows)) is not None:
+        prior /= mean(exposures, weights)
     if target.classes is not None:
-        counts = np.bincount(values, minlength=class_count)
-        prior = counts / len(rows)
+        counts = np.bincount(values, weights, class_count)
+        prior = counts / total
         seen = np.flatnonzero(counts)
         if len(seen) < 2:
             raise Invalid(
@@ -73,7 +78,8 @@ def fit_rows(
                 f"Every training row has the class {quoted(target.classes[seen[0]])}. Add rows of "
                 "another, or change the split (test_size=0 trains on every row).",
             )
-        row_weights = _row_weights(plan, learner, values, counts)
+        if (by_class := _class_weights(plan, learner, counts)) is not None:
+            row_weights = by_class[values] * (1 if weights is None else weights)
         values = np.searchsorted(seen, values) if len(seen) < class_count else values
     encoding = Encoding(
         scaling=spec.scaling,
@@ -82,13 +88,14 @@ def fit_rows(
         may_shift=learner.has_intercept,
         has_baselines=not learner.penalised,
     )
-    encoder = fit_encoder(plan.signature, plan.features, rows, encoding)
+    encoder = fit_encoder(plan.signature, plan.features, rows, encoding, weights)
     _check_size(plan, encoder, len(rows), learner)
     data = TrainingSet(
         matrix=encode(encoder, plan.features, rows),
         target=values,
         class_count=len(seen),
         row_weights=row_weights,
+        given_weights=weights,
         groups=None if plan.groups is None else plan.groups[rows],
         random_state=spec.random_state,
         positive=target.positive,
@@ -124,7 +131,9 @@ def _held_out(
     if len(seen):
         known = np.isin(truth, seen)
         rows, truth = rows[known], np.searchsorted(seen, truth[known])
-    return (encode(encoder, plan.features, rows), truth, None) if len(rows) else None
+    if not len(rows):
+        return None
+    return encode(encoder, plan.features, rows), truth, of_rows(plan.weights, rows)
 
 
 def score_rows(
@@ -140,21 +149,29 @@ def score_rows(
 def as_scored(plan: Plan, fitted: FittedModel, rows: Ints, outputs: Floats) -> Scored:
     target, groups = plan.target, None if plan.groups is None else plan.groups[rows]
     return Scored(
-        target.values[rows], outputs, target.classes, target.positive, fitted.prior, groups
+        truth=target.values[rows],
+        outputs=outputs,
+        classes=target.classes,
+        positive=target.positive,
+        prior=fitted.prior,
+        groups=groups,
+        weights=of_rows(plan.weights, rows),
+        exposures=of_rows(plan.exposures, rows),
+        family=fitted.model.family,
     )
 
 
-def _row_weights(plan: Plan, learner: Learner, labels: Ints, counts: Ints) -> Floats | None:
+def _class_weights(plan: Plan, learner: Learner, counts: Truth) -> Floats | None:
     asked = getattr(learner, "class_weight", None)
     if not asked:
         return None
     weights = np.ones(len(counts))
     if asked == "balanced":
-        weights = len(labels) / (np.count_nonzero(counts) * np.maximum(counts, 1))
+        weights = counts.sum() / (np.count_nonzero(counts) * np.where(counts, counts, 1))
     else:
         for label, weight in asked.items():
             weights[plan.target.place_of(label, "class_weight")] = weight
-    return weights[labels]
+    return weights
 
 
 def _check_size(plan: Plan, encoder: Encoder, rows: int, learner: Learner) -> None:

@@ -6,17 +6,19 @@ from typing import Any
 import numpy as np
 
 from app.errors import Finding, Invalid, counted, finding, listed, quoted
-from app.evaluation.metrics import REGRESSION_SCORES, ScoreName
+from app.evaluation.metrics import CLASS_SCORES, ScoreName
 from app.features.selection import select_features
 from app.learners.base import Learner
+from app.learners.family_choice import FamilyChoice
 from app.learners.linear import Linear
-from app.learners.registry import make_learner
+from app.learners.registry import LEARNERS, make_learner
 from app.model.arrays import Floats, Ints, Label, Mask
 from app.model.names import match_names
 from app.model.signature import Signature
 from app.settings import Limits
 from app.tables.columns.column import Column
 from app.tables.table import Table
+from app.training.amounts import checked_amount, named_amount
 from app.training.spec import TrainSpec
 from app.training.splits import Split, split_rows
 from app.training.target import Target, has_target, read_target
@@ -34,6 +36,7 @@ class Plan:
     split: Split
     groups: Ints | None
     times: Floats | None
+    weights: Floats | None
     dropped: int
     findings: list[Finding]
 
@@ -47,6 +50,10 @@ class Plan:
         return self.signature.group.name if self.signature.group else None
 
     @property
+    def exposures(self) -> Floats | None:
+        return next((c.values for c in self.features if c.name == self.signature.exposure), None)
+
+    @property
     def scoring(self) -> ScoreName:
         return self.spec.scoring or ("auc" if self.target.classes else "r2")
 
@@ -55,9 +62,25 @@ class Plan:
         is_auto_ridge = self.spec.model_type == "auto" and self.model_type == "linear"
         if is_auto_ridge and not Linear.asks_for_descent(given):
             given = {"penalty": "l2"} | given
-        learner = make_learner(self.model_type, given)
-        if self.target.classes is None and getattr(learner, "class_weight", None):
+        return self.make_learner(self.model_type, given)
+
+    def make_learner(self, model_type: str, given: dict[str, Any]) -> Learner:
+        """With the family that an exposure implies, and checked against the target."""
+        target, log_family = self.target, None
+        if self.signature.exposure and issubclass(LEARNERS[model_type], FamilyChoice):
+            given = {"family": "poisson"} | given
+        learner = make_learner(model_type, given)
+        if target.classes is None and getattr(learner, "class_weight", None):
             raise _not_for("class_weight", "classes")
+        if isinstance(learner, FamilyChoice) and (log_family := learner.log_family):
+            used = np.concatenate([self.split.train, self.split.test])
+            learner.check_target(target.values[used], has_classes=target.classes is not None)
+        if not log_family and (self.signature.exposure or self.spec.scoring == "deviance"):
+            raise Invalid(
+                "ignored_field",
+                f"{'exposure' if self.signature.exposure else 'scoring=deviance'} needs a model "
+                "with the family 'poisson', 'gamma' or 'tweedie', such as model_type=linear.",
+            )
         return learner
 
 
@@ -68,6 +91,8 @@ def make_plan(table: Table, spec: TrainSpec, limits: Limits, previous: Label | N
     time = table.column(spec.split_by, "split_by") if spec.split_by else None
     if group and spec.features is None:
         exclude.append(group)  # held-out rows never have a level that training saw
+    weight, exposure = named_amount(table, spec, "weight"), named_amount(table, spec, "exposure")
+    exclude += [amount for amount in (weight, exposure) if amount]
     selection = select_features(table, column, spec.features, exclude, spec.max_levels)
     findings = table.findings + selection.findings
     if not (spec.group_by or time) and selection.repeating_ids:
@@ -86,6 +111,12 @@ def make_plan(table: Table, spec: TrainSpec, limits: Limits, previous: Label | N
     if column.is_free_text:
         column = column.with_levels()
     rows = _usable_rows(column, selection.features, time, spec, findings)
+    if weight:
+        weight = checked_amount(table, weight, rows, "weight")
+        rows = _with_weight(weight, rows, findings)
+    features = selection.features
+    if exposure:
+        features = [*features, checked_amount(table, exposure, rows, "exposure")]
     target = read_target(column, rows, spec, previous)
     findings += _merged_spellings([column, *selection.features])
     _refuse_ignored_fields(spec, target, is_random=not (group or time))
@@ -94,21 +125,24 @@ def make_plan(table: Table, spec: TrainSpec, limits: Limits, previous: Label | N
     split = split_rows(rows, target, groups, times, spec)
     is_headerless = column.name.startswith("column_") and table.detected.get("header") is False
     signature = Signature(
-        features=tuple(feature.field for feature in selection.features),
+        features=tuple(feature.field for feature in features),
         target=target.field,
         group=group.field if group else None,
         headerless_width=len(table.columns) if is_headerless else None,
+        weight=weight.field if weight else None,
+        exposure=exposure.name if exposure else None,
     )
     return Plan(
         spec=spec,
         limits=limits,
         signature=signature,
-        features=selection.features,
+        features=features,
         target=target,
         model_type=_model_type(spec, target),
         split=split,
         groups=groups,
         times=times,
+        weights=weight.values if weight else None,
         dropped=len(table) - len(rows),
         findings=findings + split.findings,
     )
@@ -178,12 +212,22 @@ def _usable_rows(
     return np.flatnonzero(usable)
 
 
+def _with_weight(weight: Column, rows: Ints, findings: list[Finding]) -> Ints:
+    kept: Ints = rows[weight.values[rows] > 0]
+    if gone := len(rows) - len(kept):
+        message = f"Dropped {counted(gone, 'row')} whose {quoted(weight.name)} is 0."
+        findings.append(finding("zero_weight", message, [weight.name]))
+    return kept
+
+
 def _refuse_ignored_fields(spec: TrainSpec, target: Target, is_random: bool) -> None:
     if spec.positive_class is not None and target.positive is None:
         raise _not_for("positive_class", "two classes")
+    if spec.exposure and target.classes is not None:
+        raise _not_for("exposure", "numbers")
     if spec.threshold is not None and target.classes is None:
         raise _not_for("threshold", "classes")
-    if spec.scoring and (spec.scoring in REGRESSION_SCORES) != (target.classes is None):
+    if spec.scoring and (spec.scoring in CLASS_SCORES) == (target.classes is None):
         raise _not_for(f"scoring={spec.scoring}", "numbers" if target.classes else "classes")
     if spec.stratify and (target.classes is None or not is_random):
         raise _not_for("stratify", "classes, in rows that are neither grouped nor ordered")

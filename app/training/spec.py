@@ -49,6 +49,11 @@ class TrainSpec(Options):
     """The columns to learn from. By default, all but ids and free text."""
     exclude: list[str] = []
     """Columns to leave out."""
+    weight: str | None = None
+    """A column of row weights, as scikit-learn's `sample_weight`. They weigh the scores too."""
+    exposure: str | None = None
+    """A column that multiplies a log-link model's mean, such as years insured. It is an input at
+    prediction."""
     test_size: float = Field(0.2, ge=0, lt=1)
     """The share of rows held out for the metrics. 0 trains on every row."""
     random_state: int = Field(0, ge=0, lt=2**32)
@@ -99,6 +104,9 @@ class TrainSpec(Options):
             raise Invalid("invalid_field", detail)
         if self.scoring and not self.search:
             raise Invalid("ignored_field", "scoring has no effect without search. Remove it.")
+        if self.scoring == "deviance" and self.search.keys() & {"family", "power"}:
+            detail = "Deviances of different families can't be compared."
+            raise Invalid("invalid_field", f"{detail} Use another scoring, such as mae.")
         return self
 
     @model_validator(mode="after")

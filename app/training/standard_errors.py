@@ -8,6 +8,7 @@ from app.evaluation.coefficients import Uncertainty, prediction_spread
 from app.learners.base import Covariance
 from app.model.arrays import Floats, Ints, Truth
 from app.model.explain import Spread
+from app.model.weights import are_repeats
 from app.training.fitting import FittedModel
 
 _MOST_PARAMETERS = 2500
@@ -27,20 +28,27 @@ def statistics_of(fitted: FittedModel) -> Statistics:
     covariance = Covariance(None)
     if solution.covariance and solution.converged and is_small:
         covariance = solution.covariance()
+    runaway = "the classes separate" if data.class_count else "some rows are set apart by their 0s"
+    repeats = are_repeats(data.given_weights)
     reasons = {
         "a penalty shrinks the weights; train with penalty 'none'": fitted.learner.penalised,
         "a gradient solver stops near the optimum, not at it": solution.history,
         "the fit did not converge": not solution.converged,
         f"the model has over {_MOST_PARAMETERS:,} parameters": not is_small,
-        "the classes separate, so the best weights are infinite": covariance.separating,
-        "class weights distort the likelihood": data.row_weights is not None,
+        f"{runaway}, so the best weights are infinite": covariance.separating,
+        "class weights distort the likelihood": data.has_class_weights,
+        "weights that aren't whole numbers don't say how many rows were seen": not (
+            repeats or solution.family.has_dispersion
+        ),
         "grouped rows aren't independent": data.groups is not None,
         "the rows are too few, or the columns too alike": covariance.root is None,
     }
     why = next((reason for reason, applies in reasons.items() if applies), None)
     root = None if why else covariance.root
     spread = None
-    if root is not None and covariance.freedom and len(root) <= _MOST_COLUMNS_FOR_INTERVALS:
+    # Under other weights, a new row's errors depend on its own weight, which is unknown.
+    has_intervals = repeats and data.matrix.width < _MOST_COLUMNS_FOR_INTERVALS
+    if root is not None and covariance.freedom and has_intervals:
         spread = prediction_spread(root, covariance.freedom, covariance.sigma)
     reason = f"There are no standard errors, because {why}." if why else None
     if solution.collinear and not why:
@@ -54,6 +62,8 @@ def statistics_of(fitted: FittedModel) -> Statistics:
 def _separating_columns(fitted: FittedModel, pulled: list[int]) -> list[str]:
     """Those that separate a class on their own; failing that, those that do so together."""
     matrix, truth, encoder = fitted.data.matrix, fitted.data.target, fitted.model.encoder
+    if not fitted.data.class_count:
+        return encoder.owners_of(pulled)
     alone = [
         name
         for name, part in encoder.parts.items()

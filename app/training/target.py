@@ -97,6 +97,8 @@ def _task(column: Column, used: Truth, spec: TrainSpec) -> Task:
         return spec.task
     if spec.model_type != "auto" and len(tasks := LEARNERS[spec.model_type].tasks) == 1:
         return tasks[0]
+    if spec.exposure or "family" in spec.hyperparameters | spec.search:
+        return "regression"
     if not column.is_numeric or len(distinct := np.unique(used)) == 2:
         return "classification"
     if len(distinct) <= _MOST_AMBIGUOUS and not (distinct % 1).any():

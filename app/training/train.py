@@ -10,7 +10,7 @@ from app.results.metrics import Context
 from app.results.reports import Report, Tuning
 from app.training.card import describe
 from app.training.diagnostics import diagnose, plot_sample, term_spreads
-from app.training.findings import fit_findings
+from app.training.findings import fit_findings, overdispersion
 from app.training.fitting import as_scored, fit_rows, in_reading_order, score_rows
 from app.training.plan import Plan
 from app.training.progress import Progress
@@ -45,6 +45,7 @@ def train(plan: Plan, progress: Progress) -> TrainingResult:
     findings = [
         *leakage(single_feature, encoder, diagnostics["rows_used"]["single_feature"]),
         *fit_findings(plan, fitted, statistics.separating),
+        *overdispersion(plan.target.name, diagnostics),
         *score_findings(plan.target.name, training, test, test.scored if test else tuning),
         *plan.findings,
     ]
@@ -58,6 +59,8 @@ def train(plan: Plan, progress: Progress) -> TrainingResult:
         outputs=held_out.scored.outputs,
         prior=held_out.scored.prior,
         groups=held_out.scored.groups,
+        weights=held_out.scored.weights,
+        exposures=held_out.scored.exposures,
         context=context,
         history=fitted.solution.history,
         diagnostics=diagnostics,
@@ -73,6 +76,7 @@ def train(plan: Plan, progress: Progress) -> TrainingResult:
             chosen_on="out_of_fold" if winner else "train",
             positive=tuning.truth == positive,
             scores=tuning.outputs[:, positive].copy(),
+            weights=tuning.weights,
         )
     model = fitted.model
     if model.scorer.is_linear:
@@ -83,7 +87,7 @@ def train(plan: Plan, progress: Progress) -> TrainingResult:
             has_intercept=learner.has_intercept,
             is_logit=learner.is_logit,
         )
-        means = training.matrix.column_means()
+        means = training.matrix.column_means(training.scored.weights)
         report["term_spreads"] = term_spreads(encoder, training.matrix, means)
         model = replace(model, means=means, spread=statistics.spread)
     return TrainingResult(model, card, report)

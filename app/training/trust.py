@@ -1,15 +1,16 @@
 """Findings about whether a model's score can be believed."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from app.errors import Finding, counted, finding, listed, quoted
 from app.evaluation.metrics import Scored, ScoreName
 from app.evaluation.uncertainty import Z, mean_error
-from app.model.arrays import Truth
+from app.model.arrays import Floats, Truth
 from app.model.encoder import Encoder
+from app.model.families import Tweedie
+from app.model.weights import mean
 from app.results.reports import SingleFeature, score_alone
 from app.training.diagnostics import sample_rows
 from app.training.fitting import ScoredRows
@@ -40,8 +41,10 @@ def score_findings(
 ) -> Iterator[Finding]:
     """`judged` is the most honest scores at hand: held out, else out of fold, else training."""
     if judged.classes is None:
-        gains = (judged.truth - judged.prior[0]) ** 2 - (judged.truth - judged.outputs[:, 0]) ** 2
-        is_better = gains.mean() > Z * mean_error(gains, judged.groups)
+        gains = _losses(judged, judged.guesses) - _losses(judged, judged.outputs)
+        is_better = mean(gains, judged.weights) > Z * mean_error(
+            gains, judged.groups, judged.weights
+        )
     else:
         auc = judged.score("auc", None)
         is_better = auc is None or (judged.auc_interval or (auc, auc))[0] > 0.5
@@ -65,6 +68,12 @@ def score_findings(
         yield from _overfit(target, train.scored, judged)
 
 
+def _losses(scored: Scored, outputs: Floats) -> Floats:
+    if isinstance(scored.family, Tweedie):
+        return scored.family.deviances(scored.truth, outputs[:, 0])
+    return np.asarray((scored.truth - outputs[:, 0]) ** 2)
+
+
 def _small_test_set(target: str, test: Scored) -> Iterator[Finding]:
     if len(test.truth) < _FEW_ROWS:
         size = counted(len(test.truth), "held-out row")
@@ -83,14 +92,15 @@ def _small_test_set(target: str, test: Scored) -> Iterator[Finding]:
 def _overfit(target: str, train: Scored, test: Scored) -> Iterator[Finding]:
     name: ScoreName = "r2" if test.classes is None else "auc"
     rows = sample_rows(train.truth, 20_000, has_classes=False, seed=0)
-    seen = replace(train, truth=train.truth[rows], outputs=train.outputs[rows]).score(name, None)
+    seen = train.take(rows).score(name, None)
     unseen = test.score(name, None)
     if seen is None or unseen is None:
         return
     if test.classes is None:
         errors = (test.truth - test.outputs[:, 0]) ** 2
-        spread = (test.truth - test.truth.mean()) ** 2
-        error = mean_error(errors - (1 - unseen) * spread, test.groups) / spread.mean()
+        spread = (test.truth - mean(test.truth, test.weights)) ** 2
+        error = mean_error(errors - (1 - unseen) * spread, test.groups, test.weights)
+        error /= mean(spread, test.weights)
         ceiling = unseen + 3 * float(error)  # squared errors are skewed, so a lucky split is common
     else:
         ceiling = test.auc_interval[1] if test.auc_interval else unseen

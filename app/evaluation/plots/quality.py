@@ -9,6 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from app.evaluation.plots.style import ACCENT, COLOURS, QUIET, Subject, legend, short
+from app.model.families import Tweedie
+from app.model.weights import mean
 from app.results.metrics import ClassCurves
 
 _MOST_DOTS = 2000
@@ -49,7 +51,7 @@ def pr(figure: Figure, subject: Subject) -> None:
         (line,) = axes.step(curves["pr"]["recall"], curves["pr"]["precision"], where="post")
         labels[line] = f"{short(label)}: {curves['average_precision']:.3f}"
     if subject.model.positive is not None:
-        share = float(np.mean(subject.scored.truth == subject.model.positive))
+        share = mean(subject.scored.truth == subject.model.positive, subject.scored.weights)
         labels[axes.axhline(share, **_DASHED)] = "chance"
     legend(axes, labels, loc="lower left")
 
@@ -58,7 +60,7 @@ def confusion(figure: Figure, subject: Subject) -> None:
     matrix = np.array(subject.metrics["confusion_matrix"])
     at = "" if subject.threshold is None else f" at {subject.threshold:.3g}"
     axes = figure.add_subplot(title=f"Confusion matrix{at}", xlabel="Predicted", ylabel="True")
-    shares = matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1)
+    shares = matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1e-300)
     colours = LinearSegmentedColormap.from_list("share", ["#f6f8f8", ACCENT])
     axes.imshow(shares, colours, vmin=0, vmax=1, aspect="auto", interpolation="none")
     axes.spines[:].set_visible(False)
@@ -70,7 +72,8 @@ def confusion(figure: Figure, subject: Subject) -> None:
     if len(matrix) <= 12:
         for (i, j), count in np.ndenumerate(matrix):
             colour = "white" if shares[i, j] > 0.6 else "#1c2529"
-            axes.text(j, i, f"{count:,}", ha="center", va="center", color=colour)
+            text = f"{count:,.0f}" if count >= 100 else f"{count:.3g}"
+            axes.text(j, i, text, ha="center", va="center", color=colour)
 
 
 def calibration(figure: Figure, subject: Subject) -> None:
@@ -87,12 +90,15 @@ def calibration(figure: Figure, subject: Subject) -> None:
 
 def residuals(figure: Figure, subject: Subject) -> None:
     predicted = subject.scored.outputs[:, 0]
-    errors = subject.scored.truth - predicted
+    errors, meaning = subject.scored.truth - predicted, "True less predicted"
+    if isinstance(family := subject.model.family, Tweedie):
+        errors = np.sign(errors) * np.sqrt(family.deviances(subject.scored.truth, predicted))
+        meaning = "Deviance residual"
     dots = np.random.default_rng(0).permutation(len(errors))[:_MOST_DOTS]
     axes, side = figure.subplots(1, 2, sharey=True, width_ratios=[5, 1])
     axes.scatter(predicted[dots], errors[dots], 12, ACCENT, alpha=0.5, linewidths=0)
     axes.axhline(0, **_DASHED)
-    axes.set(title=f"Residuals on {subject.rows}", ylabel="True less predicted")
+    axes.set(title=f"Residuals on {subject.rows}", ylabel=meaning)
     axes.set_xlabel(f"Predicted {short(subject.model.signature.target.name)}")
     axes.xaxis.set_major_locator(MaxNLocator(5))
     bins = 30 if np.ptp(errors) else 1

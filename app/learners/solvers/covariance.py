@@ -9,7 +9,7 @@ from app.learners.solvers.likelihood import minimise
 from app.learners.solvers.objective import Objective
 from app.learners.solvers.rank import gram_factor, qr_factor, qr_is_affordable
 from app.model.arrays import Floats
-from app.model.families import Family
+from app.model.families import Family, Tweedie
 from app.model.scorers import Scorer
 
 
@@ -20,8 +20,12 @@ def _root(design: Design, factor: Floats) -> Floats:
     return np.vstack([layer.bias, layer.weights]).reshape(design.matrix.width + 1, -1, len(factor))
 
 
+def _sum_of_squares(residuals: Floats, data: TrainingSet) -> float:
+    return float(residuals @ (residuals * (1 if data.row_weights is None else data.row_weights)))
+
+
 def of_least_squares(data: TrainingSet, design: Design, scorer: Scorer) -> Covariance:
-    freedom = len(design) - design.size
+    freedom = data.freedom(design.size)
     factor, conditioning = gram_factor(design.plain_gram)
     if conditioning < 1e-5 and qr_is_affordable(design):
         factor = qr_factor(design)
@@ -30,7 +34,7 @@ def of_least_squares(data: TrainingSet, design: Design, scorer: Scorer) -> Covar
     if freedom <= 0:
         return Covariance(None)
     residuals = data.target - scorer.scores(design.matrix)[:, 0]
-    sigma = float(np.sqrt(residuals @ residuals / freedom))
+    sigma = float(np.sqrt(_sum_of_squares(residuals, data) / freedom))
     return Covariance(sigma * _root(design, factor), freedom, sigma)
 
 
@@ -39,14 +43,39 @@ def of_likelihood(data: TrainingSet, family: Family, design: Design, scorer: Sco
     outputs = data.outputs
     objective = Objective(family, design, data.target, outputs, data.row_weights, l2=0)
     point = minimise(objective, start=design.parameters(scorer.coefficients()).ravel()).parameters
-    # At an optimum Newton's step vanishes. Under separation it keeps adding about 1 to some scores.
-    step = objective.inverse_hessian(point)(objective(point)[1]).reshape(-1, outputs)
-    if abs(design.dot(step)).max() > 0.05:
-        pull = abs(step).max(axis=1) * np.sqrt(design.gram_diagonal(np.ones(len(design))))
-        pull = pull[design.first :]
-        return Covariance(None, separating=np.flatnonzero(pull >= 0.2 * pull.max()).tolist())
+    if separating := _separating(objective, point):
+        return Covariance(None, separating=separating)
     free = np.ones(len(point), bool)
     if outputs > 1:
         free[::outputs] = False
     factor, conditioning = gram_factor(objective.hessian(point)[np.ix_(free, free)])
     return Covariance(_root(design, factor) if conditioning > 1e-14 else None)
+
+
+def of_log_link(data: TrainingSet, family: Tweedie, design: Design, scorer: Scorer) -> Covariance:
+    """From the expected information, with Pearson's estimate of the dispersion."""
+    objective = Objective(family, design, data.target, 1, data.row_weights, l2=0)
+    point = design.parameters(scorer.coefficients()).ravel()
+    if not data.target.all() and (separating := _separating(objective, point)):
+        return Covariance(None, separating=separating)
+    scores = design.matrix.with_offset(scorer.scores(design.matrix))[:, 0]
+    weights = family.information(scores) * (1 if data.row_weights is None else data.row_weights)
+    factor, conditioning = gram_factor(design.gram(weights))
+    freedom, dispersion = data.freedom(design.size), 1.0
+    if conditioning <= 1e-14 or (family.has_dispersion and freedom <= 0):
+        return Covariance(None)
+    if family.has_dispersion:
+        residuals = family.pearson_residuals(data.target, family.outputs(scores))
+        dispersion = _sum_of_squares(residuals, data) / freedom
+    return Covariance(np.sqrt(dispersion) * _root(design, factor))
+
+
+def _separating(objective: Objective, point: Floats) -> list[int]:
+    """At an optimum Newton's step vanishes. Under separation it keeps adding 1 to some scores."""
+    design = objective.design
+    step = objective.inverse_hessian(point)(objective(point)[1]).reshape(-1, objective.outputs)
+    if abs(design.dot(step)).max() <= 0.05:
+        return []
+    pull = abs(step).max(axis=1) * np.sqrt(design.gram_diagonal(np.ones(len(design))))
+    pull = pull[design.first :]
+    return list(np.flatnonzero(pull >= 0.2 * pull.max()).tolist())

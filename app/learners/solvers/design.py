@@ -93,8 +93,15 @@ class Block:
 
 
 class Design:
-    def __init__(self, matrix: Matrix, intercept: bool, centre: Floats | None = None) -> None:
-        self.matrix, self.intercept = matrix, intercept
+    def __init__(
+        self,
+        matrix: Matrix,
+        intercept: bool,
+        centre: Floats | None = None,
+        weights: Floats | None = None,
+    ) -> None:
+        """`weights` are for least squares: `plain_gram` and a QR factor have them."""
+        self.matrix, self.intercept, self.weights = matrix, intercept, weights
         self.first = int(intercept)
         self.split = self.first + matrix.dense.shape[1]
         self.size = self.first + matrix.width
@@ -163,7 +170,7 @@ class Design:
 
     @cached_property
     def plain_gram(self) -> Floats:
-        return self.gram()
+        return self.gram(self.weights)
 
     def parameters(self, layer: Layer) -> Floats:
         bias = layer.bias + self.centre @ layer.weights[: len(self.centre)]

@@ -1,4 +1,4 @@
-"""Minimises ‖y - Xθ‖² + alpha‖w‖².
+"""Minimises Σᵢ weightᵢ · (yᵢ - xᵢθ)² + alpha‖w‖².
 
 The Gram matrix is quick but squares the condition number, so it serves only where that is small.
 """
@@ -12,10 +12,11 @@ from app.learners.solvers.rank import gram_factor, qr_factor, qr_is_affordable, 
 from app.model.arrays import Floats, Truth
 from app.model.families import SQUARED_ERROR
 from app.model.scorers import Layers
+from app.model.weights import mean
 
 
 def fit(design: Design, target: Truth, alpha: float) -> Solution:
-    level = float(target.mean()) if design.intercept else 0.0
+    level = mean(target, design.weights) if design.intercept else 0.0
     parameters = _solve(design, target - np.float64(level), alpha * design.penalised)
     parameters[: design.first] += level
     return Solution(Layers([design.layer(parameters)]), SQUARED_ERROR)
@@ -33,8 +34,9 @@ def _solve(design: Design, target: Floats, ridge: Floats) -> Floats:
         parameters: Floats = linalg.solve_triangular(factor[:size, :size], factor[:size, size])
         return parameters
     solve = (lambda v: linalg.cho_solve((factor, False), v)) if conditioning else inverse_of(gram)
-    parameters = solve(design.transposed_dot(target))
+    weights = 1 if design.weights is None else design.weights
+    parameters = solve(design.transposed_dot(weights * target))
     if conditioning < 1e-3 or len(design) < 10_000:  # one step on the residuals wins digits back
         residuals = target - design.dot(parameters)
-        parameters += solve(design.transposed_dot(residuals) - ridge * parameters)
+        parameters += solve(design.transposed_dot(weights * residuals) - ridge * parameters)
     return parameters

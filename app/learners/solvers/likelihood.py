@@ -67,7 +67,8 @@ def minimise(
         inverse = sample.inverse_hessian(start)
     point = objective.start() if start is None else start
     # Finer where the gap's estimate is rough, or where a coefficient table will show the digits.
-    gap = _GAP if objective.has_full_hessian and objective.l2 else _FINE_GAP
+    is_coarse = objective.has_full_hessian and objective.l2 and not objective.family.power
+    gap = _GAP if is_coarse else _FINE_GAP
     return _descend(objective, point, inverse, patience, max_iter, gap, tol)
 
 
@@ -115,7 +116,7 @@ def _descend(
             pairs.clear()
         step = -_quasi_newton(gradient, pairs, inverse)
         gain = -float(gradient @ step)
-        if gain <= 2 * gap * max(value, 1):
+        if gain <= 2 * gap * max(value, objective.least_scale):
             is_exact = is_fresh and objective.has_full_hessian
             return Optimum(point + step if is_exact else point, True, iteration)
         if tol and abs(gradient).max() <= tol * objective.total_weight:
@@ -128,7 +129,7 @@ def _descend(
                 break
             step /= 2
         if not new_value < value and is_fresh:  # rounding hides any further gain
-            return Optimum(point, gain <= 1e-8 * max(value, 1), iteration)
+            return Optimum(point, gain <= 1e-8 * max(value, objective.least_scale), iteration)
         age += patience if halvings > 1 or not new_value < value else 1
         if step @ (change := new_gradient - gradient) > 0:
             pairs.append((step, change))

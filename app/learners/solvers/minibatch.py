@@ -15,6 +15,7 @@ from app.learners.solvers.optimizers import OPTIMIZERS, Optimizer
 from app.model.arrays import Floats, Ints, Matrix, Truth
 from app.model.families import Family
 from app.model.scorers import Activation, Layers
+from app.model.weights import mean, of_rows
 from app.results.reports import Epoch
 from app.threads import one_blas_thread
 
@@ -30,6 +31,8 @@ class _Rows:
     matrix: Matrix
     truth: Truth
     weights: Floats | None
+    given: Floats | None
+    """The weights without those of classes, which accuracy ignores."""
     constant: bool
 
     def __post_init__(self) -> None:
@@ -76,8 +79,7 @@ class _Rows:
         losses = self.trainee.family.loss(scores.astype(np.float64), truth)
         total = losses.sum() if self.weights is None else losses @ self.weights[rows]
         chosen = scores.argmax(axis=0) if len(scores) > 1 else scores[0] > 0
-        hits = int(np.count_nonzero(chosen == truth))
-        return float(total) / len(rows) + penalty, hits / len(rows)
+        return float(total) / len(rows) + penalty, mean(chosen == truth, of_rows(self.given, rows))
 
 
 def fit(
@@ -118,18 +120,24 @@ class _Run:
     ) -> None:
         self.data, self.options, self.trainee, self.unit = data, options, trainee, scale**2
 
-        def rows(matrix: Matrix, truth: Truth, weights: Floats | None) -> _Rows:
+        def rows(
+            matrix: Matrix, truth: Truth, weights: Floats | None, given: Floats | None
+        ) -> _Rows:
             truth = truth if data.class_count else (truth - shift) / scale
-            return _Rows(trainee, matrix, truth, weights, options.has_intercept)
+            if weights is not None and given is not None:
+                weights = weights / given.mean()  # so that their unit doesn't change the step
+            return _Rows(trainee, matrix, truth, weights, given, options.has_intercept)
 
         def part(chosen: Ints | slice) -> _Rows:
-            weights = None if data.row_weights is None else data.row_weights[chosen]
-            return rows(data.matrix[chosen], data.target[chosen], weights)
+            weights, given = of_rows(data.row_weights, chosen), of_rows(data.given_weights, chosen)
+            return rows(data.matrix[chosen], data.target[chosen], weights, given)
 
         spared = _spared_rows(data) if options.early_stopping else None
         self.training = part(slice(None) if spared is None else np.flatnonzero(~spared))
         self.watched = None if spared is None else part(np.flatnonzero(spared))
-        self.held_out = rows(*held_out) if (held_out := data.held_out()) else None
+        self.held_out = (
+            rows(*held_out, given=held_out[2]) if (held_out := data.held_out()) else None
+        )
 
     def all_epochs(self, random: np.random.Generator) -> tuple[list[Epoch], int, bool]:
         """The history, the epoch whose weights are kept, and whether the loss has levelled."""

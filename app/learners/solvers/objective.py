@@ -7,6 +7,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -38,6 +39,14 @@ class Objective:
     @property
     def total_weight(self) -> float:
         return len(self.design) if self.weights is None else float(self.weights.sum())
+
+    @cached_property
+    def least_scale(self) -> float:
+        """Gains are measured against the objective, or against this if that is nearer to 0."""
+        of_a_row = self.total_weight / len(self.design)
+        if self.family.power:
+            of_a_row *= float(self.target.mean()) ** (2 - self.family.power)
+        return min(of_a_row, 1)
 
     def on_rows(self, rows: Ints, chances: Floats) -> "Objective":
         """An estimate of this objective, from rows that were drawn with these chances."""

@@ -47,7 +47,10 @@ def qr_factor(design: Design, target: Floats | None = None) -> Floats:
     for start in range(0, len(design), step):
         block = Block(design.matrix, slice(start, start + step), design.first, design.centre)
         columns = [block.expanded()] + ([] if target is None else [target[block.rows]])
-        factor = stacked_qr(factor, np.column_stack(columns))
+        rows = np.column_stack(columns)
+        if design.weights is not None:
+            rows *= np.sqrt(design.weights[block.rows, None])
+        factor = stacked_qr(factor, rows)
     return factor
 
 
@@ -88,7 +91,7 @@ def fit_independent_columns(
             first = int(np.searchsorted(kept, words.first))
             words = replace(words, first=first, columns=renumber[words.columns])
         independent = Matrix(dense, renumber[matrix.codes], len(kept), words, matrix.offset)
-        design = Design(independent, design.intercept)
+        design = Design(independent, design.intercept, weights=design.weights)
     solution = solve(design)
 
     def restored(values: Floats) -> Floats:

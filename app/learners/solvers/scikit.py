@@ -59,8 +59,10 @@ def ridge(
         seed = data.random_state
         estimator = Ridge(alpha, solver=solver, random_state=seed, **_settings(learner))
     else:
-        estimator = TweedieRegressor(alpha=alpha / len(matrix), solver=solver, **_settings(learner))
-    return _run(estimator, matrix, data.target, SQUARED_ERROR)
+        estimator = TweedieRegressor(
+            alpha=alpha / data.total_weight, solver=solver, **_settings(learner)
+        )
+    return _run(estimator, matrix, data.target, SQUARED_ERROR, data.row_weights)
 
 
 def elastic_net(
@@ -73,7 +75,7 @@ def elastic_net(
         precompute=len(matrix) > matrix.width,
         **_settings(learner, max_iter=200_000, tol=1e-10),
     )
-    return _run(estimator, matrix, data.target, SQUARED_ERROR)
+    return _run(estimator, matrix, data.target, SQUARED_ERROR, data.row_weights)
 
 
 def logistic(

@@ -35,7 +35,7 @@ class Scaled(Term):
         fill = profile.median
         if encoding.missing == "zero" and not isinstance(field, DateField):
             fill = 0.0
-        filled = profile.update(np.full(profile.missing, fill))
+        filled = profile.filled(fill)
         if filled.is_constant and filled.low < filled.high and encoding.may_shift:
             shift, scale = filled.low, np.inf  # which leaves nothing of the noise to learn from
         elif encoding.scaling == "none":

@@ -5,7 +5,7 @@ import { action, count, figure, fill, findings, h, section, table } from "./dom.
 
 export const SCORE_NAMES = {
   auc: "AUC", accuracy: "Accuracy", average_precision: "Average precision", log_loss: "Log loss",
-  r2: "R²", rmse: "RMSE", mae: "MAE",
+  r2: "R²", rmse: "RMSE", mae: "MAE", deviance: "Deviance",
 };
 const SPLITS = { latest: "latest", grouped: "grouped, held-out" };
 

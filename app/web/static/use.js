@@ -41,7 +41,7 @@ function explanation(card, shares, baseline) {
     bar.style.width = `${(100 * Math.abs(share)) / (Math.abs(largest[0][1]) || 1)}%`;
     return [name, (share > 0 ? "+" : "") + figure(share), bar];
   };
-  const score = card.positive_class != null ? `the log-odds of “${card.positive_class}”` : card.classes ? "the likeliest class's score" : "the prediction";
+  const score = card.positive_class != null ? `the log-odds of “${card.positive_class}”` : card.classes ? "the likeliest class's score" : "deviance" in card.summary ? "the log of the prediction" : "the prediction";
   return [
     h("p.quiet", {}, `What moves ${score} most, from ${figure(baseline)} for an average row:`),
     table("Explanation", ["Column", "Share", ""], largest.map(row)),
