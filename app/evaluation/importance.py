@@ -7,10 +7,10 @@ import numpy as np
 
 from app.evaluation.curves import Ranking
 from app.evaluation.metrics import Scored, ScoreName, mean_of_defined
-from app.model.arrays import Floats, Ints, Matrix, Part, Truth
+from app.model.arrays import Floats, Ints, Matrix, Part, Truth, WordColumns
 from app.model.families import softmax
 from app.model.model import Model
-from app.model.weights import mean, variance
+from app.model.weights import mean, of_rows, variance
 from app.results.reports import Importance, PermutationImportance, SingleFeature, score_alone
 
 
@@ -20,11 +20,13 @@ def _learned_parts(model: Model) -> dict[str, Part]:
 
 
 def single_feature_scores(model: Model, matrix: Matrix, scored: Scored) -> list[SingleFeature]:
-    """Each column's R² or AUC alone, best first: by its value, or by its levels' means."""
+    """Each column's R² or AUC alone, best first: by its value, levels' means or words."""
     results = []
     for name, part in _learned_parts(model).items():
         scores = [_by_levels(matrix.codes[:, block], scored) for block in part.blocks]
         scores += [_by_value(matrix.dense[:, column], scored) for column in part.dense]
+        if matrix.words is not None and not scores:
+            scores = [_by_words(matrix.words.within(part.words), matrix.width, scored)]
         result = SingleFeature(column=name)
         result["auc" if model.classes else "r2"] = max(scores)
         results.append(result)
@@ -62,6 +64,29 @@ def _by_levels(codes: Ints, scored: Scored) -> float:
         return _macro_auc(scored, lambda label: _means_by(levels, truth == label, weights)[levels])
     explained = variance(_means_by(levels, truth, weights)[levels], weights)
     return min(explained / variance(truth, weights), 1.0) if np.ptp(truth) else 0.0
+
+
+def word_pulls(words: WordColumns, width: int, values: Truth, weights: Floats | None) -> Floats:
+    """Each matrix column's covariance with the values, up to a factor."""
+    centred = (values - mean(values, weights)) * (1 if weights is None else weights)
+    return np.asarray(np.bincount(words.columns, words.values * centred[words.rows], width), float)
+
+
+def _by_words(words: WordColumns, width: int, scored: Scored) -> float:
+    """Words can fit any rows, so each half is scored by what they tell in the other."""
+    order = np.random.default_rng(0).permutation(len(words))
+    halves = [(rows, words[rows]) for rows in np.array_split(order, 2)]
+
+    def told(values: Truth) -> Floats:
+        scores = np.zeros(len(words))
+        for (learning, seen), (rows, unseen) in (halves, halves[::-1]):
+            weights = of_rows(scored.weights, learning)
+            scores[rows] = unseen @ word_pulls(seen, width, values[learning], weights)
+        return scores
+
+    if scored.classes:
+        return _macro_auc(scored, lambda label: told(scored.truth == label))
+    return _by_value(told(scored.truth), scored)
 
 
 def _macro_auc(scored: Scored, scores_of: Callable[[int], Floats]) -> float:

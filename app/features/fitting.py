@@ -1,21 +1,25 @@
 """Fits an encoder to training rows, and feeds it a table's rows."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from app.model.arrays import Floats, Inputs, Ints, Matrix
+from app.model.arrays import Floats, Inputs, Ints, Matrix, WordColumns
 from app.model.encoder import Encoder
-from app.model.fields import CategoryField
-from app.model.profile import LevelProfile, NumberProfile, Profile
+from app.model.fields import CategoryField, TextField
+from app.model.profile import LevelProfile, NumberProfile, Profile, TextProfile
 from app.model.signature import Signature
 from app.model.terms.base import Encoding, Term
 from app.model.terms.registry import TERMS
+from app.model.weights import of_rows
 from app.tables.columns.column import Column
 from app.threads import parallel_map
 
 _BLOCK_CELLS = 2**19
+_TEXTS_IN_A_BLOCK = 8192
+_MOST_PROFILED_TEXTS = 100_000
 
 
 def fit_encoder(
@@ -26,6 +30,7 @@ def fit_encoder(
     weights: Floats | None = None,
 ) -> Encoder:
     """`weights` are those of `rows`."""
+    encoding = replace(encoding, max_words=encoding.max_words // max(len(signature.texts), 1))
 
     def fit(column: Column) -> list[Term]:
         field, profile = column.field, _profile(column, rows, weights)
@@ -41,6 +46,9 @@ def _profile(column: Column, rows: Ints, weights: Floats | None) -> Profile:
     values = column.values.take(rows)
     if isinstance(column.field, CategoryField):
         return LevelProfile.empty(len(column.field.levels)).update(values, weights)
+    if isinstance(column.field, TextField):
+        sample = np.random.default_rng(0).permutation(len(rows))[:_MOST_PROFILED_TEXTS]
+        return TextProfile().update(values[sample], of_rows(weights, sample))
     return NumberProfile().update(values, weights)
 
 
@@ -49,19 +57,31 @@ def encode(encoder: Encoder, columns: list[Column], rows: Ints) -> Matrix:
     dense = np.empty((len(rows), encoder.dense_width), order="F")
     codes = np.empty((len(rows), encoder.block_count), np.int32, order="F")
     numbers = [column.values for column in columns if column.is_numeric]
-    levels = [column.values for column in columns if not column.is_numeric]
-    step = max(_BLOCK_CELLS // len(columns), 2048)
+    levels = [column.values for column in columns if isinstance(column.field, CategoryField)]
+    texts = [column.values for column in columns if isinstance(column.field, TextField)]
+    step = _TEXTS_IN_A_BLOCK if texts else max(_BLOCK_CELLS // len(columns), 2048)
 
-    def fill(start: int) -> Floats | None:
+    def fill(start: int) -> tuple[WordColumns | None, Floats | None]:
         block = slice(start, start + step)
-        inputs = Inputs(_take(numbers, rows[block], float), _take(levels, rows[block], np.int32))
+        inputs = Inputs(
+            _take(numbers, rows[block], float),
+            _take(levels, rows[block], np.int32),
+            _take(texts, rows[block], object),
+        )
         matrix, _ = encoder.transform(inputs)
         dense[block], codes[block] = matrix.dense, matrix.codes
-        return matrix.offset
+        return matrix.words, matrix.offset
 
     by_block = parallel_map(fill, range(0, len(rows), step), len(rows) * len(columns))
-    offsets = [offset for offset in by_block if offset is not None]
-    return Matrix(dense, codes, encoder.width, offset=np.concatenate(offsets) if offsets else None)
+    words = [part for part, _ in by_block if part is not None]
+    offsets = [part for _, part in by_block if part is not None]
+    return Matrix(
+        dense,
+        codes,
+        encoder.width,
+        words=WordColumns.stacked(words) if words else None,
+        offset=np.concatenate(offsets) if offsets else None,
+    )
 
 
 def _take(columns: list[NDArray[Any]], rows: Ints, dtype: type) -> NDArray[Any]:

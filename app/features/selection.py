@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.errors import Finding, Invalid, finding, listed, quoted
+from app.features.prose import is_prose
 from app.features.row_numbers import is_row_number
 from app.tables.columns.column import Column
 from app.tables.columns.names import named_as_id
@@ -14,7 +15,7 @@ from app.tables.table import Table
 
 _REASONS = {
     "id_column": "an id says nothing about new rows",
-    "free_text": "free text, whose values hardly repeat, makes no categories",
+    "free_text": "names, codes and other text whose values hardly repeat make no categories",
     "empty_column": "there are no values",
 }
 
@@ -33,9 +34,15 @@ def select_features(
     named: list[str] | None,
     exclude: list[Column],
     max_levels: int,
+    takes_prose: bool,
 ) -> Selection:
+    """Without `takes_prose`, only a column that the user asked for is used by its words."""
     others = [column for column in table.columns.values() if column is not target]
-    ids = {column: _count(column) for column in others if named_as_id(column.name)}
+    ids = {
+        column: _count(column)
+        for column in others
+        if named_as_id(column.name) and not _is_declared_text(column)
+    }
     most_levels = min(max_levels, max(20, len(table) / 2))
     unusable = {
         column for column, count in ids.items() if count.values > most_levels or not count.repeats
@@ -44,6 +51,8 @@ def select_features(
     if named is None:
         candidates = [column for column in others if column not in exclude]
         features = _usable(table, candidates, unusable, findings)
+        if not takes_prose:
+            features = _without_prose(features, findings)
     else:
         features = _named(table, named, target, exclude)
     if not features:
@@ -78,7 +87,7 @@ def _usable(
             left_out["empty_column"].append(column.name)
         elif column in unusable_ids or is_row_number(column, has_no_name, len(candidates) == 1):
             left_out["id_column"].append(column.name)
-        elif column.is_free_text:
+        elif column.is_free_text and not _has_words(column):
             left_out["free_text"].append(column.name)
         else:
             features.append(column)
@@ -88,7 +97,25 @@ def _usable(
     return features
 
 
+def _is_declared_text(column: Column) -> bool:
+    return column.is_free_text and column.is_declared
+
+
+def _has_words(column: Column) -> bool:
+    return _is_declared_text(column) or is_prose(column)
+
+
+def _without_prose(features: list[Column], findings: list[Finding]) -> list[Column]:
+    prose = [column for column in features if column.is_free_text and not column.is_declared]
+    if names := [column.name for column in prose]:
+        message = f"Left out {listed(names)}: without a penalty, so many words would overfit."
+        findings.append(finding("free_text", f"{message} Add one, or name it in features.", names))
+    return [column for column in features if column not in prose]
+
+
 def _way_in(code: str) -> str:
+    if code == "free_text":
+        return " To use such a column by its words, give it the type 'text' in column_types."
     return "" if code == "empty_column" else " To use such a column, name it in features."
 
 
@@ -116,5 +143,7 @@ def _spread_within(id: Column, target: Column) -> float:
 
 def _as_feature(column: Column, is_id: bool) -> Column:
     """Store 7 is not more than store 6."""
+    if _has_words(column):
+        return column.as_text()
     is_numbered = is_id and column.type == "number" and not column.is_declared
     return column.with_levels() if is_numbered or column.is_free_text else column

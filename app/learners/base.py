@@ -135,6 +135,10 @@ class Learner(Options):
         """About how many bytes a fit needs beside its matrix."""
         return 24 * width**2
 
+    def memory_with_words(self, rows: int, width: int, outputs: int, words: int) -> int:
+        """`words` of the columns are words, which some solvers never write out."""
+        return self.memory(rows, width, outputs)
+
     def ignored(self) -> dict[str, str]:
         """The hyperparameters that have no effect beside the others, each with the reason."""
         return {}

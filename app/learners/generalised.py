@@ -68,6 +68,13 @@ class Generalised(Descent, LinearLearner):
     def l1_share(self) -> float:
         return {"l1": 1.0, "elasticnet": self.l1_ratio}.get(self.penalty, 0.0)
 
+    def memory_with_words(self, rows: int, width: int, outputs: int, words: int) -> int:
+        from app.learners.solvers.objective import LARGEST_FULL_HESSIAN
+
+        if self.penalised and self.solver != "newton-cholesky":
+            width = max(width - words, min(width, LARGEST_FULL_HESSIAN))
+        return self.memory(rows, width, outputs)
+
     def ignored(self) -> dict[str, str]:
         ignored = super().ignored()
         if self.penalty != "elasticnet":

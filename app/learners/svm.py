@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from app.learners.base import ClassWeight, LinearLearner, Solution, TrainingSet
+from app.model.arrays import MANY_WORDS
 
 
 class Svm(LinearLearner):
@@ -15,14 +16,18 @@ class Svm(LinearLearner):
     C: float = Field(1.0, ge=1e-12, le=1e12)
     """The weight of the margin's violations, as in scikit-learn's `SVC`."""
     solver: Literal["auto", "liblinear"] = "auto"
-    """`auto` is exact. `liblinear` penalises the intercept slightly."""
+    """`auto` is exact, except that many words need `liblinear`, which penalises the intercept."""
     class_weight: ClassWeight = None
     """`balanced`, or label to weight. It shifts the probabilities."""
+
+    def memory_with_words(self, rows: int, width: int, outputs: int, words: int) -> int:
+        return self.memory(rows, width if words <= MANY_WORDS else 0, outputs)
 
     def fit(self, data: TrainingSet) -> Solution:
         from app.learners.solvers import hinge, platt, scikit
 
-        solve = hinge.fit if self.solver == "auto" else scikit.hinge
+        is_exact = self.solver == "auto" and not data.matrix.has_many_words
+        solve = hinge.fit if is_exact else scikit.hinge
         return platt.fit_calibrated(
             data, lambda matrix, signs, weights: solve(matrix, signs, self.C * weights, self)
         )

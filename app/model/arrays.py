@@ -12,19 +12,25 @@ Mask = NDArray[np.bool_]
 Truth = NDArray[Any]
 """Numbers to predict, or class indexes."""
 Label = bool | int | float | str
+Texts = NDArray[np.object_]
 NO_COLUMN = -1
+MANY_WORDS = 500
+"""More are too many for a solver that works on all pairs of columns."""
 
 
 class Inputs(NamedTuple):
     """Rows as a signature has read them."""
 
     numbers: Floats
-    """[row, number or date], with NaN for missing."""
+    """[row, number, date, time or duration], with NaN for missing."""
     levels: Ints
     """[row, category] indexes into each field's levels, or BLANK or UNSEEN."""
+    texts: Texts = np.empty((0, 0), object)
+    """[row, text]. Without text columns, it needn't have rows."""
 
     def take(self, rows: Ints) -> "Inputs":
-        return Inputs(self.numbers[rows], self.levels[rows])
+        texts = self.texts[rows] if self.texts.shape[1] else self.texts
+        return Inputs(self.numbers[rows], self.levels[rows], texts)
 
 
 @dataclass
@@ -75,6 +81,15 @@ class WordColumns:
             product[:, output] = np.bincount(rows, self.values * own[self.columns], len(self))
         return product.reshape(len(self), *weights.shape[1:])
 
+    @classmethod
+    def stacked(cls, parts: list["WordColumns"]) -> "WordColumns":
+        return cls(
+            first=parts[0].first,
+            starts=np.cumsum(np.concatenate([[0], *(np.diff(part.starts) for part in parts)])),
+            columns=np.concatenate([part.columns for part in parts]),
+            values=np.concatenate([part.values for part in parts]),
+        )
+
     def only(self, kept: Mask) -> "WordColumns":
         """Without the values that are not `kept`."""
         starts = np.append(0, np.cumsum(kept))[self.starts]
@@ -108,6 +123,10 @@ class Matrix:
         words = None if self.words is None else self.words[rows]
         offset = None if self.offset is None else self.offset[rows]
         return Matrix(dense, self.codes[rows], self.width, words, offset)
+
+    @property
+    def has_many_words(self) -> bool:
+        return self.words is not None and self.width - self.words.first > MANY_WORDS
 
     def with_offset(self, scores: Floats) -> Floats:
         """From a scorer's [row, output] scores to those that the family's link takes."""

@@ -11,16 +11,18 @@ from app.model.arrays import Inputs, Matrix, Part
 from app.model.signature import Signature
 from app.model.terms.base import Note, Term, Transform
 from app.model.terms.registry import TERMS
+from app.model.terms.words import Words
 
 T = TypeVar("T", bound=Term)
 
 
 class Encoder:
-    """The one place that knows the matrix's order: dense terms by kind, then the rest as given."""
+    """The one place that knows the matrix's order: dense terms by kind, the rest, then words."""
 
     def __init__(self, signature: Signature, terms: list[Term]) -> None:
         dense = [term for kind in TERMS if kind.is_dense for term in terms if type(term) is kind]
-        self.terms = dense + [term for term in terms if not term.is_dense]
+        rest = [term for term in terms if not term.is_dense]
+        self.terms = dense + sorted(rest, key=lambda term: isinstance(term, Words))
         self.names = [name for term in self.terms for name in term.names]
         self.owners = [term.column for term in self.terms for _ in term.names]
         """The feature that each matrix column comes from."""
@@ -35,7 +37,11 @@ class Encoder:
         self.block_count = 0
         self._dense: list[Transform] = []
         self._coded: list[Transform] = []
+        self._words: Transform | None = None
         starts = list(accumulate((len(term.names) for term in self.terms), initial=0))
+        for term, start in zip(self.terms, starts, strict=False):
+            if isinstance(term, Words):
+                self.parts[term.column].words = range(start, start + len(term.words))
         for kind in TERMS:
             if places := [i for i, term in enumerate(self.terms) if type(term) is kind]:
                 own = [self.terms[i] for i in places]
@@ -44,6 +50,9 @@ class Encoder:
     def _add(self, terms: list[Term], transform: Transform) -> None:
         if terms[0].is_dense:
             self._dense.append(transform)
+            return
+        if isinstance(terms[0], Words):
+            self._words = transform
             return
         self._coded.append(transform)
         for term in terms:
@@ -61,7 +70,8 @@ class Encoder:
         dense = _side_by_side(self._dense, inputs, notes, inputs.numbers)
         codes = _side_by_side(self._coded, inputs, notes, inputs.levels)
         offset = None if self._exposure is None else np.log(inputs.numbers[:, self._exposure])
-        return Matrix(dense, codes, self.width, offset=offset), notes
+        words = None if self._words is None else self._words(inputs, notes)
+        return Matrix(dense, codes, self.width, words, offset), notes
 
     def to_data(self) -> list[dict[str, Any]]:
         return [{"kind": term.kind, **asdict(term)} for term in self.terms]
@@ -77,7 +87,8 @@ def _side_by_side(
     transforms: list[Transform], inputs: Inputs, notes: list[Note], like: NDArray[Any]
 ) -> NDArray[Any]:
     if len(transforms) == 1:
-        return transforms[0](inputs, notes)
+        values: NDArray[Any] = transforms[0](inputs, notes)
+        return values
     if not transforms:
         return like[:, :0]
     return np.concatenate([transform(inputs, notes) for transform in transforms], axis=1)

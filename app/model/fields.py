@@ -14,7 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.model.arrays import Floats, Ints, Mask
-from app.model.dates import FIRST_YEAR, DateOrder, read_date
+from app.model.clocks import clock_text, read_duration, read_time
+from app.model.dates import FIRST_YEAR, DateOrder, date_text, read_date
 from app.model.values import (
     MISSING_WORDS,
     TRUTH_WORDS,
@@ -28,7 +29,7 @@ from app.model.values import (
 
 LARGEST_NUMBER = 1e100
 """Sums of squares overflow not far above this."""
-FieldKind = Literal["number", "category", "code", "date"]
+FieldKind = Literal["number", "category", "code", "date", "time", "duration", "text"]
 BLANK, UNSEEN = -1, -2
 """What a category reads in place of an index into its levels."""
 _A_LEVEL = "text, a finite number or a boolean"
@@ -60,14 +61,19 @@ class Reading(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class Field:
     kind: ClassVar[FieldKind]
-    missing: ClassVar[float] = math.nan
+    missing: ClassVar[float | str] = math.nan
+    dtype: ClassVar[type] = np.float64
 
     name: str
     na_values: tuple[str, ...] = ()
 
-    def read(self, cell: object) -> float:
-        """Raises BadCell."""
+    def read(self, cell: object) -> Any:
+        """A value of its `dtype`. Raises BadCell."""
         raise NotImplementedError
+
+    def written(self, value: float) -> float | str:
+        """A cell that reads as this number."""
+        return value
 
     def read_column(self, cells: Cells) -> Reading:
         return self._read_distinct(*cells.distinct())
@@ -98,7 +104,7 @@ class Field:
             except BadCell:
                 values.append(self.missing)
                 bad.append(place)
-        by_row = np.array(values, np.int32 if self.missing == BLANK else np.float64).take(codes)
+        by_row: NDArray[Any] = np.array(values, self.dtype).take(codes)
         return Reading(by_row, np.flatnonzero(np.isin(codes, bad)) if bad else codes[:0])
 
 
@@ -225,6 +231,73 @@ class DateField(Field):
             raise BadCell(wanted)
         return days
 
+    def written(self, value: float) -> str:
+        return date_text(value)
+
+
+class TimeField(Field):
+    """Reads a time of day as seconds since midnight."""
+
+    kind = "time"
+
+    def read(self, cell: object) -> float:
+        wanted = "a time such as 18:30"
+        if self.is_missing(text := cell_text(cell, wanted)):
+            return math.nan
+        if (seconds := read_time(folded(text))) is None:
+            raise BadCell(wanted)
+        return seconds
+
+    def written(self, value: float) -> str:
+        return clock_text(value)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DurationField(Field):
+    """Reads seconds. A plain number is that many, as Parquet and workbooks give them."""
+
+    kind = "duration"
+
+    starts_at_minutes: bool = False
+    """Whether 12:30 is minutes and seconds."""
+
+    @cached_property
+    def _as_number(self) -> NumberField:
+        return NumberField(name=self.name, na_values=self.na_values)
+
+    def read(self, cell: object) -> float:
+        if isinstance(cell, str) and not self.is_listed(cell):
+            seconds = read_duration(folded(cell), self.starts_at_minutes)
+            if seconds is not None:
+                return seconds
+        try:
+            return self._as_number.read(cell)
+        except BadCell:
+            raise BadCell("a duration such as 1:23:45 or P1DT2H, or a number of seconds") from None
+
+    def read_column(self, cells: Cells) -> Reading:
+        values, rows = self._as_number.read_column(cells)
+        if not len(rows):
+            return Reading(values, rows)
+        rest, values = self._read_distinct(*cells.distinct(rows)), values.copy()
+        values[rows] = rest.values
+        return Reading(values, rows[rest.bad_rows])
+
+    def written(self, value: float) -> str:
+        return clock_text(value)
+
+
+class TextField(Field):
+    """Reads a text as it is. A missing one is empty: it just has no words."""
+
+    kind = "text"
+    missing = ""
+    dtype = object
+
+    def read(self, cell: object) -> str:
+        text = cell_text(cell, "text")
+        return "" if self.is_listed(text) else text
+
 
 @dataclass(frozen=True, kw_only=True)
 class CategoryField(Field):
@@ -232,6 +305,7 @@ class CategoryField(Field):
 
     kind: ClassVar[FieldKind] = "category"
     missing = BLANK
+    dtype = np.int32
 
     levels: tuple[str, ...] = ()
     decimal: str | None = None
@@ -308,5 +382,14 @@ class CodeField(CategoryField):
 
 
 FIELDS: dict[str, type[Field]] = {
-    field.kind: field for field in (NumberField, DateField, CategoryField, CodeField)
+    field.kind: field
+    for field in (
+        NumberField,
+        DateField,
+        TimeField,
+        DurationField,
+        CategoryField,
+        CodeField,
+        TextField,
+    )
 }

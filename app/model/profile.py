@@ -1,15 +1,17 @@
 """What is known of a column's values: enough to fit its terms. Profiles of parts can be merged."""
 
 import math
-from dataclasses import dataclass, replace
+from collections import Counter
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from app.model.arrays import Floats, Ints, Truth
+from app.model.arrays import Floats, Ints, Texts, Truth
 from app.model.fields import BLANK
-from app.model.weights import mean, of_rows, variance
+from app.model.weights import are_repeats, mean, of_rows, variance
+from app.model.words import words_of
 
 
 @dataclass(frozen=True)
@@ -112,4 +114,34 @@ class LevelProfile:
         return type(self)(self.counts + other.counts)
 
 
-Profile = NumberProfile | LevelProfile
+@dataclass(frozen=True)
+class TextProfile:
+    count: float = 0
+    counts: dict[str, float] = field(default_factory=dict)
+    """Of the rows that have each word, by weight."""
+    rows: dict[str, float] = field(default_factory=dict)
+    """The same, but a row counts once unless the weights are repeats."""
+
+    def update(self, texts: Texts, weights: Floats | None = None) -> Self:
+        rows: Counter[str] = Counter()
+        counts: dict[str, float] = {}
+        for row, text in enumerate(texts):
+            rows.update(words := set(words_of(text)))
+            if weights is not None:
+                for word in words:
+                    counts[word] = counts.get(word, 0) + float(weights[row])
+        if weights is None:
+            return self.merge(TextProfile(len(texts), dict(rows), dict(rows)))
+        seen_in = counts if are_repeats(weights) else dict[str, float](rows)
+        return self.merge(TextProfile(float(weights.sum()), counts, seen_in))
+
+    def merge(self, other: "TextProfile") -> Self:
+        counts, rows = _added(self.counts, other.counts), _added(self.rows, other.rows)
+        return type(self)(self.count + other.count, counts, rows)
+
+
+def _added(some: dict[str, float], more: dict[str, float]) -> dict[str, float]:
+    return some | {word: some.get(word, 0) + count for word, count in more.items()}
+
+
+Profile = NumberProfile | LevelProfile | TextProfile

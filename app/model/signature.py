@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from app.model.arrays import Inputs, Ints
-from app.model.fields import FIELDS, CategoryField, Cells, Field
+from app.model.fields import FIELDS, CategoryField, Cells, Field, TextField
 
 
 class Fault(NamedTuple):
@@ -37,8 +37,8 @@ class Signature:
 
     @cached_property
     def numbers(self) -> list[Field]:
-        """The columns of `Inputs.numbers`: numbers and dates."""
-        return [field for field in self.features if not isinstance(field, CategoryField)]
+        """The columns of `Inputs.numbers`: numbers, dates, times and durations."""
+        return [field for field in self.features if field.dtype is np.float64]
 
     @cached_property
     def categories(self) -> list[CategoryField]:
@@ -46,9 +46,14 @@ class Signature:
         return [field for field in self.features if isinstance(field, CategoryField)]
 
     @cached_property
+    def texts(self) -> list[TextField]:
+        """The columns of `Inputs.texts`."""
+        return [field for field in self.features if isinstance(field, TextField)]
+
+    @cached_property
     def places(self) -> dict[str, int]:
         """Each feature's column in its array of `Inputs`."""
-        arrays = self.numbers, self.categories
+        arrays = self.numbers, self.categories, self.texts
         return {field.name: place for fields in arrays for place, field in enumerate(fields)}
 
     def read(self, columns: Mapping[str, Cells], rows: int) -> tuple[Inputs, list[Fault]]:
@@ -56,12 +61,13 @@ class Signature:
         inputs = Inputs(
             np.empty((rows, len(self.numbers)), order="F"),
             np.empty((rows, len(self.categories)), np.int32, order="F"),
+            np.empty((rows, len(self.texts)), object),
         )
+        arrays = {array.dtype: array for array in inputs}
         faults = []
         for field in self.features:
             values, bad_rows = field.read_column(columns[field.name])
-            array = inputs.levels if isinstance(field, CategoryField) else inputs.numbers
-            array[:, self.places[field.name]] = values
+            arrays[np.dtype(field.dtype)][:, self.places[field.name]] = values
             if len(bad_rows):
                 faults.append(Fault(field, bad_rows))
         return inputs, faults

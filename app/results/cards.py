@@ -78,7 +78,7 @@ class _Version(Result):
 
 class ModelCard(_Version, ShownCard):
     example: dict[str, Any]
-    """A body for /predict, made of medians and modes."""
+    """A body for /predict, made of medians, modes and the commonest words."""
     plots: list[str]
     """The kinds that /plots has for it."""
     job_id: str | None

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from app.errors import Finding
 from app.results.base import Result
 
-ColumnType = Literal["number", "category", "code", "date", "text"]
+ColumnType = Literal["number", "category", "code", "date", "time", "duration", "text"]
 
 
 class DatasetEntry(Result):

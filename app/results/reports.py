@@ -20,7 +20,8 @@ class Coefficient(Result, _OfClass):
     term: Annotated[str, Field(examples=["rank=2"])]
     column: str | None
     estimate: float
-    """In the column's own units; per day for a date. For two classes, towards the positive one."""
+    """In the column's own units; per day for a date, and per second for a time or a duration. For
+    two classes, towards the positive one."""
     std_error: float | None
     p_value: float | None
     ci_low: float | None

@@ -30,6 +30,7 @@ class RowReader:
         place = {name: i for i, name in enumerate(self.names)}
         self._numbers = [(place[field.name], field) for field in signature.numbers]
         self._categories = [(place[field.name], field) for field in signature.categories]
+        self._texts = [(place[field.name], field) for field in signature.texts]
         plain = list(filter(_takes_plain_numbers, signature.numbers))
         self._is_all_numbers = len(plain) == len(self.names)
         self._na_numbers = list({number for field in plain for number in field.na_numbers})
@@ -103,7 +104,11 @@ class RowReader:
         ]
         floats = _as_array(msgspec.convert(numbers, _COLUMNS_OF_NUMBERS), rows)
         levels = [_read_all(field.read, columns[i]) for i, field in self._categories]
-        return Inputs(floats.T.copy(), np.array(levels, np.int32).reshape(len(levels), rows).T)
+        inputs = Inputs(floats.T.copy(), np.array(levels, np.int32).reshape(len(levels), rows).T)
+        if not self._texts:
+            return inputs
+        texts = [list(map(field.read, columns[i])) for i, field in self._texts]
+        return inputs._replace(texts=np.array(texts, object).T)
 
     def _ordered(self, i: int, row: Any, spellings: dict[tuple[str, ...], list[str]]) -> list[Any]:
         if isinstance(row, dict):

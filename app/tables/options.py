@@ -25,7 +25,8 @@ class ReadOptions(Options):
     """One name for each column, in place of the file's own."""
     column_types: dict[str, ColumnType] = {}
     """Column name to `number`, `category`, `code` (a category whose spellings stay exactly
-    apart), `date` or `text`, such as `{"rank": "category"}`."""
+    apart), `date`, `time`, `duration` or `text` (a feature by its words), such as
+    `{"rank": "category"}`."""
     na_values: list[str] = []
     """More values that mean missing, in any column, such as `-200` or `unknown`."""
     delimiter: str | None = None

@@ -92,6 +92,8 @@ class Source:
     """Of opening and layout. `DroppedRows` makes those of the odd rows."""
     unit: str = "line"
     """What `Batch.lines` counts."""
+    durations: set[int] = field(default_factory=set)
+    """The places of the columns whose numbers are seconds, once the batches have been read."""
     categorical: frozenset[str] = frozenset()
     """The columns that the format itself types as categories."""
     unreadable: dict[str, Invalid] = field(default_factory=dict)

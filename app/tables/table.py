@@ -5,8 +5,7 @@ from pathlib import Path
 
 from app.errors import Finding, Invalid, finding, quoted, suggestion
 from app.model.arrays import Ints
-from app.model.dates import date_text
-from app.model.fields import CategoryField, DateField, NumberField, cell_text
+from app.model.fields import CategoryField, DateField, DurationField, NumberField, cell_text
 from app.model.names import match_names
 from app.model.values import shown
 from app.results.datasets import DatasetColumn, Description
@@ -75,6 +74,10 @@ def read_table(path: Path, options: ReadOptions, limits: Limits) -> Table:
         cells, lines, findings = gather(source, never_numbers, options.decimal != ",")
     inference = Inference(options, source.detected.get("delimiter"), lines, source.unit)
     columns = inference.columns(cells, declared, never_numbers)
+    for column in (columns[source.names[place]] for place in source.durations):
+        if column.type == "number" and not column.is_declared:
+            field = DurationField(name=column.name, na_values=column.field.na_values)
+            columns[column.name] = Column(field, column.cells, problem=column.problem)
     for name, problem in source.unreadable.items():
         columns[name].problem = problem
     return Table(columns, lines, source.detected, source.findings + findings)
@@ -102,6 +105,6 @@ def _shown(column: Column, row: int) -> int | float | str:
     value = column.values[row].item()
     if isinstance(column.field, CategoryField):
         return column.field.levels[int(value)]
-    if isinstance(column.field, DateField):
-        return date_text(value)
+    if isinstance(cell := column.field.written(value), str):
+        return cell
     return int(value) if value.is_integer() and abs(value) < 2**53 else float(value)

@@ -1,10 +1,10 @@
 """The short description of a model that listings show."""
 
 from app.errors import Finding
-from app.model.dates import date_text
 from app.model.model import Model
 from app.model.terms.one_hot import OneHot
 from app.model.terms.scaled import Scaled
+from app.model.terms.words import Words
 from app.results.cards import Card, ModelFeature, ModelLayer
 from app.results.metrics import RowCounts, Summary
 from app.training.fitting import FittedModel
@@ -56,10 +56,12 @@ def _describe_features(model: Model) -> list[ModelFeature]:
 
 
 def _example_row(model: Model) -> dict[str, float | str]:
-    dates = {field.name for field in model.signature.features if field.kind == "date"}
+    fields = {field.name: field for field in model.signature.features}
     row: dict[str, float | str] = {}
     for number in model.encoder.of_kind(Scaled):
-        row[number.column] = date_text(number.median) if number.column in dates else number.median
+        row[number.column] = fields[number.column].written(number.median)
+    for text in model.encoder.of_kind(Words):
+        row[text.column] = " ".join(text.words[:5])
     for term in model.encoder.of_kind(OneHot):
         row[term.column] = next(filter(None, [term.commonest, term.baseline, *term.levels]), "")
     if model.signature.exposure:

@@ -8,13 +8,15 @@ from app.evaluation.assumptions import (
     none_tested,
     variance_inflation,
 )
-from app.evaluation.importance import permutation_importance, single_feature_scores
+from app.evaluation.importance import permutation_importance, single_feature_scores, word_pulls
+from app.features.fitting import encode
 from app.model.arrays import Floats, Ints, Matrix, Truth
 from app.model.encoder import Encoder
 from app.model.families import Tweedie
 from app.model.fields import CategoryField
 from app.model.terms.one_hot import OneHot
 from app.model.terms.scaled import Scaled
+from app.model.terms.words import Words
 from app.results.reports import Diagnosis, Inflation, PlotSample, SingleFeature
 from app.tables.columns.column import Column
 from app.training.fitting import FittedModel, ScoredRows
@@ -24,6 +26,7 @@ _MOST_ROWS = 10_000
 _MOST_SHUFFLED_ROWS = 2000
 _MOST_TESTED_COLUMNS = 600
 _PLOTTED_ROWS, _PLOTTED_COLUMNS = 600, 30
+_PLOTTED_WORDS = 7
 _ROWS_OF_A_RARE_CLASS = 100
 
 
@@ -105,11 +108,29 @@ def _free_parameters(fitted: FittedModel) -> int:
     return encoder.width + fitted.learner.has_intercept - len(fitted.solution.aliased) - spare
 
 
-def plot_sample(plan: Plan, rows: Ints, single_feature: list[SingleFeature]) -> PlotSample:
+def plot_sample(
+    plan: Plan, encoder: Encoder, rows: Ints, single_feature: list[SingleFeature]
+) -> PlotSample:
     rows = np.random.default_rng(0).choice(rows, min(len(rows), _PLOTTED_ROWS), replace=False)
     best = {feature["column"] for feature in single_feature[:_PLOTTED_COLUMNS]}
     columns = {c.name: _shown(c, rows) for c in plan.features if c.name in best}
+    for term in encoder.of_kind(Words):
+        if term.column in best:  # a report keeps no text
+            columns[term.column] = _telling_words(plan, encoder, term, rows)
     return PlotSample(columns=columns, truth=plan.target.values[rows])
+
+
+def _telling_words(plan: Plan, encoder: Encoder, term: Words, rows: Ints) -> list[str]:
+    """For each row, the first that it has of the few words that tell the most."""
+    matrix, own = encode(encoder, plan.features, rows), encoder.parts[term.column].words
+    assert matrix.words is not None
+    words, truth = matrix.words.within(own), plan.target.values[rows]
+    goals = [truth == label for label in np.unique(truth)] if plan.target.classes else [truth]
+    pulls = np.linalg.norm([word_pulls(words, matrix.width, y, None) for y in goals], axis=0)
+    shown = np.full(len(rows), "(other texts)", object)
+    for place in np.argsort(pulls[own.start : own.stop])[-_PLOTTED_WORDS:]:
+        shown[words.rows[words.columns == own.start + place]] = term.words[place]
+    return list(shown)
 
 
 def _shown(column: Column, rows: Ints) -> Floats | list[str]:
@@ -125,4 +146,7 @@ def term_spreads(encoder: Encoder, matrix: Matrix, means: Floats) -> Floats:
     sample = matrix.dense[:: len(matrix) // _MOST_ROWS + 1]
     scales = np.nan_to_num([term.scale for term in encoder.of_kind(Scaled)])
     spreads[: len(scales)] = sample.std(axis=0) * scales
+    if (words := matrix.words) is not None:
+        squares = np.bincount(words.columns, words.values**2, matrix.width) / len(matrix)
+        spreads[words.first :] = np.sqrt(np.abs(squares - means**2))[words.first :]
     return spreads

@@ -9,6 +9,7 @@ from app.evaluation.assumptions import is_overdispersed
 from app.model.terms.missing_flag import MissingFlag
 from app.model.terms.one_hot import OneHot
 from app.model.terms.scaled import Scaled
+from app.model.terms.words import Words
 from app.results.reports import Diagnosis
 from app.training.fitting import FittedModel
 from app.training.plan import Plan
@@ -45,6 +46,9 @@ def fit_findings(plan: Plan, fitted: FittedModel, separating: list[str]) -> Iter
     if constant := _constant_columns(fitted):
         message = f"The training rows have one value of {listed(constant)}, which teaches nothing."
         yield finding("constant_column", f"{message} Exclude it to stop sending it.", constant)
+    if wordless := [term.column for term in encoder.of_kind(Words) if not term.words]:
+        message = f"No word of {listed(wordless)} is in two training rows, so it teaches nothing."
+        yield finding("constant_column", f"{message} Exclude it to stop sending it.", wordless)
     if pooled := [term.column for term in encoder.of_kind(OneHot) if term.pooled]:
         message = f"The rarer levels of {listed(pooled)} share one weight."
         yield finding("pooled_levels", f"{message} Raise max_levels to keep more.", pooled)

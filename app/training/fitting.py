@@ -12,7 +12,8 @@ from app.learners.base import Learner, Solution, TrainingSet
 from app.model.arrays import Floats, Ints, Matrix, Truth
 from app.model.encoder import Encoder
 from app.model.model import Model
-from app.model.terms.base import Encoding
+from app.model.terms.base import MOST_WORDS, Encoding
+from app.model.terms.words import Words
 from app.model.weights import mean, of_rows
 from app.settings import MB
 from app.training.plan import Plan
@@ -20,6 +21,9 @@ from app.training.progress import Progress
 
 _NEVER = -1e6
 """The score of a class that had no training row."""
+_MOST_UNPENALISED_WORDS = 500
+_BYTES_FOR_A_WORD = 48
+"""Its value and column, in the matrix and in a solver's blocks, and what products need."""
 
 
 @dataclass
@@ -87,6 +91,7 @@ def fit_rows(
         max_levels=spec.max_levels,
         may_shift=learner.has_intercept,
         has_baselines=not learner.penalised,
+        max_words=MOST_WORDS if learner.penalised else _MOST_UNPENALISED_WORDS,
     )
     encoder = fit_encoder(plan.signature, plan.features, rows, encoding, weights)
     _check_size(plan, encoder, len(rows), learner)
@@ -179,7 +184,12 @@ def _check_size(plan: Plan, encoder: Encoder, rows: int, learner: Learner) -> No
         raise Invalid("no_features", "Every feature is constant, and there is no intercept.")
     outputs = len(plan.target.classes or [0])
     per_row = encoder.dense_width + 2 * encoder.block_count + 3 * outputs
-    needed = (8 * rows * per_row + learner.memory(rows, encoder.width, outputs)) / MB
+    texts = encoder.of_kind(Words)
+    row_bytes = 8 * per_row + _BYTES_FOR_A_WORD * sum(term.words_in_a_row for term in texts)
+    words = sum(len(term.words) for term in texts)
+    needed = (
+        rows * row_bytes + learner.memory_with_words(rows, encoder.width, outputs, words)
+    ) / MB
     if needed > plan.limits.max_matrix_mb:
         raise Invalid(
             "matrix_too_large",

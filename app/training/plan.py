@@ -85,6 +85,15 @@ class Plan:
 
 
 def make_plan(table: Table, spec: TrainSpec, limits: Limits, previous: Label | None) -> Plan:
+    plan = _make_plan(table, spec, limits, previous, takes_prose=True)
+    if plan.signature.texts and not all(plan.learner(**trial).penalised for trial in spec.grid):
+        return _make_plan(table, spec, limits, previous, takes_prose=False)
+    return plan
+
+
+def _make_plan(
+    table: Table, spec: TrainSpec, limits: Limits, previous: Label | None, takes_prose: bool
+) -> Plan:
     column = table.column(spec.target, "target")
     exclude = [table.column(name, "exclude") for name in spec.exclude]
     group = _named_group(table, spec)
@@ -93,7 +102,7 @@ def make_plan(table: Table, spec: TrainSpec, limits: Limits, previous: Label | N
         exclude.append(group)  # held-out rows never have a level that training saw
     weight, exposure = named_amount(table, spec, "weight"), named_amount(table, spec, "exposure")
     exclude += [amount for amount in (weight, exposure) if amount]
-    selection = select_features(table, column, spec.features, exclude, spec.max_levels)
+    selection = select_features(table, column, spec.features, exclude, spec.max_levels, takes_prose)
     findings = table.findings + selection.findings
     if not (spec.group_by or time) and selection.repeating_ids:
         group, *others = selection.repeating_ids
@@ -208,7 +217,8 @@ def _usable_rows(
     if time:
         drop("missing_time", f"with no {quoted(time.name)} to split by", {time.name: time.missing})
     if spec.missing == "drop":
-        drop("missing_values", "with a missing value", {c.name: c.missing for c in features})
+        gaps = {c.name: c.missing for c in features if c.type != "text"}
+        drop("missing_values", "with a missing value", gaps)
     return np.flatnonzero(usable)
 
 

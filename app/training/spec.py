@@ -46,7 +46,7 @@ class TrainSpec(Options):
     name: Name | None = None
     """An existing name gets its next version. By default, the file's name and a random suffix."""
     features: list[str] | None = None
-    """The columns to learn from. By default, all but ids and free text."""
+    """The columns to learn from. By default, all but ids, names and other text that isn't prose."""
     exclude: list[str] = []
     """Columns to leave out."""
     weight: str | None = None

@@ -64,7 +64,7 @@ def train(plan: Plan, progress: Progress) -> TrainingResult:
         context=context,
         history=fitted.solution.history,
         diagnostics=diagnostics,
-        sample=plot_sample(plan, rows, single_feature),
+        sample=plot_sample(plan, encoder, rows, single_feature),
     )
     if winner:
         context["cv"] = winner.trial["scores"]

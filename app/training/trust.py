@@ -20,12 +20,15 @@ _FEW_ROWS, _FEW_OF_A_CLASS = 50, 10
 
 
 def leakage(single_feature: list[SingleFeature], encoder: Encoder, rows: int) -> Iterator[Finding]:
+    def levels(column: str) -> int:
+        return len(encoder.parts[column].columns) - len(encoder.parts[column].words)
+
     columns = [
         feature["column"]
         for feature in single_feature
         if score_alone(feature) >= _LEAKING_SCORE
         # With about a row to each level, any category fits any target.
-        and rows >= 3 * len(encoder.parts[feature["column"]].columns)
+        and rows >= 3 * levels(feature["column"])
     ]
     if columns:
         yield finding(
@@ -115,7 +118,9 @@ def _overfit(target: str, train: Scored, test: Scored) -> Iterator[Finding]:
 
 def _duplicates(train: ScoredRows, test: ScoredRows) -> Iterator[Finding]:
     def columns(rows: ScoredRows) -> list[Truth]:
-        return [*rows.matrix.dense.T, *rows.matrix.codes.T, rows.scored.truth]
+        matrix = rows.matrix
+        texts = [] if matrix.words is None else [matrix.words @ np.sin(np.arange(matrix.width))]
+        return [*texts, *matrix.dense.T, *matrix.codes.T, rows.scored.truth]
 
     # In most tables the first few columns already tell all rows apart.
     theirs, ours = columns(train), columns(test)

@@ -124,6 +124,27 @@ class Writer:
             pairs.append((cell.replace("+00:00", "Z"), self.elsewhere(moment)))
         return self.column("paid_at", "date", pairs, MISSING_WORDS)
 
+    def time_of_day(self):
+        form = self.random.choice(["%H:%M", "%H:%M:%S", "%I:%M %p"])
+        pairs = [(moment.strftime(form), moment.strftime("%H:%M:00")) for moment in self.moments()]
+        return self.column("opens", "time", pairs, MISSING_WORDS)
+
+    def duration(self):
+        spell = self.random.choice(
+            [
+                lambda span: f"{span // 3600}:{span // 60 % 60:02}:{span % 60:02}",
+                lambda span: f"P{span // 86400}DT{span % 86400}S",
+                lambda span: str(timedelta(seconds=span)),
+            ]
+        )
+        pairs = [(spell(span), span) for span in self.draws(range(300_000))]
+        return self.column("waited", "duration", pairs, MISSING_WORDS)
+
+    def prose(self):
+        words = ["late", "Broken,", "very", '"good"', "größer", "送料が高い", "again!\n", "refund"]
+        texts = [" ".join(self.random.choices(words, k=8)) for _ in range(self.rows)]
+        return self.column("review", "text", [(text, text) for text in texts], gaps=[""])
+
     def respelled(self, level):
         return self.random.choice([level, level, level.upper(), level.lower(), f" {level} "])
 
@@ -157,8 +178,8 @@ class Writer:
         return self.column("patient_id", "group", pairs, gaps)
 
     def note(self):
-        """Free text, which is left out. Its line breaks fall on the edges of blocks too."""
-        pairs = [(f'call {row},\nsaid "later"', None) for row in range(self.rows)]
+        """No prose, so it is left out. Its line breaks fall on the edges of blocks too."""
+        pairs = [(f'call {row},\n"#{row}"', None) for row in range(self.rows)]
         return self.column("note", "text", pairs)
 
     def amount_target(self):
@@ -200,6 +221,9 @@ FEATURES = [
     Writer.day,
     Writer.time_without_zone,
     Writer.time_with_zone,
+    Writer.time_of_day,
+    Writer.duration,
+    Writer.prose,
     Writer.category,
     Writer.boolean,
     Writer.padded_code,
@@ -226,13 +250,14 @@ def random_table(seed):
     unused = [make() for make in (writer.group_id, writer.note) if chance.random() < 0.5]
     columns = [*features, target, *unused]
     chance.shuffle(columns)
+    declared = ["code", "text"] if hyperparameters.get("penalty") == "none" else ["code"]
     fields = {
         "task": task,
         "model_type": model_type,
         "hyperparameters": json.dumps(hyperparameters),
         "scaling": chance.choice(["standard", "minmax"]),
         "na_values": ",".join(writer.na_values),
-        "column_types": json.dumps({c.name: "code" for c in features if c.type == "code"}),
+        "column_types": json.dumps({c.name: c.type for c in features if c.type in declared}),
     }
     in_file_order = [column for column in columns if column in features]
     return Table(in_file_order, target, writer.saved(columns), writer.decimal, fields)

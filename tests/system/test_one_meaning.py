@@ -14,6 +14,7 @@ from tests.support.scoring import evaluated, invoke_with_csv, scored_rows
 from tests.support.server import Server
 
 TABLES = 32
+AMOUNTS = ("number", "date", "time", "duration")
 ABOUT_THE_SOURCE = {"evaluated_on", "split", "rows", "findings"}
 
 
@@ -160,7 +161,7 @@ def expected_warnings(table):
     for column in table.features:
         gaps = [row for row, value in enumerate(column.values) if value is None]
         was_trained_on = any(table.target.values[row] is not None for row in gaps)
-        if column.type in ("number", "date") or not was_trained_on:
+        if column.type in AMOUNTS or not (was_trained_on or column.type == "text"):
             warnings += [(row, column.name, "imputed") for row in gaps]
     return sorted(warnings)
 
@@ -189,7 +190,7 @@ def test_every_route_gives_each_row_the_answer_of_training(server, seed):
     assert [feature["name"] for feature in card["features"]] == [c.name for c in table.features]
     assert len(trained) == sum(labelled)
     for feature, column in zip(card["features"], table.features, strict=True):
-        if column.type in ("number", "date"):
+        if column.type in (*AMOUNTS, "text"):
             assert feature["type"] == column.type, column.name
         else:
             assert len(feature["levels"]) == len(set(column.values) - {None}), feature

@@ -6,10 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, MultipleLocator
 
 from app.evaluation.plots.style import ACCENT, COLOURS, WARM, Subject, legend, short
 from app.model.arrays import Floats, Truth
+from app.model.clocks import clock_text
 from app.model.families import sigmoid
 from app.model.model import Model
 from app.results.reports import Coefficient, score_alone
@@ -59,12 +60,17 @@ def features(figure: Figure, subject: Subject) -> None:
         axes = figure.add_subplot(down, across, place)
         score = f"{'AUC' if model.classes else 'R²'} {score_alone(feature):.3f}"
         axes.set_title(f"{short(name, 20)}: {score}", size=9.5)
-        if kinds[name] in ("category", "code"):
+        if kinds[name] in ("category", "code", "text"):
             _by_level(axes, values, sample["truth"], model)
             continue
         known = ~np.isnan(values)
         _by_value(axes, values[known], sample["truth"][known], model)
         axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        if kinds[name] in ("time", "duration"):
+            quarter = np.ptp(axes.get_xlim()) / 4
+            unit = next((unit for unit in (3600, 60, 1) if unit <= quarter), quarter)
+            axes.xaxis.set_major_locator(MultipleLocator(unit * math.ceil(quarter / unit)))
+            axes.xaxis.set_major_formatter(lambda seconds, _: clock_text(seconds))
         if kinds[name] == "date":
             axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=5))
             axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))

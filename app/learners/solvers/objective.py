@@ -16,7 +16,7 @@ from app.model.arrays import Floats, Ints, Truth
 from app.model.families import Family, softmax
 from app.threads import total
 
-_LARGEST_FULL_HESSIAN = 2500
+LARGEST_FULL_HESSIAN = 2500
 
 
 def _scores(block: Block, parameters: Floats) -> Floats:
@@ -34,7 +34,7 @@ class Objective:
 
     @property
     def has_full_hessian(self) -> bool:
-        return self.design.size * self.outputs <= _LARGEST_FULL_HESSIAN
+        return self.design.size * self.outputs <= LARGEST_FULL_HESSIAN
 
     @property
     def total_weight(self) -> float:
@@ -136,7 +136,7 @@ class Objective:
     def _inverse_blocks(self, flat: Floats) -> Callable[[Floats], Floats]:
         design = self.design
         diagonal = self.hessian_diagonal(flat).reshape(-1, self.outputs)
-        head = design.split if design.split**2 * self.outputs <= _LARGEST_FULL_HESSIAN**2 else 0
+        head = design.split if design.split**2 * self.outputs <= LARGEST_FULL_HESSIAN**2 else 0
         solvers = [
             inverse_of(design.gram(curvatures, dense_only=True) + np.diag(self._ridge[:head]))
             for curvatures in (self._curvatures(flat) if head else [])

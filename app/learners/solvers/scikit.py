@@ -30,7 +30,8 @@ def _settings(learner: LinearLearner, max_iter: int = 2000, tol: float = 1e-6) -
 def _features(matrix: Matrix) -> Any:
     if matrix.width == 0:
         return np.zeros((len(matrix), 1))  # scikit-learn can't fit an intercept alone
-    if len(matrix) * (matrix.width - matrix.dense.shape[1]) < _LARGEST_EXPANSION:
+    cells = len(matrix) * (matrix.width - matrix.dense.shape[1])
+    if cells < _LARGEST_EXPANSION and matrix.words is None:
         return matrix.expanded()
     return sparse.hstack([sparse.csr_array(matrix.dense), indicators(matrix)], format="csr")
 
@@ -72,7 +73,7 @@ def elastic_net(
     estimator = ElasticNet(
         alpha,
         l1_ratio=l1_ratio,
-        precompute=len(matrix) > matrix.width,
+        precompute=len(matrix) > matrix.width and matrix.words is None,
         **_settings(learner, max_iter=200_000, tol=1e-10),
     )
     return _run(estimator, matrix, data.target, SQUARED_ERROR, data.row_weights)
@@ -97,6 +98,7 @@ def logistic(
 
 def hinge(matrix: Matrix, signs: Floats, costs: Floats, learner: LinearLearner) -> Solution:
     # liblinear penalises the intercept; a large constant column makes that negligible.
+    constant = 100 if matrix.words is None else 2  # beside words' small values, 100 never converges
     settings = _settings(learner, max_iter=100_000, tol=1e-4)
-    estimator = LinearSVC(loss="hinge", intercept_scaling=100, random_state=0, **settings)
+    estimator = LinearSVC(loss="hinge", intercept_scaling=constant, random_state=0, **settings)
     return _run(estimator, matrix, signs, SIGMOID, costs)

@@ -4,8 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
-from numpy.typing import NDArray
-
 from app.model.arrays import Inputs, Mask
 from app.model.fields import Field
 from app.model.profile import Profile
@@ -13,6 +11,7 @@ from app.model.signature import Signature
 
 Scaling = Literal["standard", "minmax", "none"]
 Missing = Literal["impute", "drop", "zero"]
+MOST_WORDS = 5000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,7 +23,9 @@ class Encoding:
     max_levels: int
     may_shift: bool
     has_baselines: bool
-    """Whether a first level, month or weekday goes without a column."""
+    """Whether a first level, month, weekday or hour goes without a column."""
+    max_words: int = MOST_WORDS
+    """For a whole model, which `fit_encoder` shares out among its text columns."""
 
 
 class Note(NamedTuple):
@@ -35,7 +36,7 @@ class Note(NamedTuple):
     rows: Mask
 
 
-Transform = Callable[[Inputs, list[Note]], NDArray[Any]]
+Transform = Callable[[Inputs, list[Note]], Any]
 """Leaves the inputs unchanged, and adds to the notes."""
 
 
@@ -45,7 +46,7 @@ class Term:
 
     kind: ClassVar[str]
     is_dense: ClassVar[bool] = False
-    """Else its columns hold 0 and 1, with at most one 1 in a row."""
+    """Else its columns are words, or hold 0 and 1 with at most one 1 in a row."""
 
     column: str
     """The feature that it reads."""
@@ -64,7 +65,7 @@ class Term:
     def compile(cls, terms: Sequence[Self], starts: list[int], signature: Signature) -> Transform:
         """One transform for all of a model's terms of this kind, so that a row takes few steps.
 
-        `starts` are their first matrix columns. The transform gives the values of dense terms; for
-        each other term it gives the matrix column that is 1, or NO_COLUMN.
+        `starts` are their first matrix columns. The transform gives the values of dense terms, and
+        `WordColumns` for words; for each other term, the matrix column that is 1, or NO_COLUMN.
         """
         raise NotImplementedError

@@ -1,4 +1,4 @@
-"""A date's month or weekday."""
+"""A date's month, weekday or hour, or a time's hour."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,17 +7,28 @@ from typing import Self
 import numpy as np
 
 from app.model.arrays import NO_COLUMN, Floats, Inputs, Ints
+from app.model.clocks import DAY
 from app.model.dates import MONTHS, WEEKDAYS
-from app.model.fields import DateField, Field
+from app.model.fields import DateField, Field, TimeField
 from app.model.profile import NumberProfile, Profile
 from app.model.signature import Signature
 from app.model.terms.base import Encoding, Note, Term, Transform
 
-_NAMES = {"month": MONTHS, "weekday": WEEKDAYS}
+_HOURS = tuple(f"{hour:02}" for hour in range(24))
+_NAMES = {"month": MONTHS, "weekday": WEEKDAYS, "hour": _HOURS}
 
 
-def _indexes(days: Floats, unit: str) -> Ints:
+def _units(field: Field, encoding: Encoding) -> list[str]:
+    if isinstance(field, TimeField):  # whole hours would repeat the time, which needs a penalty
+        return [] if encoding.has_baselines else ["hour"]
+    return list(_NAMES) if isinstance(field, DateField) else []
+
+
+def _indexes(field: Field, values: Floats, unit: str) -> Ints:
     """Into the unit's names."""
+    days = values / DAY if isinstance(field, TimeField) else values
+    if unit == "hour":  # by way of seconds, since a fraction of a day is seldom exact
+        return np.rint(days * DAY).astype(np.int64) // 3600 % 24
     whole = np.floor(days).astype(np.int64)
     if unit == "weekday":
         return (whole + 3) % 7  # 1970 began on a Thursday
@@ -30,7 +41,7 @@ class Calendar(Term):
 
     unit: str
     kept: list[int]
-    """The months or weekdays that have a column."""
+    """The months, weekdays or hours that have a column."""
     fill: float
 
     @property
@@ -39,12 +50,14 @@ class Calendar(Term):
 
     @classmethod
     def fit(cls, field: Field, profile: Profile, encoding: Encoding) -> list[Self]:
-        if not (isinstance(field, DateField) and isinstance(profile, NumberProfile)):
+        if not isinstance(profile, NumberProfile):
             return []
-        days = np.concatenate([*profile.present, [profile.median] if profile.missing else []])
         terms = []
-        for unit in _NAMES:
-            seen = np.flatnonzero(np.bincount(_indexes(days, unit))).tolist()
+        for unit in _units(field, encoding):
+            # The median of two dates is at noon, though neither has a time.
+            filled = [profile.median] if profile.missing and unit != "hour" else []
+            values = np.concatenate([*profile.present, filled])
+            seen = np.flatnonzero(np.bincount(_indexes(field, values, unit))).tolist()
             if len(seen) > 1:
                 kept = seen[1:] if encoding.has_baselines else seen
                 terms.append(cls(column=field.name, unit=unit, kept=kept, fill=profile.median))
@@ -52,16 +65,16 @@ class Calendar(Term):
 
     @classmethod
     def compile(cls, terms: Sequence[Self], starts: list[int], signature: Signature) -> Transform:
-        columns = np.full((len(terms), len(MONTHS)), NO_COLUMN, np.int32)
+        columns = np.full((len(terms), len(_HOURS)), NO_COLUMN, np.int32)
         for own, term, start in zip(columns, terms, starts, strict=True):
             own[term.kept] = np.arange(start, start + len(term.kept))
 
         def transform(inputs: Inputs, notes: list[Note]) -> Ints:
             codes = np.empty((len(inputs.numbers), len(terms)), np.int32)
             for i, term in enumerate(terms):
-                days = inputs.numbers[:, signature.places[term.column]]
-                filled = np.where(np.isnan(days), term.fill, days)
-                codes[:, i] = columns[i, _indexes(filled, term.unit)]
+                values = inputs.numbers[:, place := signature.places[term.column]]
+                filled = np.where(np.isnan(values), term.fill, values)
+                codes[:, i] = columns[i, _indexes(signature.numbers[place], filled, term.unit)]
             return codes
 
         return transform

@@ -20,6 +20,7 @@ from app.model.fields import (
     Field,
     NumberField,
     Reading,
+    TextField,
 )
 from app.model.values import PADDING, shown, truth_values
 from app.results.datasets import ColumnType
@@ -50,13 +51,15 @@ class Column:
 
     @property
     def is_numeric(self) -> bool:
-        return not isinstance(self.field, CategoryField)
+        return self.field.dtype is np.float64
 
     @property
     def _is_unlisted(self) -> bool:
         """Free text or ids, whose values have not been listed as levels."""
         field = self.field
-        return isinstance(field, CategoryField) and not (field.levels or field.decimal)
+        if isinstance(field, CategoryField):
+            return not (field.levels or field.decimal)
+        return isinstance(field, TextField)
 
     @cached_property
     def reading(self) -> Reading:
@@ -87,6 +90,9 @@ class Column:
         merged = min((sorted(seen) for seen in spellings if len(seen) > 1), default=[])
         field = replace(field, levels=tuple(sorted(levels, key=_sort_key)))
         return replace(self, field=field, is_free_text=False, merged=tuple(merged))
+
+    def as_text(self) -> "Column":
+        return replace(self, field=TextField(name=self.name, na_values=self.field.na_values))
 
     def as_group(self) -> "Column":
         """Read so as to tell entities apart, whose ids can differ in case alone."""

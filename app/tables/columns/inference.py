@@ -8,7 +8,16 @@ import polars as pl
 from app.errors import Invalid, counted, listed, quoted
 from app.model.arrays import Floats, Ints
 from app.model.dates import MONTHS
-from app.model.fields import LARGEST_NUMBER, CategoryField, CodeField, DateField, Field, NumberField
+from app.model.fields import (
+    LARGEST_NUMBER,
+    CategoryField,
+    CodeField,
+    DateField,
+    DurationField,
+    Field,
+    NumberField,
+    TimeField,
+)
 from app.model.values import UNITS, level_key, truth_values
 from app.tables.columns import calendars
 from app.tables.columns.cells import NumberCells, TextCells, cast_plain
@@ -23,6 +32,8 @@ _STRAY_SHARE = 0.05
 _NUMBER_SIEVE = r"(?i)^\W*(\d[\d\W]*(e\W?\d+)?|inf(inity)?)\W*$"
 _MONTH = "|".join(month[:3] for month in MONTHS)
 _DATE_SIEVE = rf"(?i)^\W*(\d{{1,4}}[-/.．／－]\d|(\w+\W+)?(\d+\w*\W*)?({_MONTH})\w*\W*\d)"
+_CLOCK_SIEVE = r"(?i)^\W*(\d+[:：]\d\d|\d\d\.\d\d\.\d\d|[\d.]+\s*([ap]\.? ?m|day)|pt?\d)"
+_MOST_LEVELS_BESIDE_WORDS = 20
 
 
 @dataclass(frozen=True)
@@ -116,6 +127,14 @@ class Inference:
             column = self._date(name, cells, is_declared=bool(declared))
             if declared or _is_mostly_read(column):
                 return column
+        if declared in ("time", "duration") or (
+            not declared and self._is_half(cells, _CLOCK_SIEVE)
+        ):
+            column = self._clock(name, cells, declared)
+            # As levels, "30 days" and "60 days" may stand beside "at once".
+            has_levels = column.problem and len(cells.texts) <= _MOST_LEVELS_BESIDE_WORDS
+            if declared or (_is_mostly_read(column) and not has_levels):
+                return column
         kind = CodeField if declared == "code" else CategoryField
         column = Column(kind(name=name, na_values=self._na_values), cells)
         if declared == "text":
@@ -141,6 +160,21 @@ class Inference:
             if not self.options.date_order and calendars.may_start_with_year(cells):
                 question = self._ask_order(column, "the day or the year", "ymd")
         column.problem = self._stray(column) or question
+        return column
+
+    def _clock(self, name: str, cells: TextCells, declared: ColumnType | None) -> Column:
+        """A time of day, unless a duration reads more cells, or they are like 1:23:45."""
+        time = Column(TimeField(name=name, na_values=self._na_values), cells)
+        # Among hours, minutes and seconds, or beside 3:07.5, 59:30 is minutes and seconds.
+        starts_at_minutes = cells.count(r"^\W*\d+:\d\d(:\d\d|[.,]\d)") > 0
+        field = DurationField(
+            name=name, na_values=self._na_values, starts_at_minutes=starts_at_minutes
+        )
+        duration = Column(field, cells)
+        more_read = len(time.reading.bad_rows) - len(duration.reading.bad_rows)
+        is_duration = more_read > 0 or (more_read == 0 and cells.count(r"^\s*\d:\d\d:") > 0)
+        column = duration if (declared == "duration" if declared else is_duration) else time
+        column.problem = self._stray(column)
         return column
 
     def _ask_order(self, column: Column, either: str, other: str) -> Invalid:

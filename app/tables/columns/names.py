@@ -8,6 +8,10 @@ _ID_WORD = re.compile(
     r"|passenger|order|item|product|session|transaction|record|row|case|device|loan)?id"
 )
 _CODE_NAME = re.compile(r"(.* )?(zip( [59])?|(zip|post|postal|area|pin)?(?<!of )code|plz|fips|sku)")
+_PERSON_NAME = re.compile(
+    r"((full|first|last|sur|customer|client|user|patient|person|passenger|employee|contact) ?)?name"
+    r"|(.* )?(address|author)"
+)
 
 
 def _words(name: str) -> list[str]:
@@ -17,6 +21,11 @@ def _words(name: str) -> list[str]:
 def named_as_id(name: str) -> bool:
     words = _words(name)
     return bool(words) and (bool(_ID_WORD.fullmatch(words[-1])) or words[0] == "id")
+
+
+def named_as_person(name: str) -> bool:
+    """As `full_name` and `billing_address` are, but not `product_name`."""
+    return bool(_PERSON_NAME.fullmatch(" ".join(_words(name))))
 
 
 def named_as_code(name: str) -> bool:

@@ -70,6 +70,7 @@ def read_columnar(path: Path, kind: Kind, options: ReadOptions, limits: Limits) 
         Detected(format="parquet" if kind == "parquet" else "arrow"),
         findings,
         unit="row",
+        durations={place for place, dtype in enumerate(schema.dtypes()) if dtype == pl.Duration},
         categorical=frozenset(categorical),
         unreadable=unreadable,
     )

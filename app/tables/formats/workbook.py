@@ -37,18 +37,21 @@ def read_workbook(
     sheet, others = _choose_sheet(book, options.sheet)
     check_width(sheet.width, limits)
     check_unpacked(sheet.width * sheet.height * _BYTES_PER_CELL, limits)
-    layout = find_layout(top_rows(_rows(sheet, options.skip_rows)), options, expected)
+    layout = find_layout(top_rows(_rows(sheet, options.skip_rows, set())), options, expected)
     findings = list(layout.findings)
     if others and options.sheet is None:
         message = f"Read the sheet {quoted(sheet.name)}. Set sheet to read {listed(others)}"
         findings.append(finding("other_sheets", f"{message} instead."))
 
+    durations: set[int] = set()
+
     def parse() -> Iterator[Batch]:
-        return in_batches(_rows(sheet, layout.first_line - 1), len(layout.names), limits)
+        rows = _rows(sheet, layout.first_line - 1, durations)
+        return in_batches(rows, len(layout.names), limits)
 
     detected = Detected(format="workbook", sheet=sheet.name, header=layout.header is not None)
     batches = parse if options.keep_rows else with_odd_rows(parse, layout)
-    return Source(layout.names, batches, detected, findings, unit="row")
+    return Source(layout.names, batches, detected, findings, unit="row", durations=durations)
 
 
 def _measure(path: Path, limits: Limits) -> None:
@@ -96,9 +99,11 @@ def _choose_sheet(book: CalamineWorkbook, asked: str | None) -> tuple[CalamineSh
     raise no_rows()
 
 
-def _rows(sheet: CalamineSheet, skip: int) -> Iterator[TextRow]:
+def _rows(sheet: CalamineSheet, skip: int, durations: set[int]) -> Iterator[TextRow]:
     first = max(skip, sheet.start[0] if sheet.start else 0)
     for line, row in islice(enumerate(sheet.iter_rows(), 1), first, None):
+        if timedelta in map(type, row):
+            durations.update(place for place, cell in enumerate(row) if type(cell) is timedelta)
         yield TextRow(line, [cell if type(cell) is str else _text(cell) for cell in row])
 
 

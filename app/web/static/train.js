@@ -4,7 +4,7 @@ import { get, remove, request, send, upload } from "./api.js";
 import { action, count, failure, fill, findings, h, section, select, table } from "./dom.js";
 import { field, fields, schemas, valuesOf } from "./schema.js";
 
-const TYPES = ["number", "category", "code", "date", "text"];
+const TYPES = ["number", "category", "code", "date", "time", "duration", "text"];
 const MOST_PREVIEW_COLUMNS = 200;
 
 export async function trainView() {

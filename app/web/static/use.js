@@ -7,8 +7,10 @@ const WARNINGS = { imputed: "is missing, so a typical value was used", unseen_ca
 
 export function trySection(card, explain) {
   const [example] = card.example.rows;
-  const controls = card.features.map(({ name, levels }) =>
-    levels ? select({}, [...new Set([...levels, example[name], ""])], example[name]) : h("input", { value: rounded(example[name]) }));
+  const controls = card.features.map(({ name, type, levels }) => {
+    if (levels) return select({}, [...new Set([...levels, example[name], ""])], example[name]);
+    return type === "text" ? h("textarea", { rows: 3 }, example[name]) : h("input", { value: rounded(example[name]) });
+  });
   const result = h("div", { "aria-live": "polite" });
   const onsubmit = action(result, async () => {
     const rows = [controls.map((control) => control.value)];
