@@ -12,6 +12,7 @@ from app.model.fields import CategoryField, Field
 from app.model.labels import NO_LABEL, no_label_words
 from app.model.values import level_key, read_number
 from app.results.metrics import Task
+from app.tables.columns.cells import TextCells
 from app.tables.columns.column import Column
 from app.training.places import are_places
 from app.training.spec import TrainSpec
@@ -100,6 +101,9 @@ def _task(column: Column, used: Truth, spec: TrainSpec) -> Task:
     if spec.exposure or "family" in spec.hyperparameters | spec.search:
         return "regression"
     if not column.is_numeric or len(distinct := np.unique(used)) == 2:
+        return "classification"
+    is_spelled_out = column.type in ("time", "duration") and isinstance(column.cells, TextCells)
+    if len(distinct) <= _MOST_AMBIGUOUS and is_spelled_out:
         return "classification"
     if len(distinct) <= _MOST_AMBIGUOUS and not (distinct % 1).any():
         raise Invalid(

@@ -15,7 +15,7 @@ from numpy.testing import assert_allclose
 from app.model.clocks import clock_text
 from app.model.fields import BadCell, DurationField, TimeField
 from app.serving.predictor import Predictor
-from tests.support.tables import fit, read
+from tests.support.tables import fit, plan, read
 
 DURATION = DurationField(name="d")
 
@@ -57,6 +57,12 @@ def test_a_column_gets_its_type(cells, kind, seconds):
 def test_what_is_no_time_is_refused(cell):
     with pytest.raises(BadCell):
         TimeField(name="t").read(cell)
+
+
+def test_a_target_of_a_few_times_has_classes():
+    slots = ["09:00", "12:30", "18:00"]
+    table = pd.DataFrame({"x": range(30), "y": slots * 10})
+    assert plan(table).target.classes == slots
 
 
 def as_parquet(spans):

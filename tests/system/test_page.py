@@ -117,6 +117,17 @@ def test_from_a_dropped_file_to_a_prediction(page, local, tmp_path):
     expect(page.locator("tr", has_text="Threshold").locator("td")).to_have_text(["0.5", "0.3"])
 
 
+def test_a_text_can_be_tried(page, local):
+    moods = ["awful", "great"] * 30
+    reviews = [f"it was {mood} on day {day}" for day, mood in enumerate(moods)]
+    ref = local.train(pd.DataFrame({"review": reviews, "y": moods}), model_type="logistic")["model"]
+    page.goto(f"{local.url}/under/#/models/{ref}")
+    for mood in moods[:2]:
+        page.get_by_role("textbox", name="review").fill(f"Just\n{mood}!")
+        button(page, "Predict").click()
+        expect(page.locator(".answer")).to_have_text(f"y: {mood}")
+
+
 def test_the_live_curve_and_cancel(page, local):
     page.goto(f"{local.url}/under/")
     button(page, "Iris").click()
