@@ -44,6 +44,9 @@ def create_app(settings: Settings) -> Gate:
         try:
             yield {"services": services, "keys": _keys(services)}
         finally:
+            # uvicorn has cancelled the requests that outlasted its grace period. Let them reply.
+            if cancelled := [task for task in asyncio.all_tasks() if task.cancelling()]:
+                await asyncio.wait(cancelled, timeout=_CLOSING_SECONDS / 2)
             services.close()
 
     app = FastAPIOffline(

@@ -64,6 +64,8 @@ class DaskEngine:
             outcome = self._run(call, future)
         except BaseException:  # Dask reports a lost scheduler in many ways
             outcome = WorkerLost(detail="the Dask cluster lost it")
+            if not future.cancelled():  # until it answers again, or a job would use up its attempts
+                self.slots = 0
         with suppress(InvalidStateError):  # cancelled meanwhile
             if isinstance(outcome, FitserveError):
                 future.set_exception(outcome)

@@ -18,7 +18,7 @@ _LIMIT_FILES = {"memory": ["memory.limit_in_bytes"], "": ["memory.max", "memory.
 
 def available_bytes(root: Path = Path("/")) -> int:
     """The least of the machine's memory, the limits of our cgroups, and `ulimit -m`."""
-    limits = [psutil.virtual_memory().total, resource.getrlimit(resource.RLIMIT_RSS)[1]]
+    limits = [psutil.virtual_memory().total, resource.getrlimit(resource.RLIMIT_RSS)[0]]
     for file in _limit_files(root):
         with suppress(OSError, ValueError):  # absent, or "max"
             limits.append(int(file.read_text()))
@@ -41,9 +41,15 @@ class Peer(NamedTuple):
     is_busy: bool
 
 
+def held_by(process: psutil.Process) -> int:
+    """Without the libraries' pages, which all the workers have in common."""
+    info = process.memory_info()
+    return int(info.rss - getattr(info, "shared", 0))
+
+
 def other_workers() -> Iterator[Peer]:
     """Those of every server and Dask worker that has this temporary folder."""
     for folder, id in scratch.folders().items():
         with suppress(psutil.Error, OSError):
             if folder != scratch.claim() and (folder / WORKER).exists():
-                yield Peer(psutil.Process(id).memory_info().rss, (folder / BUSY).exists())
+                yield Peer(held_by(psutil.Process(id)), (folder / BUSY).exists())

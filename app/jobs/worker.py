@@ -72,7 +72,7 @@ def _watch(memory_mb: float | None) -> None:
     while parent and not wait([parent.sentinel], 0.05):
         if not _is_busy.is_set():
             continue
-        if (own := process.memory_info().rss) > most:
+        if (own := memory.held_by(process)) > most:
             os._exit(OUT_OF_MEMORY)
         others = list(memory.other_workers())
         if own + sum(other.bytes for other in others) > max(shared, most):

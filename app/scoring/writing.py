@@ -7,6 +7,7 @@ import polars as pl
 
 from app.model.values import UNITS
 
+_GROUP_ROWS, _GROUP_CELLS = 2**17, 2**22
 _FORMULA = r"^[\s\x00-\x1f]*[=+\-@＝＋－＠]|^[\t\r]"
 _NUMBER = rf"^ *[+-][{UNITS}]? ?[\d.,'’\s]*([eE][+-]?\d+)? ?[{UNITS}]? *$"
 
@@ -35,4 +36,5 @@ def write_parquet(batches: Iterator[pl.DataFrame], path: Path) -> None:
     for i, batch in enumerate(batches):
         parts.append(path.with_suffix(f".{i}"))
         batch.write_ipc(parts[-1])
-    pl.scan_ipc(parts, glob=False).sink_parquet(path)
+    group_rows = min(_GROUP_ROWS, _GROUP_CELLS // batch.width)  # a group is held whole
+    pl.scan_ipc(parts, glob=False).sink_parquet(path, row_group_size=group_rows)

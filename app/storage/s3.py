@@ -18,6 +18,7 @@ from app.storage.files import Folder, Store, missing
 
 log = logging.getLogger(__name__)
 _PARTS = {"chunksize": 5 * MB, "max_concurrency": 2}  # s3fs would hold ten parts of 50 MB
+_ONE_GET = {"max_concurrency": 1}  # else a HEAD goes first, and its refusal names no cause
 _CLIENT = {"connect_timeout": 3, "read_timeout": 30, "retries": {"max_attempts": 1}}
 
 
@@ -58,16 +59,15 @@ class S3Store(Store):
 
     def read(self, folder: Folder, name: str) -> bytes:
         with _bucket() as bucket:
-            return bytes(bucket.cat_file(self.path(folder, name)))
+            return bytes(bucket.cat_file(self.path(folder, name), **_ONE_GET))
 
     @contextmanager
     def local(self, folder: Folder, name: str) -> Iterator[Path]:
         with NamedTemporaryFile(prefix="fitserve-") as copy:
             try:
                 with _bucket() as bucket:
-                    bucket.get_file(self.path(folder, name), copy.name)
+                    bucket.get_file(self.path(folder, name), copy.name, **_ONE_GET)
             except FileNotFoundError:
-                self.check()  # S3's reply to a HEAD doesn't say whether the bucket is there
                 raise missing(folder, name) from None
             yield Path(copy.name)
 

@@ -147,3 +147,34 @@ def test_every_csv_row_gets_an_answer(server, churn):
         f"/models/{churn}/invocations", content=body, headers={"Content-Type": "text/csv"}
     )
     assert len(reply.json()["predictions"]) == 5
+
+
+@pytest.mark.parametrize("packing", ["gzip", "deflate"])
+def test_triton_s_compression_and_classification(server, client, churn, packing):
+    inputs = [tensor(name, TABLE[name].to_numpy()) for name in TABLE]
+    result = client.infer(churn, inputs, headers={**KEY}, request_compression_algorithm=packing)
+    expected = server.predict(churn, TABLE.to_dict("records"))["probabilities"]
+    np.testing.assert_allclose(result.as_numpy("predict_proba"), expected)
+    top = triton.InferRequestedOutput("predict_proba", class_count=1)
+    with pytest.raises(InferenceServerException, match=r"400.*classification"):
+        client.infer(churn, inputs, outputs=[top], headers={**KEY})
+
+
+def test_mlflow_s_probe_tables_and_tensors(server, churn):
+    assert server.get(f"/models/{churn}/ping", headers=KEY).is_success
+    problem(server.get("/models/none/ping"), 404)
+    expected = server.predict(churn, TABLE.to_dict("records"))["probabilities"]
+    unnamed, parquet = TABLE.set_axis(range(3), axis=1), "application/vnd.apache.parquet"
+    for kind, body in (
+        (parquet, TABLE.to_parquet()),
+        (parquet, unnamed.to_parquet()),
+        ("text/csv", unnamed.to_csv(index=False)),
+        ("", json.dumps({"dataframe_split": unnamed.to_dict("split")})),
+        ("", json.dumps({"dataframe_records": unnamed.to_dict("records")})),
+        ("", json.dumps({"inputs": unnamed.to_dict("list")})),
+        ("", json.dumps({"inputs": {name: TABLE[[name]].to_numpy().tolist() for name in TABLE}})),
+    ):
+        headers = {"Content-Type": kind or "application/json"}
+        reply = server.post(f"/models/{churn}/invocations", content=body, headers=headers)
+        assert reply.is_success, (body, reply.text)
+        np.testing.assert_allclose(reply.json()["probabilities"], expected)

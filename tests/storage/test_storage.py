@@ -3,6 +3,8 @@
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
+from functools import reduce
+from types import SimpleNamespace
 from unittest.mock import Mock
 
 import pytest
@@ -14,6 +16,7 @@ from alembic.migration import MigrationContext
 
 from app.errors import NotFound, Unavailable
 from app.jobs.attempt import Attempt
+from app.jobs.engine import LocalEngine
 from app.serving.cache import ModelCache
 from app.settings import Settings
 from app.storage.models import SavedModel
@@ -169,3 +172,13 @@ def test_a_store_that_keeps_refusing_ends_the_job(storage):
     while job := storage.jobs.claim():
         Attempt(job, storage, engine, Settings(lease_seconds=1), threading.Event()).run()
     assert "the store refused" in storage.jobs.get(id)["error"]["detail"]
+
+
+def test_a_job_that_cannot_be_handed_over_fails(storage, monkeypatch):
+    deep = reduce(lambda inner, _: [inner], range(5000), [])
+    order = SimpleNamespace(spec=SimpleNamespace(grid=[]), deep=deep)
+    monkeypatch.setattr(Attempt, "_order", lambda _: order)
+    id = queue(storage)["id"]
+    with closing(LocalEngine(1, [], None)) as engine:
+        Attempt(storage.jobs.claim(), storage, engine, Settings(), threading.Event()).run()
+    assert "RecursionError" in storage.jobs.get(id)["error"]["detail"]

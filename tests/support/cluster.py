@@ -1,10 +1,13 @@
 """A Dask cluster and an S3 server, as real processes on loopback."""
 
 import os
+import select
 import socket
+import socketserver
 import subprocess
 import sys
-from contextlib import suppress
+import threading
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -44,7 +47,7 @@ class S3(Process):
     store = "s3://bucket/fitserve"
 
     def __init__(self, folder):
-        port = free_port()
+        self.port = port = free_port()
         super().__init__(folder, [BIN / "moto_server", "--host", "127.0.0.1", "--port", port])
         self.url = f"http://127.0.0.1:{port}"
         self.client_env = {
@@ -61,6 +64,51 @@ class S3(Process):
         until(lambda: answers(self.url))
         httpx.put(f"{self.url}/bucket").raise_for_status()
         return self
+
+
+class Relay(socketserver.ThreadingTCPServer):
+    """Stands before an S3 server, and can hold its requests back or refuse them."""
+
+    daemon_threads = True
+    SECRET = "a signed request"
+
+    def __init__(self, port):
+        super().__init__(("127.0.0.1", 0), None)
+        self.url, self._port = f"http://127.0.0.1:{self.server_address[1]}", port
+        self._gate, self._refusal = threading.Lock(), None
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+    def holding(self):
+        return self._gate
+
+    @contextmanager
+    def refusing(self, status, code):
+        body = f"<Error><Code>{code}</Code><Message>{self.SECRET}</Message></Error>"
+        head = f"HTTP/1.1 {status} No\r\nConnection: close\r\nContent-Length: {len(body)}"
+        self._refusal = f"{head}\r\n\r\n{body}".encode()
+        try:
+            yield
+        finally:
+            self._refusal = None
+
+    def finish_request(self, caller, _):
+        with suppress(OSError), socket.create_connection(("127.0.0.1", self._port)) as s3:
+            while True:
+                source = select.select([caller, s3], [], [])[0][0]
+                with self._gate:
+                    data = source.recv(2**20)
+                if not data:
+                    return
+                if source is caller and self._refusal:
+                    caller.sendall(self._refusal)
+                    while caller.recv(2**20):
+                        pass
+                    return
+                (s3 if source is caller else caller).sendall(data)
 
 
 def tls_env(folder):

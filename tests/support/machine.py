@@ -14,6 +14,8 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 FITSERVE = str(Path(sys.executable).parent / "fitserve")
+# Making a client takes longer than the pause between two polls.
+_CLIENT = httpx.Client(limits=httpx.Limits(max_keepalive_connections=0))
 
 
 def need(present, what):
@@ -50,7 +52,7 @@ def until(check, seconds=60):
 
 def answers(url):
     with suppress(httpx.TransportError):
-        return httpx.get(url).status_code < 500
+        return _CLIENT.get(url).status_code < 500
 
 
 def blocks(page, language):

@@ -9,7 +9,8 @@ from tempfile import mkdtemp
 
 import psycopg
 
-from tests.support.machine import free_port, program
+from tests.support.cluster import Process, listens
+from tests.support.machine import free_port, program, until
 
 
 class Postgres:
@@ -45,3 +46,27 @@ class Postgres:
         with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
         return f"{server}/{name}"
+
+
+class PgBouncer(Process):
+    """In transaction mode, with fewer sessions than its clients have connections."""
+
+    def __init__(self, postgres):
+        self.postgres, self.port, folder = postgres, free_port(), Path(postgres.folder)
+        (folder / "users.txt").write_text('"postgres" ""\n')
+        (folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={postgres.port}\n[pgbouncer]\n"
+            f"listen_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            f"auth_type = trust\nauth_file = {folder}/users.txt\n"
+            "pool_mode = transaction\ndefault_pool_size = 3\n"
+        )
+        user = ["--user", postgres.user] if postgres.user else []
+        super().__init__(folder, [program("pgbouncer"), *user, folder / "pgbouncer.ini"])
+
+    def __enter__(self):
+        self.launch()
+        until(lambda: listens(self.port))
+        return self
+
+    def new_database(self):
+        return self.postgres.new_database().replace(f":{self.postgres.port}/", f":{self.port}/")

@@ -3,7 +3,8 @@
 import os
 import signal
 import subprocess
-from contextlib import suppress
+import threading
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -32,15 +33,17 @@ class Server:
         settings = {"store": self.store, "api_keys": KEY, "predict_keys": "predict-key"} | settings
         self.env = {k: v for k, v in os.environ.items() if not k.startswith("FITSERVE_")}
         self.env |= {f"FITSERVE_{name.upper()}": str(value) for name, value in settings.items()}
-        self.env |= env or {}
+        self.temporary = self.folder / f"{self.port}.tmp"
+        self.temporary.mkdir(parents=True)
+        self.env |= {"TMPDIR": str(self.temporary)} | (env or {})
         self.client = httpx.Client(
             base_url=self.url, headers={"Authorization": f"Bearer {KEY}"}, timeout=120
         )
         self.get, self.post = self.client.get, self.client.post
         self.put, self.delete = self.client.put, self.client.delete
 
-    def launch(self):
-        command = [FITSERVE, "serve", "--port", str(self.port), *self.arguments]
+    def launch(self, *wrapper):
+        command = [*wrapper, FITSERVE, "serve", "--port", str(self.port), *self.arguments]
         with self.log.open("a") as log:
             self.process = subprocess.Popen(
                 command, env=self.env, cwd=self.folder, stdout=log, stderr=log
@@ -96,6 +99,11 @@ class Server:
         until(lambda: self.json(path)["stage"] == "fitting")
         return path
 
+    def temporary_files(self):
+        """Of requests and tasks: those in the processes' folders, and uploads on their way."""
+        found = (Path(top, x) for top, _, names in os.walk(self.temporary) for x in names)
+        return [x for x in found if x.name != "worker"] + [*self.store.glob("*/*.part")]
+
     def files(self, folder):
         return sorted((self.store / folder).glob("*"))
 
@@ -103,6 +111,31 @@ class Server:
 def is_worker(process):
     with suppress(psutil.Error):
         return process.nice() > os.nice(0) and process.status() != psutil.STATUS_ZOMBIE
+
+
+@contextmanager
+def memory_growth(server, workers=True):
+    """Gives a function: the most that any one of the server's processes grew by meanwhile."""
+    root, first, growth = psutil.Process(server.process.pid), {}, [0]
+    done = threading.Event()
+
+    def look():
+        for each in [root, *root.children()] if workers else [root]:
+            with suppress(psutil.Error):
+                held = each.memory_info().rss
+                growth.append(held - first.setdefault(each.pid, held))
+
+    def watch():
+        while not done.wait(0.02):
+            look()
+
+    look()
+    (watcher := threading.Thread(target=watch)).start()
+    try:
+        yield lambda: max(growth)
+    finally:
+        done.set()
+        watcher.join()
 
 
 def problem(reply, status, *mentions):

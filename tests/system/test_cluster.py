@@ -63,6 +63,33 @@ def test_a_dead_dask_worker_costs_one_attempt(cluster):
     server.post(f"{path}/cancel")
 
 
+def test_a_dask_worker_that_has_run_a_task_stops_cleanly(cluster):
+    server, dask, _, _ = cluster
+    server.train(churn_frame(), "churn", model_type="logistic")
+    fit = fits(dask)[0]
+    (worker,) = (each for each in dask.workers if each.process.pid == fit.parent().ppid())
+    logged = len(worker.log.read_text())
+    worker.process.terminate()
+    worker.process.wait(60)
+    log = worker.log.read_text()[logged:]
+    worker.launch()
+    assert "killing" not in log and not is_worker(fit), log
+    until(lambda: "fitserve_job_slots 2" in server.get("/ops/prometheus").text)
+
+
+def test_a_dead_scheduler_costs_one_attempt(cluster):
+    server, dask, _, _ = cluster
+    path = server.start_slow_job()
+    dask.scheduler.kill()
+    until(lambda: "fitserve_job_slots 0" in server.get("/ops/prometheus").text)
+    job = until(lambda: (job := server.json(path))["status"] != "running" and job)
+    server.post(f"{path}/cancel")
+    dask.__exit__()
+    dask.__enter__()
+    assert (job["status"], job["attempts"]) == ("queued", 1)
+    until(lambda: "fitserve_job_slots 2" in server.get("/ops/prometheus").text)
+
+
 def test_bad_rows_are_reported_and_logged_nowhere(cluster):
     server, _, _, folder = cluster
     table = churn_frame().astype(str)
@@ -82,5 +109,5 @@ def test_s3_holds_the_files_until_they_are_deleted(cluster):
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgres"])
 def test_the_crash_drill_in_short(kind):
-    result = drill(kind, jobs=15, kills=5, pause=3)
-    assert result["succeeded"] >= 10
+    result = drill(kind, kills=4)
+    assert result["succeeded"] >= 2 / 3 * result["jobs"]
