@@ -18,13 +18,13 @@ from app.serving.predictor import Predictor
 
 async def read_start(receive: Receive, most_bytes: int) -> tuple[bytes, bool]:
     """The body, or its start if it is longer than that; and whether more is to come."""
-    parts, size, more = [], 0, True
-    while more and size <= most_bytes:
+    parts, size = [], 0
+    while True:
         if (message := await receive())["type"] == "http.disconnect":
             raise ClientDisconnect
-        parts.append(message["body"])
-        size, more = size + len(message["body"]), message.get("more_body", False)
-    return b"".join(parts), more
+        parts.append(part := message["body"])
+        if not (more := message.get("more_body", False)) or (size := size + len(part)) > most_bytes:
+            return b"".join(parts), more
 
 
 @asynccontextmanager

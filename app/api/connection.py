@@ -20,10 +20,9 @@ class Connection(HttpToolsProtocol):
         super().connection_made(transport)
         self._most_bytes = _settings().max_header_kb * 1024
         self._header_bytes = 0
-        """Since the last step: an upper bound on the size of the headers that are being read."""
-        self._has_stepped = False
-        """A step is the end of the headers, or some of the body. Part of the headers is none."""
-        self._unsent = self._idle_looks = 0
+        """Since the last whole headers or part of a body: at least the size of those being read."""
+        self._body_parts = self._idle_looks = 0
+        self._last_seen: object = None
         self._look_later()
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -42,12 +41,20 @@ class Connection(HttpToolsProtocol):
             if size > self._most_bytes:
                 self._refuse_headers()
                 raise ConnectionAbortedError  # stops the parser
-        self._header_bytes, self._has_stepped = 0, True
+        self._header_bytes = 0
         HttpToolsProtocol.on_headers_complete(self)
 
     def on_body(self, body: bytes) -> None:
-        self._header_bytes, self._has_stepped = 0, True
+        self._header_bytes = 0
+        self._body_parts += 1
         HttpToolsProtocol.on_body(self, body)
+
+    def on_response_complete(self) -> None:
+        """Without the timer that uvicorn would start. `_look` closes idle connections."""
+        if self.pipeline or self.flow.read_paused:
+            super().on_response_complete()
+        else:
+            self.server_state.total_requests += 1
 
     def send_400_response(self, msg: str) -> None:
         if not self.transport.is_closing():
@@ -57,22 +64,25 @@ class Connection(HttpToolsProtocol):
         self._timer = self.loop.call_later(_settings().stall_seconds / _LOOKS, self._look)
 
     def _look(self) -> None:
-        unsent = self.transport.get_write_buffer_size()
-        is_stalled = unsent == self._unsent if unsent else self._awaits_bytes()
-        self._idle_looks = self._idle_looks + 1 if is_stalled and not self._has_stepped else 0
-        self._unsent, self._has_stepped = unsent, False
+        """More bytes of the same headers are no progress, so they have one limit in all."""
         self._look_later()
-        if self._idle_looks < _LOOKS:
-            return
-        if unsent:
+        cycle, unsent = self.cycle, self.transport.get_write_buffer_size()
+        seen = id(self.scope), cycle, self._body_parts, unsent
+        is_stalled = seen == self._last_seen and (unsent or self._awaits_bytes())
+        self._last_seen, self._idle_looks = seen, self._idle_looks + 1 if is_stalled else 0
+        limit = _settings().stall_seconds
+        if not unsent and cycle and cycle.response_complete and cycle.scope is self.scope:
+            if self._idle_looks * limit / _LOOKS >= self.timeout_keep_alive:
+                self.transport.close()
+        elif self._idle_looks >= _LOOKS and unsent:
             self.transport.abort()
-        else:
-            detail = f"The request stalled for {_settings().stall_seconds:g} s. Send it again,"
-            self._refuse(TimedOut("request_timeout", f"{detail} or raise FITSERVE_STALL_SECONDS."))
+        elif self._idle_looks >= _LOOKS:
+            detail = f"The request stalled for {limit:g} s. Send it again, or raise"
+            self._refuse(TimedOut("request_timeout", f"{detail} FITSERVE_STALL_SECONDS."))
 
     def _awaits_bytes(self) -> bool:
         if self.cycle is None or self.cycle.response_complete:
-            return self.timeout_keep_alive_task is None  # else uvicorn's own limit applies
+            return True
         is_held_back = self.flow.read_paused or self.cycle.waiting_for_100_continue
         return self.cycle.more_body and not is_held_back
 

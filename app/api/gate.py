@@ -90,7 +90,7 @@ class Gate:
             check_local(scope, headers)
         elif not is_open(path):
             scope["state"]["keys"].check(headers, path)
-        is_form = headers.get(b"content-type", b"")[:10].lower() == b"multipart/"
+        is_form = path != "/predict" and b"multipart/" in headers.get(b"content-type", b"").lower()
         has_file = is_form and any(form.match(path) for form in self._forms)
         return bounded(receive, headers, self.settings, has_file)
 

@@ -1,6 +1,6 @@
 """What a request costs. That decides where it runs, and whether it runs at all."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from app.model.model import Model
 
@@ -13,7 +13,8 @@ BLOCK_CELLS = 2**21
 _BYTES_PER_CELL = 4
 
 
-class Cost(NamedTuple):
+@dataclass(slots=True)
+class Cost:
     cells: int
     """The numbers in the answer, which its memory follows."""
     work: float

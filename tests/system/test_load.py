@@ -9,6 +9,7 @@ import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,8 @@ import pytest
 from app.api import workers
 from app.settings import Settings
 from tests.support.callers import as_sent, call, reply_to
-from tests.support.machine import until
+from tests.support.cluster import BIN, Process
+from tests.support.machine import answers, free_port, until
 from tests.support.server import Server, memory_growth, problem, slow_job
 from tests.support.tables import churn_frame, classes_frame
 from tests.system.soak import soak
@@ -191,6 +193,17 @@ def test_a_stalled_caller_gets_a_408_and_a_slow_one_an_answer(strict):
     for caller in (*stalled, dripping):
         problem(reply_to(caller), 408, "FITSERVE_STALL_SECONDS")
     until(lambda: not strict.temporary_files())
+
+
+def test_an_idle_connection_is_closed_without_a_word(tmp_path):
+    port, env = free_port(), {"FITSERVE_STORE": str(tmp_path), "FITSERVE_JOB_WORKERS": "1"}
+    command = [BIN / "uvicorn", "app.main:app", "--port", port, "--timeout-keep-alive", 2]
+    command += ["--http", "app.api.connection:Connection"]
+    with Process(tmp_path, command, env | {"FITSERVE_STALL_SECONDS": "1"}):
+        until(lambda: answers(f"http://127.0.0.1:{port}/health"))
+        with call(SimpleNamespace(port=port), b"GET /health HTTP/1.1\r\n\r\n" * 2) as caller:
+            replies = b"".join(iter(lambda: caller.recv(MB), b""))
+    assert replies.count(b"HTTP/1.1") == replies.count(b"200 OK") == 2
 
 
 @pytest.mark.parametrize("depth", [33, 600, 960, 980, 990, 100_000])
