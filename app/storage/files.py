@@ -80,10 +80,14 @@ class Store:
 
     @contextmanager
     def local(self, folder: Folder, name: str) -> Iterator[Path]:
+        path = Path(self.path(folder, name))
         with _explained():
-            if not (path := Path(self.path(folder, name))).exists():
-                raise missing(folder, name)
-        yield path
+            try:
+                yield path
+            except Exception:
+                if not path.exists():  # perhaps only now: cancelling a job removes its table
+                    raise missing(folder, name) from None
+                raise
 
     def delete(self, folder: Folder, name: str) -> None:
         """Never fails: its row has gone already, and the sweep takes what is left."""

@@ -14,11 +14,12 @@ from alembic.autogenerate import compare_metadata
 from alembic.config import Config
 from alembic.migration import MigrationContext
 
-from app.errors import NotFound, Unavailable
+from app.errors import Conflict, NotFound, Unavailable
 from app.jobs.attempt import Attempt
 from app.jobs.engine import LocalEngine
 from app.serving.cache import ModelCache
 from app.settings import Settings
+from app.storage.files import Store
 from app.storage.models import SavedModel
 from app.storage.schema import datasets, metadata
 from app.storage.storage import Storage
@@ -182,3 +183,13 @@ def test_a_job_that_cannot_be_handed_over_fails(storage, monkeypatch):
     with closing(LocalEngine(1, [], None)) as engine:
         Attempt(storage.jobs.claim(), storage, engine, Settings(), threading.Event()).run()
     assert "RecursionError" in storage.jobs.get(id)["error"]["detail"]
+
+
+def test_a_file_that_goes_while_it_is_read_is_named(tmp_path):
+    (store := Store(str(tmp_path))).write("datasets", "a", b"x")
+    with (
+        pytest.raises(Conflict, match="datasets/a is missing"),
+        store.local("datasets", "a") as file,
+    ):
+        store.delete("datasets", "a")
+        file.read_bytes()
