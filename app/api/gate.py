@@ -36,6 +36,7 @@ class Gate:
         """`forms` are the paths that take a file."""
         self.app, self.settings, self._forms = app, settings, forms
         self._id_prefix, self._ids = secrets.token_hex(6).encode(), count(1)
+        self._turn = asyncio.Lock()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -62,6 +63,7 @@ class Gate:
             else:
                 length = headers.get(b"content-length", b"0")
                 has_body = length != b"0" or b"transfer-encoding" in headers
+                await self._take_turn()
                 async with ending_with_caller(receive, has_body) as receive:
                     await self.app(scope, receive, tracked_send)
         except ClientDisconnect:
@@ -73,6 +75,11 @@ class Gate:
             if not status:
                 await response(scope, receive, tracked_send)
         self._record(scope, path, status or 499, perf_counter() - start)
+
+    async def _take_turn(self) -> None:
+        """Start one request in each round of the loop, so /predict gets in among a burst."""
+        await self._turn.acquire()
+        asyncio.get_running_loop().call_soon(self._turn.release)
 
     def _route_path(self, scope: Scope) -> str:
         """The path within the API. A proxy may pass its prefix on, or strip it."""
