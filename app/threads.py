@@ -1,5 +1,6 @@
 """Spreads numpy work over the cores. BLAS gains little from threads on tall, thin matrices."""
 
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
@@ -15,6 +16,7 @@ from threadpoolctl import ThreadpoolController
 T = TypeVar("T")
 R = TypeVar("R")
 Floats = NDArray[Any]
+_POOL_NAME = "numpy work"
 _SHARES = 16
 """Fixed, so that a sum's rounding is the same on any number of cores."""
 
@@ -26,7 +28,15 @@ def _blas() -> Any:
 
 @cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(cpu_count())
+    return ThreadPoolExecutor(cpu_count(), _POOL_NAME)
+
+
+def _in_parallel(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """A thread of the pool does the work itself, as it must never wait for the pool."""
+    if threading.current_thread().name.startswith(_POOL_NAME):
+        return list(map(work, items))
+    with one_blas_thread():
+        return list(_pool().map(work, items))
 
 
 def one_blas_thread() -> AbstractContextManager[Any]:
@@ -34,9 +44,20 @@ def one_blas_thread() -> AbstractContextManager[Any]:
     return limited
 
 
+@cache
+def _openmp() -> Any:
+    return ThreadpoolController().select(user_api="openmp")
+
+
+def one_openmp_thread(if_: bool) -> AbstractContextManager[Any]:
+    """For the calling thread alone."""
+    limited: AbstractContextManager[Any] = _openmp().limit(limits=1 if if_ else None)
+    return limited
+
+
 def parallel_map(work: Callable[[T], R], items: Sequence[T], cells: int) -> list[R]:
     """On several threads, if there are enough `cells` to repay them."""
-    return list(_pool().map(work, items) if cells > 500_000 else map(work, items))
+    return _in_parallel(work, items) if cells > 500_000 else list(map(work, items))
 
 
 def take_columns(columns: Sequence[Floats], rows: NDArray[Any]) -> Floats:
@@ -61,5 +82,4 @@ def total(term: Callable[[T], Floats], items: Sequence[T]) -> Floats:
         return term(items[0])
     count = min(_SHARES, len(items))
     shares = [items[len(items) * i // count : len(items) * (i + 1) // count] for i in range(count)]
-    with one_blas_thread():
-        return reduce(iadd, _pool().map(subtotal, shares))
+    return reduce(iadd, _in_parallel(subtotal, shares))

@@ -1,3 +1,8 @@
+import os
+
+# Tests run on every core, where OpenMP's waiting threads would only take turns to spin.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+
 import pytest
 from hypothesis import settings
 

@@ -42,7 +42,10 @@ def train(
     file: Annotated[Path, Argument(exists=True, dir_okay=False, help="The table.")],
     target: Annotated[str, Option("--target", "-t", help="The column to predict.")],
     name: Annotated[str | None, Option(help="An existing name gets its next version.")] = None,
-    model_type: Annotated[str | None, Option(help="linear, logistic, softmax, svm or mlp.")] = None,
+    model_type: Annotated[
+        str | None,
+        Option(help="Such as trees. By default, auto."),
+    ] = None,
     task: Annotated[str | None, Option(help="classification or regression.")] = None,
     exclude: Annotated[str | None, Option(help="Columns to leave out, comma-separated.")] = None,
     test_size: Annotated[float | None, Option(help="The share of rows held out.")] = None,

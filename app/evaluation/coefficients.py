@@ -9,8 +9,9 @@ from scipy import special
 
 from app.model.arrays import Floats, Label
 from app.model.encoder import Encoder
-from app.model.explain import Z_RANGE, Spread
+from app.model.intervals import Z_RANGE, Spread
 from app.model.model import Model
+from app.model.scorers.layers import coefficients
 from app.model.terms.scaled import Scaled
 from app.results.reports import Coefficient, CoefficientTable
 
@@ -40,7 +41,7 @@ def own_units(encoder: Encoder, parameters: Floats) -> Floats:
 def coefficient_table(
     model: Model, uncertainty: Uncertainty, unseen: list[int], has_intercept: bool, is_logit: bool
 ) -> CoefficientTable:
-    encoder, layer = model.encoder, model.scorer.coefficients()
+    encoder, layer = model.encoder, coefficients(model.scorer)
     estimates = own_units(encoder, np.vstack([layer.bias, layer.weights]))
     table = CoefficientTable(reason=uncertainty.reason, terms=[])
     labels: list[Label | None] = [None]

@@ -106,15 +106,14 @@ def permutation_importance(
         name = "accuracy" if model.positive is None else "auc"
 
     def score(scores: Floats) -> float | None:
-        outputs = model.family.outputs(matrix.with_offset(scores))
-        return replace(scored, outputs=outputs).score(name, None)
+        return replace(scored, outputs=model.linked(scores, matrix)).score(name, None)
 
     if (whole := score(model.scorer.scores(matrix))) is None:
         return PermutationImportance(score=name, repeats=repeats, columns=[])
     random = np.random.default_rng(seed)
     orders = [random.permutation(len(matrix)) for _ in range(repeats)]
     parts = _learned_parts(model)
-    shuffled = model.scorer.shuffled_scores(matrix, parts.values(), orders)
+    shuffled = model.scorer.shuffled_scores(matrix, list(parts.values()), orders)
     results = []
     for column, by_order in zip(parts, shuffled, strict=True):
         falls = [whole - (score(scores) or 0) for scores in by_order]

@@ -22,6 +22,7 @@ ScoreName = Literal[
 ]
 CLASS_SCORES: tuple[ScoreName, ...] = ("accuracy", "auc", "average_precision", "log_loss")
 REGRESSION_SCORES: tuple[ScoreName, ...] = ("r2", "mse", "rmse", "mae")
+COVERAGE_LEVEL = 0.9
 LOWER_IS_BETTER = ("log_loss", "mse", "rmse", "mae", "deviance")
 
 
@@ -108,6 +109,9 @@ class Scored:
         if name == "r2":
             return 1 - mse / variance(self.truth, self.weights) if np.ptp(self.truth) else None
         return mse if name == "mse" else math.sqrt(mse)
+
+    def coverage(self, intervals: Floats) -> float:
+        return mean((intervals[:, 0] <= self.truth) & (self.truth <= intervals[:, 1]), self.weights)
 
     def _deviance(self) -> float | None:
         """None if a true value is outside the family's range."""

@@ -30,7 +30,12 @@ def fit_encoder(
     weights: Floats | None = None,
 ) -> Encoder:
     """`weights` are those of `rows`."""
-    encoding = replace(encoding, max_words=encoding.max_words // max(len(signature.texts), 1))
+    wide = sum(len(field.levels) > encoding.max_levels for field in signature.categories)
+    encoding = replace(
+        encoding,
+        more_levels=encoding.more_levels // max(wide, 1),
+        max_words=encoding.max_words // max(len(signature.texts), 1),
+    )
 
     def fit(column: Column) -> list[Term]:
         field, profile = column.field, _profile(column, rows, weights)

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 TRAINING_MODULES = [
     "app.jobs.tasks",
     "app.training.train",
+    "app.learners.solvers.additive",
+    "app.learners.solvers.boosting",
     "app.learners.solvers.likelihood",
     "app.learners.solvers.minibatch",
     "app.learners.solvers.scikit",

@@ -38,6 +38,7 @@ def start(modules: list[str], memory_mb: float | None) -> None:
     threading.Thread(target=_watch, args=[memory_mb], daemon=True).start()
     threads = cpu_count()  # unlike os.cpu_count, this heeds a container's quota
     os.environ["POLARS_MAX_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = str(threads)
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # spinning would starve other jobs
     for module in modules:
         importlib.import_module(module)
     threadpool_limits(threads)

@@ -2,21 +2,45 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt, model_validator
 
 from app.errors import Invalid, quoted
 from app.inputs import Options
-from app.model.arrays import Floats, Ints, Matrix, Truth
+from app.model.arrays import Floats, Ints, Matrix, Part, Truth
 from app.model.families import ONE_VERSUS_REST, SIGMOID, SOFTMAX, SQUARED_ERROR, Family
-from app.model.scorers import Layer, Layers, Scorer
-from app.model.weights import are_repeats
+from app.model.scorers.base import Scorer
+from app.model.scorers.layers import Layer, Layers, coefficients
+from app.model.weights import are_repeats, of_rows
+from app.results.cards import Candidate
 from app.results.metrics import Task
 from app.results.reports import Epoch
 
 ClassWeight = Literal["balanced"] | dict[str, PositiveFloat] | None
+
+
+class Shape(NamedTuple):
+    """The size of a training set."""
+
+    rows: int
+    total_weight: float
+    """How many rows they stand for."""
+    dense: int
+    blocks: int
+    words: int
+    width: int
+    outputs: int
+    """The classes, or 1."""
+
+
+class OutOfFold(NamedTuple):
+    """Training rows, each scored by a model that didn't learn from it."""
+
+    rows: Ints
+    scores: Floats
+    """[row, output], without the matrix's offset."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +56,11 @@ class TrainingSet:
     given_weights: Floats | None = None
     """The `weight` column alone, which says how many rows each stands for."""
     groups: Ints | None = None
+    times: Floats | None = None
+    """Set if the model is to be judged on later rows."""
+    parts: dict[str, Part] = field(default_factory=dict)
+    bounds: tuple[float, float] | None = None
+    """That predictions will be held to."""
     random_state: int = 0
     on_progress: Callable[[float], None] = lambda share: None
     on_epoch: Callable[[Epoch], None] = lambda epoch: None
@@ -39,6 +68,34 @@ class TrainingSet:
     """With their weights, for the learning curve only. Nothing may be learned from it."""
     positive: int | None = None
     may_scale_target: bool = False
+
+    def __len__(self) -> int:
+        return len(self.matrix)
+
+    def take(self, rows: Ints) -> "TrainingSet":
+        """These rows, for a fit that reports nothing."""
+        weights = of_rows(self.given_weights, rows)
+        return TrainingSet(
+            matrix=self.matrix[rows],
+            target=self.target[rows],
+            class_count=self.class_count,
+            row_weights=of_rows(self.row_weights, rows) if self.has_class_weights else weights,
+            given_weights=weights,
+            groups=None if self.groups is None else self.groups[rows],
+            times=of_rows(self.times, rows),
+            parts=self.parts,
+            bounds=self.bounds,
+            random_state=self.random_state,
+            positive=self.positive,
+            may_scale_target=self.may_scale_target,
+        )
+
+    @property
+    def shape(self) -> Shape:
+        matrix = self.matrix
+        words = 0 if matrix.words is None else matrix.width - matrix.words.first
+        columns = matrix.dense.shape[1], matrix.codes.shape[1], words, matrix.width
+        return Shape(len(matrix), self.total_weight, *columns, outputs=self.class_count or 1)
 
     @property
     def outputs(self) -> int:
@@ -89,11 +146,16 @@ class Solution:
     history: list[Epoch] = field(default_factory=list)
     covariance: Callable[[], Covariance] | None = None
     """Of an exact, unpenalised fit. It costs a pass over the rows, so it waits to be asked."""
+    out_of_fold: Callable[[], OutOfFold | None] | None = None
+    """Set by a learner that has a quicker way to them than fitting again."""
+    chosen: "tuple[str, Learner] | None" = None
+    """The model type and the learner that `auto` settled on."""
+    candidates: list[Candidate] = field(default_factory=list)
 
 
 def side_by_side(solutions: list[Solution], *later: Layer) -> Solution:
     """Linear solutions of one class against the rest, as one, with any `later` layers."""
-    layers = [solution.scorer.coefficients() for solution in solutions]
+    layers = [coefficients(solution.scorer) for solution in solutions]
     weights = np.hstack([layer.weights for layer in layers])
     bias = np.hstack([layer.bias for layer in layers])
     return Solution(
@@ -111,6 +173,8 @@ class Learner(Options):
     memory_options: ClassVar[str] = "max_levels"
     """What to lower when a fit is too large."""
     is_logit: ClassVar[bool] = False
+    is_flexible: ClassVar[bool] = False
+    """It sets its own penalties, so it gets more levels, and its predictions get bounds."""
 
     @property
     def penalised(self) -> bool:
@@ -127,17 +191,13 @@ class Learner(Options):
         """With the defaults that depend on the data filled in."""
         return self
 
-    def for_total_weight(self, total: float) -> Self:
-        """With the defaults that depend on how many rows the training rows stand for."""
+    def for_shape(self, shape: Shape) -> Self:
+        """With the defaults that depend on the encoded table."""
         return self
 
-    def memory(self, rows: int, width: int, outputs: int) -> int:
+    def memory(self, shape: Shape) -> int:
         """About how many bytes a fit needs beside its matrix."""
-        return 24 * width**2
-
-    def memory_with_words(self, rows: int, width: int, outputs: int, words: int) -> int:
-        """`words` of the columns are words, which some solvers never write out."""
-        return self.memory(rows, width, outputs)
+        return 24 * shape.width**2
 
     def ignored(self) -> dict[str, str]:
         """The hyperparameters that have no effect beside the others, each with the reason."""

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from app.errors import Invalid, listed, quoted
 from app.inputs import Options
-from app.learners.base import LinearLearner, Solution, TrainingSet
+from app.learners.base import LinearLearner, Shape, Solution, TrainingSet
 from app.learners.descent import Descent
 
 Penalty = Literal["none", "l2", "l1", "elasticnet"]
@@ -68,12 +68,13 @@ class Generalised(Descent, LinearLearner):
     def l1_share(self) -> float:
         return {"l1": 1.0, "elasticnet": self.l1_ratio}.get(self.penalty, 0.0)
 
-    def memory_with_words(self, rows: int, width: int, outputs: int, words: int) -> int:
+    def memory(self, shape: Shape) -> int:
         from app.learners.solvers.objective import LARGEST_FULL_HESSIAN
 
-        if self.penalised and self.solver != "newton-cholesky":
-            width = max(width - words, min(width, LARGEST_FULL_HESSIAN))
-        return self.memory(rows, width, outputs)
+        width = shape.width
+        if self.penalised and self.solver != "newton-cholesky":  # words are never written out
+            width = max(width - shape.words, min(width, LARGEST_FULL_HESSIAN))
+        return super().memory(shape._replace(width=width))
 
     def ignored(self) -> dict[str, str]:
         ignored = super().ignored()

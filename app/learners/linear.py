@@ -6,7 +6,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from app.errors import Invalid, quoted
-from app.learners.base import Solution, TrainingSet
+from app.learners.base import Shape, Solution, TrainingSet
 from app.learners.descent import GradientSolver
 from app.learners.family_choice import FamilyChoice
 from app.learners.generalised import Generalised, Penalty
@@ -35,10 +35,10 @@ class Linear(FamilyChoice, Generalised):
             raise Invalid("invalid_hyperparameter", f"{detail} Use 'auto', which has no epochs.")
         return self
 
-    def for_total_weight(self, total: float) -> Self:
+    def for_shape(self, shape: Shape) -> Self:
         """Beside a mean loss, an `alpha` of 1 would flatten the fit. This is as mild as ridge's."""
         if self.log_family and self.penalised and "alpha" not in self.model_fields_set:
-            return self.model_copy(update={"alpha": 1 / total})
+            return self.model_copy(update={"alpha": 1 / shape.total_weight})
         return self
 
     def exact_solvers(self) -> list[str]:

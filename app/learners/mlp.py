@@ -5,9 +5,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
-from app.learners.base import ClassWeight, Solution, TrainingSet
+from app.learners.base import ClassWeight, Shape, Solution, TrainingSet
 from app.learners.descent import Descent, GradientSolver
-from app.model.scorers import Activation
+from app.model.scorers.layers import Activation
 
 _FEWEST_ROWS_TO_SPARE = 50
 
@@ -36,8 +36,8 @@ class Mlp(Descent):
             return self.model_copy(update={"early_stopping": True}).settled(rows, random_state)
         return super().settled(rows, random_state)
 
-    def memory(self, rows: int, width: int, outputs: int) -> int:
-        sizes = [width, *self.hidden_layers, outputs]
+    def memory(self, shape: Shape) -> int:
+        rows, sizes = shape.rows, [shape.width, *self.hidden_layers, shape.outputs]
         parameters = sum((inputs + 1) * units for inputs, units in pairwise(sizes))
         return 48 * parameters + 24 * min(rows, self.batch_size or rows) * sum(sizes)
 

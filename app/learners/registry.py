@@ -3,11 +3,13 @@
 from typing import Any
 
 from app.errors import Invalid, listed, quoted, suggestion
+from app.learners.additive import Additive
 from app.learners.base import Learner
 from app.learners.linear import Linear
 from app.learners.logistic import Logistic, Softmax
 from app.learners.mlp import Mlp
 from app.learners.svm import Svm
+from app.learners.trees import BoostedTrees
 
 LEARNERS: dict[str, type[Learner]] = {
     "linear": Linear,
@@ -15,6 +17,8 @@ LEARNERS: dict[str, type[Learner]] = {
     "softmax": Softmax,
     "svm": Svm,
     "mlp": Mlp,
+    "additive": Additive,
+    "trees": BoostedTrees,
 }
 
 

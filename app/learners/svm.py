@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from app.learners.base import ClassWeight, LinearLearner, Solution, TrainingSet
+from app.learners.base import ClassWeight, LinearLearner, Shape, Solution, TrainingSet
 from app.model.arrays import MANY_WORDS
 
 
@@ -20,8 +20,8 @@ class Svm(LinearLearner):
     class_weight: ClassWeight = None
     """`balanced`, or label to weight. It shifts the probabilities."""
 
-    def memory_with_words(self, rows: int, width: int, outputs: int, words: int) -> int:
-        return self.memory(rows, width if words <= MANY_WORDS else 0, outputs)
+    def memory(self, shape: Shape) -> int:
+        return super().memory(shape) if shape.words <= MANY_WORDS else 0
 
     def fit(self, data: TrainingSet) -> Solution:
         from app.learners.solvers import hinge, platt, scikit

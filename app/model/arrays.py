@@ -1,5 +1,6 @@
 """The array shapes that pass between the packages."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -127,6 +128,9 @@ class Matrix:
     @property
     def has_many_words(self) -> bool:
         return self.words is not None and self.width - self.words.first > MANY_WORDS
+
+    def blocks(self, rows: int) -> Iterator["Matrix"]:
+        return (self[start : start + rows] for start in range(0, len(self), rows))
 
     def with_offset(self, scores: Floats) -> Floats:
         """From a scorer's [row, output] scores to those that the family's link takes."""

@@ -1,5 +1,6 @@
 """A model's terms, side by side: from its inputs to the matrix that its scorer expects."""
 
+from bisect import bisect_right
 from dataclasses import asdict
 from itertools import accumulate
 from typing import Any, Self, TypeVar
@@ -38,7 +39,9 @@ class Encoder:
         self._dense: list[Transform] = []
         self._coded: list[Transform] = []
         self._words: Transform | None = None
-        starts = list(accumulate((len(term.names) for term in self.terms), initial=0))
+        self._starts = starts = list(
+            accumulate((len(term.names) for term in self.terms), initial=0)
+        )
         for term, start in zip(self.terms, starts, strict=False):
             if isinstance(term, Words):
                 self.parts[term.column].words = range(start, start + len(term.words))
@@ -61,6 +64,11 @@ class Encoder:
 
     def of_kind(self, kind: type[T]) -> list[T]:
         return [term for term in self.terms if isinstance(term, kind)]
+
+    def term_at(self, column: int) -> tuple[Term, int]:
+        """The term of a matrix column, and the first column that it has."""
+        place = bisect_right(self._starts, column) - 1
+        return self.terms[place], self._starts[place]
 
     def owners_of(self, columns: list[int]) -> list[str]:
         return list(dict.fromkeys(self.owners[column] for column in columns))

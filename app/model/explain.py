@@ -1,17 +1,14 @@
-"""What a linear model can say beyond its prediction."""
+"""Each feature's share of a row's score."""
 
-from collections.abc import Iterable
-from statistics import NormalDist
-from typing import NamedTuple, TypedDict
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
-from numpy.polynomial import Chebyshev
 
 from app.model.arrays import Floats, Matrix, Part
-from app.model.scorers import Scorer
+from app.model.scorers.base import Scorer
 
-WIDEST_LEVEL = 0.9999
-Z_RANGE = (0.0, 4.0)
+_BLOCK_CELLS = 2**19
 
 
 class Explanation(NamedTuple):
@@ -22,42 +19,24 @@ class Explanation(NamedTuple):
     baseline: Floats
     """For each row, the score of an average training row."""
 
-
-class Spread(TypedDict):
-    """A row's variance is `sigma`² plus the squared length of `row @ weights + bias`."""
-
-    weights: Floats
-    bias: Floats
-    sigma: float
-    log_t_over_z: Floats
-    """Student's t as a Chebyshev series in z, so that intervals need no SciPy."""
+    def scaled_to(self, totals: Floats) -> "Explanation":
+        """Where a bound cut a row's score short, all of its shares shrink alike."""
+        found, wanted = self.shares.sum(axis=1), totals - self.baseline
+        is_cut = ~np.isclose(found, wanted, rtol=1e-12, atol=1e-12 * abs(self.baseline))
+        factors = np.divide(wanted, found, np.ones(len(found)), where=is_cut & (found != 0))
+        return Explanation(self.shares * factors[:, None], self.baseline)
 
 
 def explanation(
-    scorer: Scorer,
-    matrix: Matrix,
-    parts: Iterable[Part],
-    means: Floats,
-    outputs: Floats,
-    positive: int | None,
+    scorer: Scorer, matrix: Matrix, parts: Sequence[Part], means: Floats, outputs: Floats
 ) -> Explanation:
-    chosen = outputs.argmax(axis=1)
-    if positive is not None:
-        log_odds = np.array([[1.0]] if scorer.output_count == 1 else [[-1.0], [1.0]])
-        scorer = scorer.mapped(log_odds if positive == 1 else -log_odds, np.zeros(1))
-        chosen = np.zeros_like(chosen)
-    baseline, shares = scorer.shares(matrix, parts, means)
-    rows = np.arange(len(matrix))
-    return Explanation(np.array([share[rows, chosen] for share in shares]).T, baseline[chosen])
-
-
-def intervals(spread: Spread, matrix: Matrix, outputs: Floats, level: float) -> Floats:
-    """[row, (low, high)] for a new observation, under the assumptions of least squares."""
-    z = NormalDist().inv_cdf(0.5 + level / 2)
-    t = z * np.exp(Chebyshev(spread["log_t_over_z"], Z_RANGE)(z))
-    variances = np.full(len(matrix), spread["sigma"] ** 2)
-    for start in range(0, len(matrix), 4096):
-        block = matrix[start : start + 4096] @ spread["weights"] + spread["bias"]
-        variances[start : start + 4096] += (block**2).sum(axis=1)
-    bounds: Floats = outputs + t * np.sqrt(variances)[:, None] * [-1, 1]
-    return bounds
+    chosen = outputs.argmax(axis=1) if scorer.output_count > 1 else np.zeros(len(matrix), np.intp)
+    found = Explanation(np.empty((len(matrix), len(parts))), np.empty(len(matrix)))
+    step = _BLOCK_CELLS // (len(parts) * scorer.output_count + scorer.row_cost // 100) + 1
+    for start in range(0, len(matrix), step):
+        own = chosen[rows := slice(start, start + step)]
+        baseline, shares = scorer.shares(matrix[rows], parts, means)
+        each = np.arange(len(own))
+        found.shares[rows] = np.array([share[each, own] for share in shares]).T
+        found.baseline[rows] = baseline[own]
+    return found

@@ -310,6 +310,10 @@ class CategoryField(Field):
     levels: tuple[str, ...] = ()
     decimal: str | None = None
     """Set if the levels are numbers, such as store 7. They are then spelled as numbers are."""
+    like_blank: tuple[str, ...] = ()
+    """The keys of words that some programs write where others leave a blank, such as R's NA."""
+    numbers_by_value: bool = False
+    """Whether 3.10 and 31e-1 are the level 3.1 too."""
 
     def key(self, cell: object) -> str:
         """Equal for the spellings of one level, and empty for a missing value."""
@@ -329,8 +333,12 @@ class CategoryField(Field):
 
     def _respelled(self, key: str) -> int:
         """The one level that some program may have turned into `key`: 02134 to 2134, t to 1."""
+        if key in self.like_blank:
+            return BLANK
         meaning: bool | Decimal | None = self._truth.get(key)
-        if _PLAIN_NUMBER.fullmatch(key) and (key.isdigit() or key == number_text(float(key))):
+        if _PLAIN_NUMBER.fullmatch(key) and (
+            self.numbers_by_value or key.isdigit() or key == number_text(float(key))
+        ):
             meaning = Decimal(key)
         return self._by_meaning.get(meaning, UNSEEN)
 

@@ -2,21 +2,24 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from app.model.arrays import Floats, Inputs, Ints, Label, Matrix
 from app.model.encoder import Encoder
-from app.model.explain import Explanation, Spread, explanation, intervals
+from app.model.explain import Explanation, explanation
 from app.model.families import Family, family_of
-from app.model.scorers import Scorer, scorer_from_data
+from app.model.intervals import Errors, Spread, t_intervals
+from app.model.scorers.base import Scorer
+from app.model.scorers.registry import scorer_from_data
 from app.model.signature import Signature
 from app.model.terms.base import Note
 from app.model.upgrades import FORMAT, upgraded
 
 ABSTAIN = -1
-_PLAIN_PARTS = ("classes", "positive", "threshold", "means", "spread")
+_PLAIN_PARTS = ("classes", "positive", "threshold", "means", "spread", "bounds")
 
 
 @dataclass(slots=True)
@@ -42,12 +45,48 @@ class Model:
     """The positive class's place in `classes`, where there are two."""
     threshold: float | None = None
     means: Floats | None = None
-    """A linear model's average training row, which explanations start from."""
+    """The average training row, which explanations start from."""
     spread: Spread | None = None
-    """What prediction intervals need, where they are valid."""
+    """For the intervals of least squares, where they are valid."""
+    errors: Errors | None = None
+    """For those of any other regression."""
+    bounds: tuple[float, float] | None = None
+    """No prediction lies beyond them."""
 
     def outputs(self, matrix: Matrix) -> Floats:
-        return self.family.outputs(matrix.with_offset(self.scorer.scores(matrix)))
+        return self.linked(self.scorer.scores(matrix), matrix)
+
+    def linked(self, scores: Floats, matrix: Matrix) -> Floats:
+        outputs = self.family.outputs(matrix.with_offset(scores))
+        if self.bounds:
+            return np.minimum(np.maximum(outputs, self.bounds[0]), self.bounds[1])
+        return outputs
+
+    @cached_property
+    def explained_scorer(self) -> Scorer:
+        """Of two classes, it gives the positive one's log-odds."""
+        if self.positive is None:
+            return self.scorer
+        log_odds = np.array([[1.0]] if self.scorer.output_count == 1 else [[-1.0], [1.0]])
+        return self.scorer.mapped(log_odds if self.positive == 1 else -log_odds, np.zeros(1))
+
+    def explanation(self, matrix: Matrix, outputs: Floats) -> Explanation:
+        assert self.means is not None
+        parts = list(self.encoder.parts.values())
+        found = explanation(self.explained_scorer, matrix, parts, self.means, outputs)
+        if self.signature.exposure:
+            found.shares[:, self.signature.names.index(self.signature.exposure)] = matrix.offset
+        return found.scaled_to(outputs[:, 0]) if self.bounds else found
+
+    @property
+    def has_intervals(self) -> bool:
+        return bool(self.spread or self.errors)
+
+    def intervals(self, matrix: Matrix, outputs: Floats, level: float) -> Floats:
+        if self.spread:
+            return t_intervals(self.spread, matrix, outputs, level)
+        assert self.errors
+        return self.errors.intervals(matrix, outputs, level)
 
     def predict(
         self,
@@ -56,24 +95,15 @@ class Model:
         explain: bool = False,
         interval: float | None = None,
     ) -> Prediction:
-        """`explain` needs `means`, and `interval` needs `spread`."""
         matrix, notes = self.encoder.transform(inputs)
         outputs = self.outputs(matrix)
         prediction = Prediction(outputs, notes, self.threshold if threshold is None else threshold)
         if self.classes is not None:
             prediction.decisions = decide(outputs, self.positive, prediction.threshold)
         if explain:
-            assert self.means is not None
-            parts = self.encoder.parts.values()
-            prediction.explanation = explanation(
-                self.scorer, matrix, parts, self.means, outputs, self.positive
-            )
-            if self.signature.exposure:
-                place = self.signature.names.index(self.signature.exposure)
-                prediction.explanation.shares[:, place] = matrix.offset
+            prediction.explanation = self.explanation(matrix, outputs)
         if interval is not None:
-            assert self.spread is not None
-            prediction.intervals = intervals(self.spread, matrix, outputs, interval)
+            prediction.intervals = self.intervals(matrix, outputs, interval)
         return prediction
 
     def to_data(self) -> dict[str, Any]:
@@ -84,6 +114,7 @@ class Model:
             "scorer": self.scorer.to_data(),
             "link": self.family.link,
             "power": self.family.power,
+            "errors": self.errors and self.errors.to_data(),
             **{name: getattr(self, name) for name in _PLAIN_PARTS},
         }
 
@@ -97,6 +128,7 @@ class Model:
             encoder=Encoder.from_data(signature, data["terms"]),
             scorer=scorer_from_data(data["scorer"]),
             family=family_of(data["link"], data["power"]),
+            errors=data["errors"] and Errors.from_data(data["errors"]),
             **{name: data[name] for name in _PLAIN_PARTS},
         )
 

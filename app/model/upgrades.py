@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import Any
 
+import numpy as np
+
 from app.errors import Conflict
 from app.model.labels import label_text, no_label_words
 
@@ -33,7 +35,7 @@ def _from_format_1(old: Data, card: Mapping[str, Any]) -> Data:
             return common | dates | {"first_year": spelling["first_year"], "zone": None}
         levels = [level for level in levels if level]
         decimal = spelling["decimal"] if levels and all(map(_is_number, levels)) else None
-        return common | {"levels": tuple(levels), "decimal": decimal}
+        return common | {"levels": tuple(levels), "decimal": decimal, "numbers_by_value": True}
 
     features, terms = [], []
     for feature in old["encoder"]:
@@ -61,6 +63,7 @@ def _from_format_1(old: Data, card: Mapping[str, Any]) -> Data:
     if labels:
         target["na_values"] += no_label_words(labels)
     group = {"kind": "code", "name": card["group_by"]} if card.get("group_by") else None
+    is_network = old["means"] is None  # which kept no average row
     return {
         "format": 2,
         "signature": {
@@ -75,9 +78,12 @@ def _from_format_1(old: Data, card: Mapping[str, Any]) -> Data:
         "scorer": {
             "kind": "layers",
             "layers": old["layers"],
-            "is_linear": old["means"] is not None,
+            "is_linear": not is_network,
         },
-        **{name: old[name] for name in ("link", "classes", "positive", "threshold", "means")},
+        **{name: old[name] for name in ("link", "classes", "positive", "threshold")},
+        "means": np.zeros(len(old["layers"][0]["weights"])) if is_network else old["means"],
+        "errors": None,
+        "bounds": None,
         "power": None,
         "spread": old["spread"],
     }

@@ -38,10 +38,21 @@ class Search(Result):
     trials: list[Trial]
 
 
+class Candidate(Result):
+    model_type: str
+    loss: float
+    """Out of fold, on training rows: log loss, RMSE, or with an exposure the mean deviance."""
+    seconds: float
+    chosen: bool
+
+
 class ShownCard(Evaluated):
     """What a stored card and its reply share."""
 
     model_type: str
+    """For `auto`, the one that it chose. `blend` is a mean of `additive` and `trees`."""
+    candidates: NotRequired[list[Candidate] | None]
+    """What `auto` compared."""
     target: str
     features: list[ModelFeature]
     """In the order that a row given as an array has."""
@@ -56,7 +67,7 @@ class ShownCard(Evaluated):
     search: NotRequired[Search | None]
     converged: bool
     iterations: int | None
-    """The solver's; under a gradient solver, the epoch whose weights were kept."""
+    """The solver's, or the trees' rounds; under a gradient solver, the epoch that was kept."""
     layers: list[ModelLayer]
     parameters: int
     summary: Summary

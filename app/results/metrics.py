@@ -112,6 +112,10 @@ class FoldScores(Result):
 
 
 class Context(Evaluated):
+    refit: NotRequired[bool | None]
+    """If set, the served model has since learned from the held-out rows too."""
+    interval_coverage: NotRequired[float | None]
+    """The share of these rows that lie in their 90% intervals."""
     cv: NotRequired[dict[str, FoldScores] | None]
     findings: NotRequired[list[Finding] | None]
     """From /evaluate: what was noticed in the file."""

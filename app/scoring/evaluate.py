@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.errors import Finding, Invalid, counted, finding, listed, quoted
-from app.evaluation.metrics import Scored
+from app.evaluation.metrics import COVERAGE_LEVEL, Scored
 from app.model.arrays import Floats, Mask, Truth
 from app.model.fields import BLANK, UNSEEN, Field
 from app.model.model import Model
@@ -23,11 +23,13 @@ class Labelled(NamedTuple):
     scored: Scored
     without_target: int
     findings: list[Finding]
+    intervals: Floats | None
 
 
 def score_labelled(path: Path, options: ReadOptions, limits: Limits, model: Model) -> Labelled:
     truths, outputs, ids, dropped = [], [], TextGatherer(), DroppedRows()
-    weights, exposures = [], []
+    weights, exposures, intervals = [], [], []
+    level = COVERAGE_LEVEL if model.has_intervals else None
     noted: dict[str, Counter[str]] = defaultdict(Counter)
     with open_rows(path, options, limits, model.signature, with_target=True) as rows:
         group = rows.signature.group
@@ -38,7 +40,9 @@ def score_labelled(path: Path, options: ReadOptions, limits: Limits, model: Mode
             dropped.add(whole_batch)
             batch = whole_batch.data()
             truths.append(_truth(rows, batch, model))
-            prediction = model.predict(inputs := rows.read_strictly(batch))
+            prediction = model.predict(inputs := rows.read_strictly(batch), interval=level)
+            if prediction.intervals is not None:
+                intervals.append(prediction.intervals)
             if weight and weight.name in rows.places:
                 weights.append(_weights(rows, batch, weight, _is_known(truths[-1], model)))
             if exposure:
@@ -72,7 +76,8 @@ def score_labelled(path: Path, options: ReadOptions, limits: Limits, model: Mode
         exposures=np.concatenate(exposures)[known] if exposures else None,
         family=model.family,
     )
-    return Labelled(scored, int((~known).sum()), findings)
+    bounds = np.concatenate(intervals)[known] if intervals else None
+    return Labelled(scored, int((~known).sum()), findings, bounds)
 
 
 def _is_known(truth: Truth, model: Model) -> Mask:

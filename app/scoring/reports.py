@@ -11,10 +11,12 @@ from pydantic import TypeAdapter
 from app.errors import NotFound, listed, quoted
 from app.evaluation import plots
 from app.evaluation.curves import Ranking
+from app.evaluation.effects import effect_table
 from app.evaluation.metrics import Scored
 from app.evaluation.thresholds import Goals, best_points, operating_points
 from app.model.model import Model
 from app.results.cards import Card
+from app.results.effects import Effects
 from app.results.metrics import Metrics, Summary, Thresholds
 from app.results.reports import Coefficients, Diagnostics, History, Report
 from app.serving.predictor import Predictor
@@ -88,13 +90,28 @@ def summary(version: Version, threshold: float) -> Summary:
 
 def coefficients(version: Version) -> Coefficients:
     if "coefficients" not in version.report:
-        raise version.absent("coefficients", "it is not a linear model")
+        raise version.absent("coefficients", f"it is not a linear model. {_instead(version)}")
     return Coefficients(**version.report["coefficients"], model=version.ref)
+
+
+def effects(version: Version) -> Effects:
+    if not (table := effect_table(version.predictor.model)):
+        raise version.absent("effects", f"it is no sum of them. {_instead(version)}")
+    return Effects(**table, model=version.ref)
+
+
+def _instead(version: Version) -> str:
+    if version.card["model_type"] == "additive":
+        return f"GET /models/{version.ref}/effects shows the whole of it"
+    return (
+        "Its diagnostics rank the columns, and explain gives their shares of any prediction. "
+        "With model_type=additive, /effects shows a whole model"
+    )
 
 
 def history(version: Version) -> History:
     if not (epochs := version.report["history"]):
-        raise version.absent("history", "it wasn't trained by a gradient solver")
+        raise version.absent("history", "it has neither trees nor a gradient solver")
     by_name = {name: [epoch.get(name) for epoch in epochs] for name in epochs[0]}
     return cast(History, {"model": version.ref, **by_name})
 

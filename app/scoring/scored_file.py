@@ -25,6 +25,8 @@ class ScoredFile(Codec[Batch, list[pl.Series]]):
     rows: FileRows
     threshold: float | None
     skips_bad_rows: bool
+    explain: bool
+    interval: float | None
     findings: list[Finding] = field(default_factory=list)
     predicted: int = 0
     _unscored: dict[int, str] = field(default_factory=dict)
@@ -48,13 +50,17 @@ class ScoredFile(Codec[Batch, list[pl.Series]]):
                 self._unscored.setdefault(row, f"invalid_value: {column.name} ({why})")
         if self._unscored:
             inputs = inputs.take(np.delete(np.arange(len(body.lines)), list(self._unscored)))
-        return Question(inputs, self.threshold)
+        return Question(inputs, self.threshold, self.explain, self.interval)
 
     def encode(self, predictor: Predictor, prediction: Prediction) -> list[pl.Series]:
         scored, classes = len(prediction.outputs), predictor.model.classes
         columns = [pl.Series(column) for column in prediction.outputs.T]
         if classes and prediction.decisions is not None:
             columns.insert(0, pl.Series([*classes, None]).gather(prediction.decisions))
+        if prediction.intervals is not None:
+            columns += map(pl.Series, prediction.intervals.T)
+        if (explanation := prediction.explanation) is not None:
+            columns += map(pl.Series, [explanation.baseline, *explanation.shares.T])
         columns.append(_warnings(prediction.notes, scored))
         if self._unscored:
             places = np.delete(np.arange(scored + len(self._unscored)), list(self._unscored))
@@ -68,7 +74,9 @@ class ScoredFile(Codec[Batch, list[pl.Series]]):
     def frames(self, predictor: Predictor, typed: bool) -> Iterator[pl.DataFrame]:
         """`typed` gives the model's number columns as numbers, not as the text that they were."""
         chances = [f"probability_{label_text(label)}" for label in predictor.model.classes or ()]
-        added = ["prediction", *chances, "warnings"]
+        ends = ["interval_low", "interval_high"] if self.interval else []
+        shares = ["baseline", *(f"contribution_{name}" for name in predictor.reader.names)]
+        added = ["prediction", *chances, *ends, *(shares if self.explain else ()), "warnings"]
         names = unique_names(added + self.rows.source.names, self.findings)[len(added) :] + added
         dropped, unscored, first_line = DroppedRows(), 0, None
         for batch in _between_data(self.rows.source.batches(), dropped):

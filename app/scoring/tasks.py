@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import NamedTemporaryFile
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,11 +30,18 @@ class Scoring:
     threshold: float | None
 
 
+class Wanted(NamedTuple):
+    skips_bad_rows: bool
+    explain: bool
+    interval: float | None
+
+
 def evaluate(version: Version, asked: Scoring, max_points: int) -> Metrics:
     from app.scoring.evaluate import score_labelled
 
     model = asked.predictor.model
-    scored, dropped, findings = score_labelled(asked.path, asked.options, asked.limits, model)
+    labelled = score_labelled(asked.path, asked.options, asked.limits, model)
+    scored, dropped, findings, intervals = labelled
     context = Context(
         task="classification" if model.classes else "regression",
         evaluated_on="file",
@@ -41,12 +49,14 @@ def evaluate(version: Version, asked: Scoring, max_points: int) -> Metrics:
         rows=RowCounts(train=0, test=len(scored.truth), dropped=dropped),
         findings=findings,
     )
+    if intervals is not None:
+        context["interval_coverage"] = scored.coverage(intervals)
     scored = replace(scored, prior=version.report["prior"])
     measures = scored.metrics(asked.threshold, points_per_curve(model, max_points))
     return Metrics(model=asked.predictor.ref, **context, **measures)
 
 
-def score_file(asked: Scoring, output: Path, skips_bad_rows: bool) -> Served[list[Finding]]:
+def score_file(asked: Scoring, output: Path, wanted: Wanted) -> Served[list[Finding]]:
     """`output`'s suffix is its format."""
     from app.scoring.file_rows import open_rows
     from app.scoring.scored_file import ScoredFile
@@ -54,9 +64,9 @@ def score_file(asked: Scoring, output: Path, skips_bad_rows: bool) -> Served[lis
 
     is_parquet, model = output.suffix == ".parquet", asked.predictor.model
     write = write_parquet if is_parquet else write_csv
-    block_rows = BLOCK_CELLS // cost(model, 1).cells + 1
+    block_rows = BLOCK_CELLS // cost(model, 1, wanted.explain).cells + 1
     with open_rows(asked.path, asked.options, asked.limits, model.signature, False) as rows:
-        scored = ScoredFile(rows.in_blocks(block_rows), asked.threshold, skips_bad_rows)
+        scored = ScoredFile(rows.in_blocks(block_rows), asked.threshold, *wanted)
         write(scored.frames(asked.predictor, typed=is_parquet), output)
     return Served(rows.source.findings + scored.findings, scored.predicted)
 

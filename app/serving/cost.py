@@ -11,6 +11,10 @@ SHORT_WORK = 2**22
 BLOCK_CELLS = 2**21
 """A file is scored in blocks of about this many output cells."""
 _BYTES_PER_CELL = 4
+_NANOSECONDS = 250
+"""In a unit of work."""
+_EXPLAINING = 15
+"""How many times longer a scorer takes to give its shares."""
 
 
 @dataclass(slots=True)
@@ -27,11 +31,13 @@ def cost(model: Model, rows: int, explain: bool = False, interval: float | None 
         cells += len(model.signature.features)
     if interval:
         cells += 2
-    work = cells  # for one row; a dearer kind of row multiplies this
+    work = cells + model.scorer.row_cost / _NANOSECONDS * (_EXPLAINING if explain else 1)
     return Cost(rows * cells, rows * work)
 
 
-def work_of_unread(size: int, model: Model | None = None) -> float:
+def work_of_unread(size: int, model: Model | None = None, explain: bool = False) -> float:
     """A guess from the size of a file or body: reading it, and scoring it if there is a model."""
     cells = size // _BYTES_PER_CELL
-    return cells + (cost(model, cells // len(model.signature.features)).work if model else 0)
+    return cells + (
+        cost(model, cells // len(model.signature.features), explain).work if model else 0
+    )

@@ -12,6 +12,8 @@ from app.model.terms.base import Note
 from app.results.predictions import Predictions, RowWarning
 from app.serving.rows import RowReader
 
+_NO_ERRORS_KEPT = "it had too few rows, or is from an older release. Train it again"
+
 
 class Question(NamedTuple):
     inputs: Inputs
@@ -37,15 +39,9 @@ class Predictor:
 
     def predict(self, question: Question) -> Prediction:
         inputs, threshold, explain, interval = question
-        if explain and not self.model.scorer.is_linear:
-            detail = f"explain needs a linear model, and {self.ref} is a network."
-            raise Invalid("not_applicable", f"{detail} Its diagnostics rank the columns instead.")
-        if interval is not None and self.model.spread is None:
-            raise Invalid(
-                "not_applicable",
-                f"{self.ref} has no prediction intervals. They need model_type=linear with no "
-                "penalty, valid standard errors, and under 1,000 encoded columns.",
-            )
+        if interval is not None and not self.model.has_intervals:
+            why = "it predicts classes" if self.model.classes else _NO_ERRORS_KEPT
+            raise Invalid("not_applicable", f"{self.ref} has no prediction intervals, as {why}.")
         return self.model.predict(inputs, self.threshold(threshold), explain, interval)
 
     def answer(

@@ -13,7 +13,7 @@ from pydantic import ConfigDict, Field, SkipValidation, model_validator
 
 from app.errors import Invalid
 from app.inputs import Options, Threshold, parse_options
-from app.model.explain import WIDEST_LEVEL
+from app.model.intervals import WIDEST_LEVEL
 from app.serving.codec import JsonReply
 from app.serving.predictor import Predictor, Question
 
@@ -33,9 +33,9 @@ class PredictRequest(Options):
     threshold: Threshold | None = None
     """In place of the model's own."""
     explain: bool = False
-    """Add each column's exact share of the score. For linear models."""
+    """Add each column's exact share of the score."""
     interval: float | None = Field(None, gt=0, le=WIDEST_LEVEL)
-    """Add prediction intervals at this level, such as 0.95. For unpenalised `linear`."""
+    """Add prediction intervals at this level, such as 0.95. For a number."""
 
     @model_validator(mode="after")
     def _rows_or_columns(self) -> Self:

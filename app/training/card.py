@@ -2,6 +2,7 @@
 
 from app.errors import Finding
 from app.model.model import Model
+from app.model.scorers.layers import Layers
 from app.model.terms.one_hot import OneHot
 from app.model.terms.scaled import Scaled
 from app.model.terms.words import Words
@@ -19,7 +20,7 @@ def describe(plan: Plan, fitted: FittedModel, summary: Summary, findings: list[F
         evaluated_on="test" if len(split.test) else "train",
         split=split.kind,
         rows=RowCounts(train=len(split.train), test=len(split.test), dropped=plan.dropped),
-        model_type=plan.model_type,
+        model_type=fitted.model_type,
         target=plan.target.name,
         features=_describe_features(fitted.model),
         classes=plan.target.classes,
@@ -31,7 +32,7 @@ def describe(plan: Plan, fitted: FittedModel, summary: Summary, findings: list[F
         converged=fitted.solution.converged,
         iterations=fitted.solution.iterations,
         layers=layers,
-        parameters=sum(layer["parameters"] for layer in layers),
+        parameters=sum(layer["parameters"] for layer in layers) or fitted.model.scorer.size,
         example_row=_example_row(fitted.model),
         summary=summary,
         findings=findings,
@@ -40,7 +41,8 @@ def describe(plan: Plan, fitted: FittedModel, summary: Summary, findings: list[F
 
 def _describe_layers(fitted: FittedModel) -> list[ModelLayer]:
     layers = []
-    for inputs, units, activation in fitted.model.scorer.shapes():
+    scorer = fitted.model.scorer
+    for inputs, units, activation in scorer.shapes() if isinstance(scorer, Layers) else ():
         parameters = inputs * units + (units if fitted.learner.has_intercept else 0)
         layers.append(ModelLayer(units=units, activation=activation, parameters=parameters))
     if layers:

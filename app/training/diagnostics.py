@@ -10,7 +10,8 @@ from app.evaluation.assumptions import (
 )
 from app.evaluation.importance import permutation_importance, single_feature_scores, word_pulls
 from app.features.fitting import encode
-from app.model.arrays import Floats, Ints, Matrix, Truth
+from app.learners.solvers.folds import sample_rows
+from app.model.arrays import Floats, Ints, Matrix
 from app.model.encoder import Encoder
 from app.model.families import Tweedie
 from app.model.fields import CategoryField
@@ -27,22 +28,6 @@ _MOST_SHUFFLED_ROWS = 2000
 _MOST_TESTED_COLUMNS = 600
 _PLOTTED_ROWS, _PLOTTED_COLUMNS = 600, 30
 _PLOTTED_WORDS = 7
-_ROWS_OF_A_RARE_CLASS = 100
-
-
-def sample_rows(truth: Truth, most: float, has_classes: bool, seed: int) -> Ints:
-    """At least 1,000 rows, or all there are. A rare class gets more than its share."""
-    most = max(int(most), 1000)
-    if len(truth) <= most:
-        return np.arange(len(truth))
-    random = np.random.default_rng(seed)
-    chosen = [random.choice(len(truth), most, replace=False)]
-    if has_classes:
-        counts = np.bincount(truth)
-        wanted = min(_ROWS_OF_A_RARE_CLASS, most // len(counts))
-        for label in np.flatnonzero(np.bincount(truth[chosen[0]], minlength=len(counts)) < wanted):
-            chosen.append(random.permutation(np.flatnonzero(truth == label))[:wanted])
-    return np.unique(np.concatenate(chosen))
 
 
 def diagnose(fitted: FittedModel, train: ScoredRows, held_out: ScoredRows, seed: int) -> Diagnosis:
@@ -51,8 +36,8 @@ def diagnose(fitted: FittedModel, train: ScoredRows, held_out: ScoredRows, seed:
     columns, outputs = len(model.signature.features), model.scorer.output_count
     most = min(_MOST_ROWS, 2e6 / (columns * outputs))
     alone = sample_rows(train.scored.truth, most, has_classes, seed)
-    repeats = 5 if columns <= 100 else 2
-    cost = model.scorer.shuffling_cost() + 500 * outputs
+    cost = 10 * model.scorer.row_cost + 500 * outputs
+    repeats = 5 if columns <= 100 and model.scorer.row_cost < 2000 else 2
     most = min(_MOST_SHUFFLED_ROWS, 1e9 / (columns * repeats * cost))
     shuffled = sample_rows(held_out.scored.truth, most, has_classes, seed)
     diagnostics = Diagnosis(

@@ -1,14 +1,15 @@
 """Fits the encoder and the weights to some rows, and scores the model on others."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
 from app.errors import Invalid, quoted
 from app.evaluation.metrics import Scored
 from app.features.fitting import encode, fit_encoder
-from app.learners.base import Learner, Solution, TrainingSet
+from app.learners.base import Learner, OutOfFold, Shape, Solution, TrainingSet
+from app.learners.solvers.folds import out_of_fold
 from app.model.arrays import Floats, Ints, Matrix, Truth
 from app.model.encoder import Encoder
 from app.model.model import Model
@@ -21,6 +22,9 @@ from app.training.progress import Progress
 
 _NEVER = -1e6
 """The score of a class that had no training row."""
+_MARGIN = 0.25
+"""How far past the training targets a bounded prediction may lie, as a share of their range."""
+_MORE_LEVELS = 2000
 _MOST_UNPENALISED_WORDS = 500
 _BYTES_FOR_A_WORD = 48
 """Its value and column, in the matrix and in a solver's blocks, and what products need."""
@@ -29,11 +33,19 @@ _BYTES_FOR_A_WORD = 48
 @dataclass
 class FittedModel:
     model: Model
+    model_type: str
     learner: Learner
     data: TrainingSet
     solution: Solution
     prior: Floats
     """The training rows' class shares, or their mean; with an exposure, for one unit of it."""
+
+    @cached_property
+    def out_of_fold(self) -> OutOfFold | None:
+        try:
+            return out_of_fold(self.learner.fit, self.data, self.solution)
+        except Invalid:  # a fold diverged
+            return None
 
     @property
     def unseen_classes(self) -> list[int]:
@@ -66,7 +78,8 @@ def fit_rows(
     spec, target = plan.spec, plan.target
     weights = of_rows(plan.weights, rows)
     total = len(rows) if weights is None else float(weights.sum())
-    learner = learner.settled(len(rows), spec.random_state).for_total_weight(total)
+    learner = learner.settled(len(rows), spec.random_state)
+    is_flexible = spec.compares or learner.is_flexible
     values, seen, row_weights = target.values[rows], np.empty(0, np.intp), weights
     class_count = len(target.classes or ())
     prior = np.array([mean(values, weights)])
@@ -91,10 +104,18 @@ def fit_rows(
         max_levels=spec.max_levels,
         may_shift=learner.has_intercept,
         has_baselines=not learner.penalised,
+        more_levels=_MORE_LEVELS
+        if is_flexible and "max_levels" not in spec.model_fields_set
+        else 0,
         max_words=MOST_WORDS if learner.penalised else _MOST_UNPENALISED_WORDS,
     )
     encoder = fit_encoder(plan.signature, plan.features, rows, encoding, weights)
-    _check_size(plan, encoder, len(rows), learner)
+    words = sum(len(term.words) for term in encoder.of_kind(Words))
+    columns = encoder.dense_width, encoder.block_count, words, encoder.width
+    shape = Shape(len(rows), total, *columns, outputs=class_count or 1)
+    learner = learner.for_shape(shape)
+    _check_size(plan, encoder, shape, learner)
+    is_plain_number = not class_count and getattr(learner, "family", None) == "gaussian"
     data = TrainingSet(
         matrix=encode(encoder, plan.features, rows),
         target=values,
@@ -102,6 +123,9 @@ def fit_rows(
         row_weights=row_weights,
         given_weights=weights,
         groups=None if plan.groups is None else plan.groups[rows],
+        times=of_rows(plan.times, rows),
+        parts=encoder.parts,
+        bounds=_bounds(values) if is_flexible and is_plain_number else None,
         random_state=spec.random_state,
         positive=target.positive,
         may_scale_target=spec.scaling != "none",
@@ -124,8 +148,17 @@ def fit_rows(
         classes=target.classes,
         positive=target.positive,
         threshold=plan.threshold,
+        bounds=data.bounds,
     )
-    return FittedModel(model, learner, data, solution, prior)
+    model_type, learner = solution.chosen or (plan.model_type, learner)
+    return FittedModel(model, model_type, learner, data, solution, prior)
+
+
+def _bounds(values: Floats) -> tuple[float, float]:
+    low, high = float(values.min()), float(values.max())
+    margin = _MARGIN * (high - low)
+    floor, ceiling = 0 if low >= 0 else -np.inf, 0 if high <= 0 else np.inf
+    return float(max(low - margin, floor)), float(min(high + margin, ceiling))
 
 
 def _held_out(
@@ -179,17 +212,12 @@ def _class_weights(plan: Plan, learner: Learner, counts: Truth) -> Floats | None
     return weights
 
 
-def _check_size(plan: Plan, encoder: Encoder, rows: int, learner: Learner) -> None:
-    if encoder.width == 0 and not learner.has_intercept:
+def _check_size(plan: Plan, encoder: Encoder, shape: Shape, learner: Learner) -> None:
+    if shape.width == 0 and not learner.has_intercept:
         raise Invalid("no_features", "Every feature is constant, and there is no intercept.")
-    outputs = len(plan.target.classes or [0])
-    per_row = encoder.dense_width + 2 * encoder.block_count + 3 * outputs
-    texts = encoder.of_kind(Words)
-    row_bytes = 8 * per_row + _BYTES_FOR_A_WORD * sum(term.words_in_a_row for term in texts)
-    words = sum(len(term.words) for term in texts)
-    needed = (
-        rows * row_bytes + learner.memory_with_words(rows, encoder.width, outputs, words)
-    ) / MB
+    rows, words = shape.rows, sum(term.words_in_a_row for term in encoder.of_kind(Words))
+    row_bytes = 8 * (shape.dense + 2 * shape.blocks + 3 * shape.outputs) + _BYTES_FOR_A_WORD * words
+    needed = (rows * row_bytes + learner.memory(shape)) / MB
     if needed > plan.limits.max_matrix_mb:
         raise Invalid(
             "matrix_too_large",

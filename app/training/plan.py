@@ -8,6 +8,7 @@ import numpy as np
 from app.errors import Finding, Invalid, counted, finding, listed, quoted
 from app.evaluation.metrics import CLASS_SCORES, ScoreName
 from app.features.selection import select_features
+from app.learners.auto import Auto
 from app.learners.base import Learner
 from app.learners.family_choice import FamilyChoice
 from app.learners.linear import Linear
@@ -62,7 +63,11 @@ class Plan:
         is_auto_ridge = self.spec.model_type == "auto" and self.model_type == "linear"
         if is_auto_ridge and not Linear.asks_for_descent(given):
             given = {"penalty": "l2"} | given
-        return self.make_learner(self.model_type, given)
+        learner = self.make_learner(self.model_type, given)
+        if not self.spec.compares:
+            return learner
+        family = "poisson" if self.signature.exposure else "gaussian"
+        return Auto.parse({"linear_type": self.model_type, "linear": learner, "family": family})
 
     def make_learner(self, model_type: str, given: dict[str, Any]) -> Learner:
         """With the family that an exposure implies, and checked against the target."""

@@ -38,7 +38,8 @@ class TrainSpec(Options):
     model_type: Annotated[str, AfterValidator(_known_type)] = Field(
         "auto", json_schema_extra={"enum": [*MODEL_TYPES]}
     )
-    """`auto` is `logistic` for two classes, `softmax` for more, and ridge for a number."""
+    """`auto` compares a linear model, `additive`, `trees` and their blend. With `hyperparameters`
+    or `search`, it is `logistic` for two classes, `softmax` for more, and ridge for a number."""
     task: Task | None = None
     """Needed only for a target of 3 to 20 whole numbers, which could be either."""
     hyperparameters: dict[str, Any] = {}
@@ -65,8 +66,11 @@ class TrainSpec(Options):
     column that repeats; `none` turns that off."""
     split_by: str | None = None
     """Hold out the latest rows by this number or date column."""
+    refit: bool = False
+    """After scoring, fit the served model again, on the held-out rows too."""
     max_levels: int = Field(100, ge=1, le=10**6)
-    """A category's rarer levels are pooled."""
+    """A category's rarer levels are pooled. Unless it is given, `auto`, `additive` and `trees` keep
+    more, where they have five rows."""
     scaling: Literal["standard", "minmax", "none"] = "standard"
     """For number columns, fitted on the training rows."""
     missing: Literal["impute", "drop", "zero"] = "impute"
@@ -82,6 +86,10 @@ class TrainSpec(Options):
     """A grid such as `{"C": [0.1, 1, 10]}`, of at most 200 trials, with 5 folds by default."""
     scoring: ScoreName | None = None
     """What a search goes by: `auc` or `r2` by default."""
+
+    @property
+    def compares(self) -> bool:
+        return self.model_type == "auto" and not (self.hyperparameters or self.search)
 
     @property
     def folds(self) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 from app.evaluation.coefficients import Uncertainty, prediction_spread
 from app.learners.base import Covariance
 from app.model.arrays import Floats, Ints, Truth
-from app.model.explain import Spread
+from app.model.intervals import Spread
 from app.model.weights import are_repeats
 from app.training.fitting import FittedModel
 

@@ -14,7 +14,7 @@ from app.model.values import level_key, read_number
 from app.results.metrics import Task
 from app.tables.columns.cells import TextCells
 from app.tables.columns.column import Column
-from app.training.places import are_places
+from app.tables.columns.places import are_places
 from app.training.spec import TrainSpec
 
 MOST_CLASSES = 1000
@@ -127,12 +127,13 @@ def _classes(column: Column, rows: Ints, spec: TrainSpec, previous: Label | None
             "For an amount, use task=regression.",
         )
     levels = [field.levels[i] for i in present]
+    dropped = [x for x in field.levels if level_key(x) in NO_LABEL and x not in levels]
     labels = _typed(levels)
     order = sorted(range(len(labels)), key=lambda i: labels[i])
     field = replace(
         field,
         levels=tuple(levels[i] for i in order),
-        na_values=field.na_values + no_label_words(levels),
+        na_values=(*field.na_values, *no_label_words(levels), *dropped),
     )
     values = field.read_column(column.cells).values.astype(np.intp)
     target = Target(field, values, [labels[i] for i in order])

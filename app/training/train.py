@@ -2,21 +2,38 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from app.evaluation.coefficients import coefficient_table
+from app.evaluation.metrics import COVERAGE_LEVEL, Scored
+from app.learners.solvers.folds import sample_of
+from app.model.arrays import Ints
 from app.model.model import Model
 from app.model.upgrades import FORMAT
 from app.results.cards import Card, Search
 from app.results.metrics import Context
 from app.results.reports import Report, Tuning
+from app.training.calibration import calibrated_errors
 from app.training.card import describe
 from app.training.diagnostics import diagnose, plot_sample, term_spreads
 from app.training.findings import fit_findings, overdispersion
-from app.training.fitting import as_scored, fit_rows, in_reading_order, score_rows
+from app.training.fitting import (
+    FittedModel,
+    ScoredRows,
+    as_scored,
+    fit_rows,
+    in_reading_order,
+    score_rows,
+)
 from app.training.plan import Plan
 from app.training.progress import Progress
-from app.training.search import find_winner
-from app.training.standard_errors import statistics_of
+from app.training.search import Winner, find_winner
+from app.training.standard_errors import Statistics, statistics_of
 from app.training.trust import leakage, score_findings
+
+_MOST_COSTLY_ROWS = 10_000
+_ROWS_FOR_A_WEIGHT = 10
+"""Of the rarer class. With fewer, even a linear model scores its own rows too well."""
 
 
 @dataclass
@@ -26,6 +43,15 @@ class TrainingResult:
     report: Report
 
 
+@dataclass
+class _Finished:
+    """A fit, with all that is served beside its scores."""
+
+    fitted: FittedModel
+    model: Model
+    statistics: Statistics
+
+
 def train(plan: Plan, progress: Progress) -> TrainingResult:
     spec, split = plan.spec, plan.split
     winner = find_winner(plan, progress) if spec.folds else None
@@ -33,23 +59,26 @@ def train(plan: Plan, progress: Progress) -> TrainingResult:
     rows = in_reading_order(split.train)
     fitted = fit_rows(plan, learner, rows, progress)
     progress.enter("evaluating", 0.9, 1)
-    training = score_rows(plan, fitted, rows, fitted.data.matrix)
     test = score_rows(plan, fitted, in_reading_order(split.test)) if len(split.test) else None
-    tuning = training.scored
-    if winner and winner.out_of_fold:
-        tuning = as_scored(plan, fitted, *winner.out_of_fold)
-    held_out = test or training
-    statistics = statistics_of(fitted)
+    training = _training_rows(plan, fitted, rows, needs_all=test is None)
+    held_out, tuning = test or training, _out_of_fold(plan, fitted, rows, winner)
+    judged = test.scored if test else tuning or training.scored
+    scored_fit = served = _finished(fitted)
+    if spec.refit and test:
+        progress.enter("refitting", 0.95, 1)
+        everything = np.sort(np.concatenate([split.train, split.test]))
+        refitted = fit_rows(plan, fitted.learner if spec.compares else learner, everything)
+        served = _finished(replace(refitted, model_type=fitted.model_type))
     diagnostics = diagnose(fitted, training, held_out, spec.random_state)
     encoder, single_feature = fitted.model.encoder, diagnostics["single_feature"]
     findings = [
         *leakage(single_feature, encoder, diagnostics["rows_used"]["single_feature"]),
-        *fit_findings(plan, fitted, statistics.separating),
+        *fit_findings(plan, served.fitted, served.statistics.separating),
         *overdispersion(plan.target.name, diagnostics),
-        *score_findings(plan.target.name, training, test, test.scored if test else tuning),
+        *score_findings(plan.target.name, fitted, training.scored, test, judged),
         *plan.findings,
     ]
-    card = describe(plan, fitted, held_out.scored.summary(plan.threshold), findings)
+    card = describe(plan, served.fitted, held_out.scored.summary(plan.threshold), findings)
     context = Context(
         task=card["task"], evaluated_on=card["evaluated_on"], split=card["split"], rows=card["rows"]
     )
@@ -66,28 +95,80 @@ def train(plan: Plan, progress: Progress) -> TrainingResult:
         diagnostics=diagnostics,
         sample=plot_sample(plan, encoder, rows, single_feature),
     )
+    if served is not scored_fit:
+        context["refit"] = True
+    if test and scored_fit.model.has_intervals:
+        bounds = scored_fit.model.intervals(test.matrix, test.scored.outputs, COVERAGE_LEVEL)
+        context["interval_coverage"] = test.scored.coverage(bounds)
+    if fitted.solution.candidates:
+        card["candidates"] = fitted.solution.candidates
     if winner:
         context["cv"] = winner.trial["scores"]
     if winner and spec.search:
         trials = sorted(progress.trials, key=lambda trial: trial["number"])
         card["search"] = Search(scoring=plan.scoring, best=winner.trial["number"], trials=trials)
     if (positive := plan.target.positive) is not None:
-        report["tuning"] = Tuning(
-            chosen_on="out_of_fold" if winner else "train",
-            positive=tuning.truth == positive,
-            scores=tuning.outputs[:, positive].copy(),
-            weights=tuning.weights,
-        )
-    model = fitted.model
-    if model.scorer.is_linear:
-        report["coefficients"] = coefficient_table(
-            model,
-            statistics.uncertainty,
-            unseen=fitted.unseen_classes,
-            has_intercept=learner.has_intercept,
-            is_logit=learner.is_logit,
-        )
-        means = training.matrix.column_means(training.scored.weights)
-        report["term_spreads"] = term_spreads(encoder, training.matrix, means)
-        model = replace(model, means=means, spread=statistics.spread)
-    return TrainingResult(model, card, report)
+        report["tuning"] = _tuning(tuning, training.scored, positive)
+    if served.model.scorer.is_linear:
+        _add_coefficients(report, served)
+    return TrainingResult(served.model, card, report)
+
+
+def _training_rows(plan: Plan, fitted: FittedModel, rows: Ints, needs_all: bool) -> ScoredRows:
+    matrix = fitted.data.matrix
+    if needs_all or not fitted.learner.is_flexible:
+        return score_rows(plan, fitted, rows, matrix)
+    some = sample_of(fitted.data, _MOST_COSTLY_ROWS)
+    return score_rows(plan, fitted, rows[some], matrix[some])
+
+
+def _out_of_fold(
+    plan: Plan, fitted: FittedModel, rows: Ints, winner: Winner | None
+) -> Scored | None:
+    """Where they are at hand, or needed: overfitted rows can't choose a threshold."""
+    if winner and winner.out_of_fold:
+        return as_scored(plan, fitted, *winner.out_of_fold)
+    if plan.target.positive is None or not (fitted.solution.out_of_fold or _may_overfit(fitted)):
+        return None
+    if not (judged := fitted.out_of_fold):
+        return None
+    return as_scored(plan, fitted, rows[judged.rows], fitted.model.family.outputs(judged.scores))
+
+
+def _may_overfit(fitted: FittedModel) -> bool:
+    rarer = np.bincount(fitted.data.target).min()
+    return (
+        not fitted.model.scorer.is_linear or rarer < _ROWS_FOR_A_WEIGHT * fitted.data.matrix.width
+    )
+
+
+def _tuning(out_of_fold: Scored | None, training: Scored, positive: int) -> Tuning:
+    rows = out_of_fold or training
+    return Tuning(
+        chosen_on="out_of_fold" if out_of_fold else "train",
+        positive=rows.truth == positive,
+        scores=rows.outputs[:, positive].copy(),
+        weights=rows.weights,
+    )
+
+
+def _finished(fitted: FittedModel) -> _Finished:
+    data, statistics = fitted.data, statistics_of(fitted)
+    means = data.matrix.column_means(data.given_weights)
+    model = replace(fitted.model, means=means, spread=statistics.spread)
+    if not (model.classes or model.spread) and (judged := fitted.out_of_fold):
+        model = replace(model, errors=calibrated_errors(model, data, judged))
+    return _Finished(fitted, model, statistics)
+
+
+def _add_coefficients(report: Report, finished: _Finished) -> None:
+    fitted, model = finished.fitted, finished.model
+    assert model.means is not None
+    report["coefficients"] = coefficient_table(
+        model,
+        finished.statistics.uncertainty,
+        unseen=fitted.unseen_classes,
+        has_intercept=fitted.learner.has_intercept,
+        is_logit=fitted.learner.is_logit,
+    )
+    report["term_spreads"] = term_spreads(model.encoder, fitted.data.matrix, model.means)

@@ -7,13 +7,13 @@ import numpy as np
 from app.errors import Finding, counted, finding, listed, quoted
 from app.evaluation.metrics import Scored, ScoreName
 from app.evaluation.uncertainty import Z, mean_error
-from app.model.arrays import Floats, Truth
+from app.learners.solvers.folds import sample_rows
+from app.model.arrays import Floats, Matrix, Truth
 from app.model.encoder import Encoder
 from app.model.families import Tweedie
 from app.model.weights import mean
 from app.results.reports import SingleFeature, score_alone
-from app.training.diagnostics import sample_rows
-from app.training.fitting import ScoredRows
+from app.training.fitting import FittedModel, ScoredRows
 
 _LEAKING_SCORE = 0.999
 _FEW_ROWS, _FEW_OF_A_CLASS = 50, 10
@@ -40,7 +40,7 @@ def leakage(single_feature: list[SingleFeature], encoder: Encoder, rows: int) ->
 
 
 def score_findings(
-    target: str, train: ScoredRows, test: ScoredRows | None, judged: Scored
+    target: str, fitted: FittedModel, train: Scored, test: ScoredRows | None, judged: Scored
 ) -> Iterator[Finding]:
     """`judged` is the most honest scores at hand: held out, else out of fold, else training."""
     if judged.classes is None:
@@ -66,9 +66,10 @@ def score_findings(
             )
     if test:
         yield from _small_test_set(target, test.scored)
-        yield from _duplicates(train, test)
-    if judged is not train.scored:
-        yield from _overfit(target, train.scored, judged)
+        yield from _duplicates(fitted, test)
+    # Trees always fit their own rows better, and other rows already told them when to stop.
+    if judged is not train and not fitted.learner.is_flexible:
+        yield from _overfit(target, train, judged)
 
 
 def _losses(scored: Scored, outputs: Floats) -> Floats:
@@ -116,14 +117,14 @@ def _overfit(target: str, train: Scored, test: Scored) -> Iterator[Finding]:
         )
 
 
-def _duplicates(train: ScoredRows, test: ScoredRows) -> Iterator[Finding]:
-    def columns(rows: ScoredRows) -> list[Truth]:
-        matrix = rows.matrix
+def _duplicates(fitted: FittedModel, test: ScoredRows) -> Iterator[Finding]:
+    def columns(matrix: Matrix, truth: Truth) -> list[Truth]:
         texts = [] if matrix.words is None else [matrix.words @ np.sin(np.arange(matrix.width))]
-        return [*texts, *matrix.dense.T, *matrix.codes.T, rows.scored.truth]
+        return [*texts, *matrix.dense.T, *matrix.codes.T, truth]
 
     # In most tables the first few columns already tell all rows apart.
-    theirs, ours = columns(train), columns(test)
+    theirs = columns(fitted.data.matrix, fitted.data.target)
+    ours = columns(test.matrix, test.scored.truth)
     copies = 0
     for count in (3, len(ours)):
         known = np.sort(_fingerprints(theirs[:count]))
@@ -138,7 +139,7 @@ def _duplicates(train: ScoredRows, test: ScoredRows) -> Iterator[Finding]:
             "duplicate_rows",
             f"{copies:,} of the {len(test.matrix):,} held-out rows equal a training row in every "
             "used column. If they are copies, they flatter the metrics: remove them.",
-            train.encoder.parts,
+            test.encoder.parts,
         )
 
 

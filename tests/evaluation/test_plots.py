@@ -28,6 +28,8 @@ def texts(server, ref, kind, **parameters):
     [
         ("churn", {"hyperparameters": '{"penalty": "none"}'}, [*FOR_CLASSES, "coefficients"]),
         ("plan", {"model_type": "mlp"}, [*FOR_CLASSES, "learning"]),
+        ("spend", {"model_type": "trees"}, ["residuals", "learning"]),
+        ("spend", {"model_type": "additive"}, ["residuals"]),
         ("plan", {"model_type": "svm"}, [*FOR_CLASSES, "coefficients"]),
         (
             "spend",
@@ -40,14 +42,16 @@ def test_every_plot_that_applies_is_drawn(server, target, fields, kinds):
     table = churn_frame().assign(joined=pd.date_range("2020-01-01", periods=400), same=1)
     table.loc[::9, "age"] = np.nan
     ref = server.train(table, target, **fields)["model"]
-    assert server.json(f"/models/{ref}")["plots"] == [*kinds, "features"]
-    for kind in [*kinds, "features"]:
+    has_effects = "coefficients" in kinds or fields.get("model_type") == "additive"
+    kinds = [*kinds, "features", *["effects"] * has_effects]
+    assert server.json(f"/models/{ref}")["plots"] == kinds
+    for kind in kinds:
         assert texts(server, ref, kind)
         picture = np.array(
             Image.open(io.BytesIO(server.get(f"/models/{ref}/plots/{kind}.png").content))
         )
         assert picture.std() > 10
-    for kind in {"roc", "residuals", "learning", "coefficients", "pie"} - set(kinds):
+    for kind in {"roc", "residuals", "learning", "coefficients", "effects", "pie"} - set(kinds):
         problem(server.get(f"/models/{ref}/plots/{kind}.png"), 404, f"'{kind}'", "because")
 
 
@@ -70,7 +74,7 @@ def test_users_text_stays_text(server):
     )
     ref = server.train(table, "plan")["model"]
     assert any(text.startswith("_ <b>:") for text in texts(server, ref, "roc"))
-    for kind in ("features", "coefficients"):
+    for kind in ("features", "coefficients", "effects"):
         shown = " ".join(texts(server, ref, kind))
         assert MATH in shown and "<img src=x" in shown
         assert server.get(f"/models/{ref}/plots/{kind}.png").is_success

@@ -187,11 +187,6 @@ def test_contributions_add_up_to_the_score(server, model_type, target, fields):
 
 
 def test_what_a_model_cannot_give_is_refused(server, churn):
-    network = server.train(churn_frame(), "churn", model_type="mlp")["model"]
-    problem(
-        server.post("/predict", json={"model": network, "rows": [], "explain": True}), 422, "linear"
-    )
-    problem(
-        server.post("/predict", json={"model": churn, "rows": [], "interval": 0.9}), 422, "linear"
-    )
+    asked = {"model": churn, "rows": [], "interval": 0.9}
+    problem(server.post("/predict", json=asked), 422, "predicts classes")
     assert server.predict(churn, [], explain=True)["contributions"] == []

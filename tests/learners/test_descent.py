@@ -13,7 +13,7 @@ from app.learners.solvers.backprop import Trainee
 from app.learners.solvers.optimizers import OPTIMIZERS
 from app.model.arrays import Matrix
 from app.model.families import FAMILIES
-from app.model.scorers import Layers
+from app.model.scorers.layers import Layers
 from tests.support.tables import churn_frame, classes_frame, codes, estimates, fit, frame, plan
 
 

@@ -1,5 +1,6 @@
 """A real server, and checks of its replies."""
 
+import json
 import os
 import signal
 import subprocess
@@ -11,7 +12,7 @@ import httpx
 import psutil
 
 from tests.support.machine import FITSERVE, answers, free_port, until
-from tests.support.tables import as_bytes, classes_frame
+from tests.support.tables import as_bytes, classes_frame, linear_unless_asked
 
 KEY = "test-key"
 
@@ -77,6 +78,8 @@ class Server:
         return self.post(path, files=files, data=fields, headers=headers)
 
     def submit(self, table, target="y", **fields):
+        fields = linear_unless_asked(fields)
+        fields = {k: json.dumps(v) if isinstance(v, dict) else v for k, v in fields.items()}
         return self.upload("/train", table, **{"target": target, "wait": 100} | fields)
 
     def train(self, table, target="y", **fields):

@@ -33,8 +33,14 @@ def read(table, limits=None, **options):
         return read_table(path, ReadOptions.parse(options), limits or Limits())
 
 
+def linear_unless_asked(fields):
+    """Comparing models takes a second, so only the tests that name a model type get `auto`."""
+    is_asked = fields.keys() & {"model_type", "hyperparameters", "search"}
+    return fields if is_asked else fields | {"hyperparameters": {"penalty": "l2"}}
+
+
 def plan(table, target="y", read_options=None, **fields):
-    spec = TrainSpec.parse({"target": target, **fields})
+    spec = TrainSpec.parse({"target": target, **linear_unless_asked(fields)})
     return make_plan(read(table, **read_options or {}), spec, Limits(), None)
 
 

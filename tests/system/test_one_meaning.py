@@ -14,6 +14,7 @@ from tests.support.scoring import evaluated, invoke_with_csv, scored_rows
 from tests.support.server import Server
 
 TABLES = 32
+MODELS = [{}, {"model_type": "trees"}, {}, {"model_type": "additive"}, {"model_type": "auto"}]
 AMOUNTS = ("number", "date", "time", "duration")
 ABOUT_THE_SOURCE = {"evaluated_on", "split", "rows", "findings"}
 
@@ -25,10 +26,11 @@ def server(tmp_path_factory):
         yield running
 
 
-def train(server, table):
+def train(server, table, **more):
     """The model's card, and the outputs that training computed for the rows with a target."""
+    fields = table.fields | more | ({"hyperparameters": ""} if more else {})
     earlier = set(server.files("reports"))
-    ref = server.train(table.content, test_size=0, **table.fields)["model"]
+    ref = server.train(table.content, test_size=0, **fields)["model"]
     (report,) = set(server.files("reports")) - earlier
     return server.json(f"/models/{ref}"), joblib.load(report)["outputs"]
 
@@ -185,7 +187,7 @@ def scores(metrics):
 @pytest.mark.parametrize("seed", range(TABLES))
 def test_every_route_gives_each_row_the_answer_of_training(server, seed):
     table = random_table(seed)
-    card, trained = train(server, table)
+    card, trained = train(server, table, **MODELS[seed % len(MODELS)])
     ref, labelled = card["ref"], [value is not None for value in table.target.values]
     assert [feature["name"] for feature in card["features"]] == [c.name for c in table.features]
     assert len(trained) == sum(labelled)

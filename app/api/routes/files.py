@@ -16,6 +16,7 @@ from app.api.routes.models import Ref
 from app.api.services import AppServices, Services
 from app.api.spool import FileReply, own_folder
 from app.inputs import T, Threshold
+from app.model.intervals import WIDEST_LEVEL
 from app.results.metrics import Metrics
 from app.scoring import tasks
 from app.scoring.reports import rendered
@@ -45,6 +46,10 @@ class PredictFileForm(_FileForm):
     """Of the reply. CSV by default, unless `Accept` asks for Parquet."""
     on_error: Literal["fail", "skip"] = "fail"
     """With `skip`, a row that can't be read gets no prediction, and its `warnings` say why."""
+    explain: bool = False
+    """Add `baseline` and each `contribution_<column>`."""
+    interval: float | None = Field(None, gt=0, le=WIDEST_LEVEL)
+    """Add `interval_low` and `interval_high` at this level, such as 0.9. For a number."""
 
 
 @router.post(
@@ -66,8 +71,9 @@ async def predict_file(request: Request, services: AppServices) -> Response:
         # The whole reply is written first, so that a bad row can never cut it short.
         asked = _scoring(services, predictor, path, form)
         output = path.with_name(f"predictions.{kind}")
-        work, skips = work_of_unread(path.stat().st_size, predictor.model), form.on_error == "skip"
-        served = await services.workers.run(work, tasks.score_file, asked, output, skips)
+        wanted = tasks.Wanted(form.on_error == "skip", form.explain, form.interval)
+        work = work_of_unread(path.stat().st_size, predictor.model, form.explain)
+        served = await services.workers.run(work, tasks.score_file, asked, output, wanted)
         findings = services.counted(served)
         notes = [{"code": each["code"], "message": each["message"][:200]} for each in findings]
         headers = {

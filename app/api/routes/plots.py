@@ -26,7 +26,9 @@ async def get_plot(
     format: Literal["png", "svg"],
     reports: Reports,
     threshold: Threshold = None,
-    per_row: Annotated[int, Query(ge=1, le=6, description="Panels across, in `features`.")] = 3,
+    per_row: Annotated[
+        int, Query(ge=1, le=6, description="Panels across, in `features` and `effects`.")
+    ] = 3,
 ) -> Response:
     """One of the plots that GET /models/{ref} lists."""
     asked, media_type = (kind, format, threshold, per_row), _MEDIA_TYPES[format]

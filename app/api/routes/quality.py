@@ -7,9 +7,10 @@ from fastapi import APIRouter, Query, Response
 from app.api.reports import Reports
 from app.api.routes.models import REF_HELP, Ref
 from app.evaluation.thresholds import Goals
+from app.results.effects import Effects
 from app.results.metrics import Metrics, Thresholds
 from app.results.reports import Coefficients, Diagnostics, History
-from app.scoring.reports import coefficients, diagnostics, history, metrics, thresholds
+from app.scoring.reports import coefficients, diagnostics, effects, history, metrics, thresholds
 
 router = APIRouter(tags=["Metrics"])
 Threshold = Annotated[
@@ -43,9 +44,15 @@ async def get_coefficients(ref: Ref, reports: Reports) -> Response:
     return await reports.reply(ref, coefficients)
 
 
+@router.get("/models/{ref}/effects", response_model=Effects)
+async def get_effects(ref: Ref, reports: Reports) -> Response:
+    """The whole of a linear or additive model: each term's values at its points or levels."""
+    return await reports.reply(ref, effects)
+
+
 @router.get("/models/{ref}/history", response_model=History)
 async def get_history(ref: Ref, reports: Reports) -> Response:
-    """The learning curve of a model from a gradient solver."""
+    """The learning curve of trees, or of a gradient solver."""
     return await reports.reply(ref, history)
 
 

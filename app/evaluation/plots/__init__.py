@@ -5,21 +5,32 @@ from typing import Literal, get_args
 from app.results.cards import Card
 
 Kind = Literal[
-    "roc", "pr", "confusion", "calibration", "residuals", "learning", "coefficients", "features"
+    "roc",
+    "pr",
+    "confusion",
+    "calibration",
+    "residuals",
+    "learning",
+    "coefficients",
+    "features",
+    "effects",
 ]
 
 
 def why_absent(kind: str, card: Card) -> str | None:
+    has_trees = card["model_type"] in ("trees", "blend")
     if kind in ("roc", "pr", "confusion", "calibration") and card["classes"] is None:
         return "it predicts a number"
     if kind in ("roc", "pr") and card["summary"]["auc"] is None:
         return "its held-out rows have only one class"
     if kind == "residuals" and card["classes"] is not None:
         return "it predicts classes"
-    if kind == "learning" and "epochs" not in card["hyperparameters"]:
-        return "it wasn't trained by a gradient solver"
-    if kind == "coefficients" and "hidden_layers" in card["hyperparameters"]:
+    if kind == "learning" and not ("epochs" in card["hyperparameters"] or has_trees):
+        return "it has neither trees nor a gradient solver"
+    if kind == "coefficients" and (has_trees or card["model_type"] in ("mlp", "additive")):
         return "it is not a linear model"
+    if kind == "effects" and (has_trees or card["model_type"] == "mlp"):
+        return "it is no sum of effects"
     return None
 
 

@@ -6,8 +6,10 @@ import warnings
 import matplotlib
 from matplotlib.figure import Figure
 
-from app.evaluation.plots import Kind, columns, quality
+from app.evaluation.plots import Kind, columns, effects, quality
 from app.evaluation.plots.style import STYLE, Subject
+
+_MODULES = {"coefficients": columns, "features": columns, "effects": effects}
 
 
 def draw(kind: Kind, format: str, subject: Subject) -> bytes:
@@ -15,6 +17,6 @@ def draw(kind: Kind, format: str, subject: Subject) -> bytes:
     with matplotlib.rc_context(STYLE), warnings.catch_warnings(action="ignore"):
         figure = Figure((5.2, 3.9), dpi=160, layout="constrained")
         image = io.BytesIO()
-        getattr(columns if kind in ("coefficients", "features") else quality, kind)(figure, subject)
+        getattr(_MODULES.get(kind, quality), kind)(figure, subject)
         figure.savefig(image, format=format, metadata={"Date": None} if format == "svg" else None)
     return image.getvalue()

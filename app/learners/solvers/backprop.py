@@ -13,7 +13,7 @@ import numpy as np
 
 from app.model.arrays import Floats, Truth
 from app.model.families import Family, as_goals, sigmoid
-from app.model.scorers import Activation, Layer
+from app.model.scorers.layers import Activation, Layer
 
 
 class Trainee:

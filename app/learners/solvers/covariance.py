@@ -10,7 +10,8 @@ from app.learners.solvers.objective import Objective
 from app.learners.solvers.rank import gram_factor, qr_factor, qr_is_affordable
 from app.model.arrays import Floats
 from app.model.families import Family, Tweedie
-from app.model.scorers import Scorer
+from app.model.scorers.base import Scorer
+from app.model.scorers.layers import coefficients
 
 
 def _root(design: Design, factor: Floats) -> Floats:
@@ -42,7 +43,7 @@ def of_likelihood(data: TrainingSet, family: Family, design: Design, scorer: Sco
     """With more than two classes, of each class's difference from the first."""
     outputs = data.outputs
     objective = Objective(family, design, data.target, outputs, data.row_weights, l2=0)
-    point = minimise(objective, start=design.parameters(scorer.coefficients()).ravel()).parameters
+    point = minimise(objective, start=design.parameters(coefficients(scorer)).ravel()).parameters
     if separating := _separating(objective, point):
         return Covariance(None, separating=separating)
     free = np.ones(len(point), bool)
@@ -55,7 +56,7 @@ def of_likelihood(data: TrainingSet, family: Family, design: Design, scorer: Sco
 def of_log_link(data: TrainingSet, family: Tweedie, design: Design, scorer: Scorer) -> Covariance:
     """From the expected information, with Pearson's estimate of the dispersion."""
     objective = Objective(family, design, data.target, 1, data.row_weights, l2=0)
-    point = design.parameters(scorer.coefficients()).ravel()
+    point = design.parameters(coefficients(scorer)).ravel()
     if not data.target.all() and (separating := _separating(objective, point)):
         return Covariance(None, separating=separating)
     scores = design.matrix.with_offset(scorer.scores(design.matrix))[:, 0]

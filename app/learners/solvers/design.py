@@ -12,7 +12,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from app.model.arrays import Floats, Ints, Matrix
-from app.model.scorers import Layer
+from app.model.scorers.layers import Layer
 from app.threads import take_columns, total
 
 _BLOCK_CELLS = 2**18

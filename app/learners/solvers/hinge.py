@@ -10,7 +10,7 @@ from app.learners.base import LinearLearner, Solution
 from app.learners.solvers.design import Design, inverse_of
 from app.model.arrays import Floats, Matrix
 from app.model.families import SIGMOID
-from app.model.scorers import Layers
+from app.model.scorers.layers import Layers
 
 
 def fit(matrix: Matrix, signs: Floats, costs: Floats, learner: LinearLearner) -> Solution:

@@ -13,7 +13,7 @@ from app.learners.solvers.design import Design, inverse_of
 from app.learners.solvers.rank import gram_factor, qr_factor, qr_is_affordable, stacked_qr
 from app.model.arrays import Floats, Truth
 from app.model.families import SQUARED_ERROR
-from app.model.scorers import Layers
+from app.model.scorers.layers import Layers
 from app.model.weights import mean
 
 

@@ -1,8 +1,6 @@
 """The default solver of every loss but the squared error and the hinge."""
 
-from collections import deque
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import optimize
@@ -10,21 +8,16 @@ from scipy import optimize
 from app.learners.base import LinearLearner, Solution, TrainingSet
 from app.learners.solvers.design import Design
 from app.learners.solvers.objective import Objective
+from app.learners.solvers.quasi_newton import Optimum, descend
 from app.model.arrays import Floats
 from app.model.families import Family
-from app.model.scorers import Layers
+from app.model.scorers.layers import Layers
 
 _CHEAP_HESSIAN = 5e7
 _RUN = 16
 _GAP = 3e-9
 """The share of the objective that may be left to gain."""
 _FINE_GAP = 1e-12
-
-
-class Optimum(NamedTuple):
-    parameters: Floats
-    converged: bool
-    iterations: int
 
 
 def fit(
@@ -51,14 +44,14 @@ def minimise(
     rows, count = len(objective.design), objective.design.size * objective.outputs
     if objective.has_full_hessian and rows * count**2 < _CHEAP_HESSIAN:
         point = objective.start() if start is None else start
-        return _descend(objective, point, None, 1, max_iter, _FINE_GAP, tol)
+        return descend(objective, point, None, 1, max_iter, _FINE_GAP, tol)
     patience, inverse = min(max(count // 15, 8), 30), None
     if start is None and objective.has_full_hessian and (sample := _sample(objective)):
         # The sample's optimum is off by about `count` in log-likelihood: no use going closer.
         gap = 0.05 * count / len(sample.design)
         start = sample.start()
         diagonal = sample.hessian_diagonal(start)  # often enough, and far cheaper than a Hessian
-        start = _descend(sample, start, lambda slope: slope / diagonal, 6, 50, gap, None).parameters
+        start = descend(sample, start, lambda slope: slope / diagonal, 6, 50, gap, None).parameters
         if (
             objective.outputs > 1
         ):  # the optimum sums to 0 over classes, and later steps keep the sum
@@ -69,7 +62,7 @@ def minimise(
     # Finer where the gap's estimate is rough, or where a coefficient table will show the digits.
     is_coarse = objective.has_full_hessian and objective.l2 and not objective.family.power
     gap = _GAP if is_coarse else _FINE_GAP
-    return _descend(objective, point, inverse, patience, max_iter, gap, tol)
+    return descend(objective, point, inverse, patience, max_iter, gap, tol)
 
 
 def _sample(objective: Objective) -> Objective | None:
@@ -90,65 +83,6 @@ def _sample(objective: Objective) -> Objective | None:
     if not 10 * design.size < len(rows) < len(design) / 2:
         return None
     return objective.on_rows(rows, np.broadcast_to(chances, len(design))[rows].astype(np.float64))
-
-
-def _descend(
-    objective: Objective,
-    point: Floats,
-    inverse: Callable[[Floats], Floats] | None,
-    patience: int,
-    max_iter: int,
-    gap: float,
-    tol: float | None,
-) -> Optimum:
-    """L-BFGS from an inverse Hessian, which is renewed after `patience` steps or a poor one.
-
-    It ends only on the gradient over all of the objective's rows, at the point reached.
-    """
-    value, gradient = objective(point)
-    pairs: deque[tuple[Floats, Floats]] = deque(maxlen=30)
-    age = 0
-    for iteration in range(max_iter + 1):
-        may_renew = objective.has_full_hessian or iteration < 3 * patience
-        is_fresh = inverse is None or (age >= patience and may_renew)
-        if inverse is None or is_fresh:
-            inverse, age = objective.inverse_hessian(point), 0
-            pairs.clear()
-        step = -_quasi_newton(gradient, pairs, inverse)
-        gain = -float(gradient @ step)
-        if gain <= 2 * gap * max(value, objective.least_scale):
-            is_exact = is_fresh and objective.has_full_hessian
-            return Optimum(point + step if is_exact else point, True, iteration)
-        if tol and abs(gradient).max() <= tol * objective.total_weight:
-            return Optimum(point, True, iteration)
-        if iteration == max_iter:
-            break
-        for halvings in range(60):  # noqa: B007
-            new_value, new_gradient = objective(point + step)
-            if new_value <= value + 1e-4 * float(gradient @ step):
-                break
-            step /= 2
-        if not new_value < value and is_fresh:  # rounding hides any further gain
-            return Optimum(point, gain <= 1e-8 * max(value, objective.least_scale), iteration)
-        age += patience if halvings > 1 or not new_value < value else 1
-        if step @ (change := new_gradient - gradient) > 0:
-            pairs.append((step, change))
-        point, value, gradient = point + step, new_value, new_gradient
-    return Optimum(point, False, max_iter)
-
-
-def _quasi_newton(
-    gradient: Floats, pairs: deque[tuple[Floats, Floats]], inverse: Callable[[Floats], Floats]
-) -> Floats:
-    """L-BFGS's two-loop recursion."""
-    direction, factors = gradient.copy(), []
-    for step, change in reversed(pairs):
-        factors.append(step @ direction / (step @ change))
-        direction -= factors[-1] * change
-    direction = inverse(direction)
-    for (step, change), factor in zip(pairs, reversed(factors), strict=True):
-        direction += step * (factor - change @ direction / (step @ change))
-    return direction
 
 
 def _minimise_with_l1(objective: Objective, l1: float, max_iter: int, tol: float | None) -> Optimum:

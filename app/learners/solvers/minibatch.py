@@ -14,7 +14,7 @@ from app.learners.solvers.folds import assign_folds
 from app.learners.solvers.optimizers import OPTIMIZERS, Optimizer
 from app.model.arrays import Floats, Ints, Matrix, Truth
 from app.model.families import Family
-from app.model.scorers import Activation, Layers
+from app.model.scorers.layers import Activation, Layers
 from app.model.weights import mean, of_rows
 from app.results.reports import Epoch
 from app.threads import one_blas_thread

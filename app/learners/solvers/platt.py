@@ -4,14 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from app.learners.base import Solution, TrainingSet, side_by_side
+from app.learners.base import OutOfFold, Solution, TrainingSet, side_by_side
 from app.learners.solvers.design import Design
 from app.learners.solvers.folds import assign_folds
 from app.learners.solvers.likelihood import minimise
 from app.learners.solvers.objective import Objective
 from app.model.arrays import Floats, Ints, Mask, Matrix
 from app.model.families import SIGMOID
-from app.model.scorers import Layer
+from app.model.scorers.layers import Layer
 
 Solver = Callable[[Matrix, Floats, Floats], Solution]
 _FOLDS = 5
@@ -31,7 +31,11 @@ def fit_calibrated(data: TrainingSet, solve: Solver) -> Solution:
         sigmoids.append(_sigmoid(margins[known], signs[known] > 0, weights[known]))
         data.on_progress(done / len(classes))
     offsets, slopes = np.array(sigmoids).T
-    return side_by_side(solutions, Layer(np.diag(slopes), offsets.copy()))
+    solution = side_by_side(solutions, Layer(np.diag(slopes), offsets.copy()))
+    if data.class_count == 2:
+        judged = OutOfFold(np.flatnonzero(known), margins[known, None] * slopes + offsets)
+        solution.out_of_fold = lambda: judged
+    return solution
 
 
 def _out_of_fold(

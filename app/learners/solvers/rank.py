@@ -9,7 +9,8 @@ from scipy import linalg
 from app.learners.base import Covariance, Solution
 from app.learners.solvers.design import Block, Design
 from app.model.arrays import Floats, Ints, Matrix
-from app.model.scorers import Layers, Scorer
+from app.model.scorers.base import Scorer
+from app.model.scorers.layers import Layers, coefficients
 
 _AFFORDABLE_QR = 2e11
 
@@ -105,7 +106,7 @@ def fit_independent_columns(
             found.root = np.concatenate([found.root[:1], restored(found.root[1:])])
         return replace(found, separating=kept[found.separating].tolist())
 
-    layer = solution.scorer.coefficients()
+    layer = coefficients(solution.scorer)
     return replace(
         solution,
         scorer=Layers([layer._replace(weights=restored(layer.weights))]),

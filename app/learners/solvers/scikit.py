@@ -14,7 +14,7 @@ from app.learners.base import LinearLearner, Solution, TrainingSet, side_by_side
 from app.learners.solvers.design import indicators
 from app.model.arrays import Floats, Matrix, Truth
 from app.model.families import SIGMOID, SQUARED_ERROR, Family
-from app.model.scorers import Layer, Layers
+from app.model.scorers.layers import Layer, Layers
 
 _LARGEST_EXPANSION = 2e7
 

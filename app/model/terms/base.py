@@ -24,6 +24,8 @@ class Encoding:
     may_shift: bool
     has_baselines: bool
     """Whether a first level, month, weekday or hour goes without a column."""
+    more_levels: int = 0
+    """For a whole model, beyond `max_levels`, where each has enough rows."""
     max_words: int = MOST_WORDS
     """For a whole model, which `fit_encoder` shares out among its text columns."""
 
@@ -52,9 +54,18 @@ class Term:
     """The feature that it reads."""
 
     @property
+    def label(self) -> str:
+        return self.column
+
+    @property
+    def level_names(self) -> list[str]:
+        """What each of its matrix columns stands for, unless it is dense."""
+        raise NotImplementedError
+
+    @property
     def names(self) -> list[str]:
         """One for each of its matrix columns."""
-        raise NotImplementedError
+        return [f"{self.label}={level}" for level in self.level_names]
 
     @classmethod
     def fit(cls, field: Field, profile: Profile, encoding: Encoding) -> list[Self]:

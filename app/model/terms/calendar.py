@@ -45,8 +45,12 @@ class Calendar(Term):
     fill: float
 
     @property
-    def names(self) -> list[str]:
-        return [f"{self.column}.{self.unit}={_NAMES[self.unit][i]}" for i in self.kept]
+    def label(self) -> str:
+        return f"{self.column}.{self.unit}"
+
+    @property
+    def level_names(self) -> list[str]:
+        return [_NAMES[self.unit][i] for i in self.kept]
 
     @classmethod
     def fit(cls, field: Field, profile: Profile, encoding: Encoding) -> list[Self]:

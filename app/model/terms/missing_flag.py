@@ -18,8 +18,8 @@ class MissingFlag(Term):
     kind = "missing_flag"
 
     @property
-    def names(self) -> list[str]:
-        return [f"{self.column}=(missing)"]
+    def level_names(self) -> list[str]:
+        return ["(missing)"]
 
     @classmethod
     def fit(cls, field: Field, profile: Profile, encoding: Encoding) -> list[Self]:

@@ -13,6 +13,7 @@ from app.model.signature import Signature
 from app.model.terms.base import Encoding, Note, Term, Transform
 
 _AS_GIVEN, _IMPUTED, _NEW = range(3)
+_ENOUGH_ROWS = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,11 +31,11 @@ class OneHot(Term):
     """Stands in for a blank, if training had none."""
 
     @property
-    def names(self) -> list[str]:
+    def level_names(self) -> list[str]:
         values = [level or "(blank)" for level in self.levels]
         if self.pooled:
             values.append("(other)")
-        return [f"{self.column}={value}" for value in values]
+        return values
 
     @classmethod
     def fit(cls, field: Field, profile: Profile, encoding: Encoding) -> list[Self]:
@@ -42,8 +43,12 @@ class OneHot(Term):
             return []
         names = [*field.levels, ""]
         by_count = np.argsort(-profile.counts, kind="stable")[: np.count_nonzero(profile.counts)]
-        levels = [names[i] for i in np.sort(by_count[: encoding.max_levels])]
-        pooled = [names[i] for i in np.sort(by_count[encoding.max_levels :])]
+        with_enough_rows = int(np.count_nonzero(profile.counts >= _ENOUGH_ROWS))
+        most = min(
+            max(with_enough_rows, encoding.max_levels), encoding.max_levels + encoding.more_levels
+        )
+        levels = [names[i] for i in np.sort(by_count[:most])]
+        pooled = [names[i] for i in np.sort(by_count[most:])]
         baseline = levels.pop(0) if encoding.has_baselines else None
         term = cls(
             column=field.name,
@@ -83,5 +88,7 @@ class OneHot(Term):
         seen |= dict.fromkeys(self.pooled, (other, _AS_GIVEN))
         if self.baseline is not None:
             seen[self.baseline] = (NO_COLUMN, _AS_GIVEN)
-        unseen, blank = (other, _NEW), seen.get("", (seen[self.commonest][0], _IMPUTED))
+        blanks = [x for x in ("", *field.levels) if not x or field.key(x) in field.like_blank]
+        imputed, unseen = (seen[self.commonest][0], _IMPUTED), (other, _NEW)
+        blank = next((seen[level] for level in blanks if level in seen), imputed)
         return np.array([unseen, blank, *(seen.get(x, unseen) for x in field.levels)], np.int32)

@@ -23,6 +23,8 @@ class Scaled(Term):
     """Stands in for a missing value."""
     shift: float
     scale: float
+    seen: tuple[float, float] | None = None
+    """The lowest and the highest training value."""
 
     @property
     def names(self) -> list[str]:
@@ -48,7 +50,9 @@ class Scaled(Term):
             shift, scale = filled.mean, filled.std or 1.0
         if not encoding.may_shift:
             shift = 0.0
-        return [cls(column=field.name, median=profile.median, fill=fill, shift=shift, scale=scale)]
+        seen = (profile.low, profile.high) if profile.count else None
+        scaling = {"fill": fill, "shift": shift, "scale": scale}
+        return [cls(column=field.name, median=profile.median, seen=seen, **scaling)]
 
     @classmethod
     def compile(cls, terms: Sequence[Self], starts: list[int], signature: Signature) -> Transform:

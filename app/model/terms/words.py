@@ -28,6 +28,10 @@ class Words(Term):
     idf: Floats
 
     @property
+    def level_names(self) -> list[str]:
+        return self.words
+
+    @property
     def names(self) -> list[str]:
         return [f"{self.column}:{word}" for word in self.words]
 

@@ -26,6 +26,9 @@ from app.model.values import PADDING, shown, truth_values
 from app.results.datasets import ColumnType
 from app.tables.columns.cells import NumberCells, TextCells
 from app.tables.columns.names import named_as_id
+from app.tables.columns.places import are_places
+
+_LIKE_BLANK = ("na", "nan", "null", "<na>", "\\n")
 
 
 @dataclass(eq=False)
@@ -89,6 +92,8 @@ class Column:
         levels = (min(seen, key=lambda text: (-seen[text], text)) for seen in spellings)
         merged = min((sorted(seen) for seen in spellings if len(seen) > 1), default=[])
         field = replace(field, levels=tuple(sorted(levels, key=_sort_key)))
+        if not (isinstance(field, CodeField) or are_places([x for x in field.levels if x != "NA"])):
+            field = replace(field, like_blank=_LIKE_BLANK)
         return replace(self, field=field, is_free_text=False, merged=tuple(merged))
 
     def as_text(self) -> "Column":

@@ -14,7 +14,7 @@ export async function modelView(ref, signal) {
   const isLinear = card.plots.includes("coefficients");
   const [metrics, coefficients] = await Promise.all([get(`${path}/metrics?max_points=2`), isLinear && get(`${path}/coefficients`)]);
   const aliases = h("span", {}, tags(card.aliases));
-  const plots = card.plots.filter((kind) => kind !== "features");
+  const plots = card.plots.filter((kind) => kind !== "features" && kind !== "effects");
   const inputs = card.features.length === 1 ? "1 column" : `${count(card.features.length)} columns`;
   return [
     h("h1", {}, card.ref, aliases),
@@ -22,12 +22,14 @@ export async function modelView(ref, signal) {
     scoreSection(card, metrics),
     section("Plots",
       h("div.pair", {}, plots.map((kind) => plot(path, kind, signal))),
+      card.plots.includes("effects") && h("details", { open: !isLinear }, h("summary", {}, "What each column does"), plot(path, "effects", signal)),
       h("details", {}, h("summary", {}, "Each column against the target"), plot(path, "features", signal)),
     ),
     card.classes && card.classes.length <= MOST_CLASSES && thresholdSection(card, metrics),
+    card.candidates && candidateSection(card),
     card.search && searchSection(card.search),
     isLinear && coefficientSection(coefficients),
-    trySection(card, isLinear),
+    trySection(card),
     fileSection(card),
     curlSection(card),
     releaseSection(card, aliases),
@@ -38,7 +40,7 @@ export const tags = (aliases) => aliases.map((alias) => h("span.tag", {}, alias)
 
 function plot(path, kind, signal) {
   const place = h("div", {}, h("p.quiet", {}, "Drawing…"));
-  const perRow = kind === "features" && innerWidth < 700 ? "?per_row=1" : "";
+  const perRow = ["features", "effects"].includes(kind) && innerWidth < 700 ? "?per_row=1" : "";
   request(`${path}/plots/${kind}.svg${perRow}`, { signal })
     .then(async (reply) => {
       const src = URL.createObjectURL(await reply.blob());
@@ -57,6 +59,14 @@ function coefficientSection({ terms, reason }) {
   return section("Coefficients",
     h("p.quiet", {}, `In each column's own units. ${reason ?? ""}${cut}`),
     table("Coefficients", ["Term", ...keys.map((key) => columns[key])], terms.slice(0, MOST_TERMS).map(row)),
+  );
+}
+
+function candidateSection({ candidates, classes }) {
+  const row = ({ model_type, loss, seconds, chosen }) => [[model_type, chosen && tags(["chosen"])], figure(loss), figure(seconds)];
+  return section("Models compared",
+    h("p.quiet", {}, "On the training rows alone. A lower loss is better, and the simplest that is as good is chosen."),
+    table("Candidates", ["Model", classes ? "Log loss" : "Loss", "Seconds"], candidates.map(row)),
   );
 }
 

@@ -5,7 +5,7 @@ import { action, figure, fill, findings, h, save, section, select, table } from 
 
 const WARNINGS = { imputed: "is missing, so a typical value was used", unseen_category: "has a value that training never saw" };
 
-export function trySection(card, explain) {
+export function trySection(card) {
   const [example] = card.example.rows;
   const controls = card.features.map(({ name, type, levels }) => {
     if (levels) return select({}, [...new Set([...levels, example[name], ""])], example[name]);
@@ -14,7 +14,7 @@ export function trySection(card, explain) {
   const result = h("div", { "aria-live": "polite" });
   const onsubmit = action(result, async () => {
     const rows = [controls.map((control) => control.value)];
-    fill(result, answer(card, await send("POST", "predict", { model: card.ref, rows, explain })));
+    fill(result, answer(card, await send("POST", "predict", { model: card.ref, rows, explain: true })));
   });
   const labels = card.features.map(({ name }, i) => h("label", {}, name, controls[i]));
   return section("Try a row", h("div.pair", {},

@@ -1,15 +1,16 @@
-"""From a matrix to scores. A new kind of scorer is one class and its name in `SCORERS`."""
+"""The scorer of linear models and networks."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from typing import Any, ClassVar, Literal, NamedTuple, Self
+from itertools import pairwise
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
 from app.model.arrays import Floats, Ints, Matrix, Part
 from app.model.families import sigmoid
+from app.model.scorers.base import Scorer
 
 Activation = Literal["relu", "tanh", "sigmoid", "linear"]
 ACTIVATIONS: dict[Activation, Callable[[Floats], Floats]] = {
@@ -32,57 +33,6 @@ class Layer(NamedTuple):
         return Layer(self.weights @ after.weights, self.bias @ after.weights + after.bias)
 
 
-class Scorer(ABC):
-    """Scores, and shares of them, are [row, output]."""
-
-    kind: ClassVar[str]
-    is_linear: bool
-    """Whether it has `coefficients` and `shares`."""
-
-    @property
-    @abstractmethod
-    def output_count(self) -> int: ...
-
-    @abstractmethod
-    def scores(self, matrix: Matrix) -> Floats: ...
-
-    @abstractmethod
-    def shares(
-        self, matrix: Matrix, parts: Iterable[Part], means: Floats
-    ) -> tuple[Floats, Iterator[Floats]]:
-        """The scores of the row `means`, and what each part adds to them."""
-
-    @abstractmethod
-    def shuffled_scores(
-        self, matrix: Matrix, parts: Iterable[Part], orders: Sequence[Ints]
-    ) -> Iterator[list[Floats]]:
-        """For each part, the scores with its rows alone put in each of the orders."""
-
-    @abstractmethod
-    def shuffling_cost(self) -> int:
-        """About how many operations a row of `shuffled_scores` takes."""
-
-    @abstractmethod
-    def mapped(self, weights: Floats, bias: Floats) -> Self:
-        """The scorer of `scores @ weights + bias`."""
-
-    @abstractmethod
-    def coefficients(self) -> Layer:
-        """A linear scorer's weights, before any calibration."""
-
-    def shapes(self) -> list[tuple[int, int, Activation]]:
-        """The inputs, units and activation of each layer that was trained, if it has layers."""
-        return []
-
-    @abstractmethod
-    def to_data(self) -> dict[str, Any]:
-        """Its `kind`, with arrays and plain values."""
-
-    @classmethod
-    @abstractmethod
-    def from_data(cls, data: dict[str, Any]) -> Self: ...
-
-
 @dataclass(frozen=True)
 class Layers(Scorer):
     """Dense layers. A linear model has one, and may have a second that calibrates it."""
@@ -102,8 +52,7 @@ class Layers(Scorer):
     def scores(self, matrix: Matrix) -> Floats:
         step = self._block_rows
         if len(matrix.dense) > step:  # keeps a wide hidden layer's values from filling memory
-            starts = range(0, len(matrix), step)
-            return np.concatenate([self.scores(matrix[i : i + step]) for i in starts])
+            return np.concatenate([self.scores(block) for block in matrix.blocks(step)])
         return self._from_first_sums(matrix @ self.layers[0].weights + self.layers[0].bias)
 
     def _from_first_sums(self, sums: Floats) -> Floats:
@@ -114,17 +63,34 @@ class Layers(Scorer):
         return values
 
     def shares(
-        self, matrix: Matrix, parts: Iterable[Part], means: Floats
+        self, matrix: Matrix, parts: Sequence[Part], means: Floats
     ) -> tuple[Floats, Iterator[Floats]]:
-        assert self.is_linear
-        weights, bias, _ = reduce(Layer.then, self.layers)
-        return bias + means @ weights, (
+        layer = self.as_one_layer() if self.is_linear else self.layers[0]
+        weights, usual = layer.weights, layer.bias + means @ layer.weights
+        shares = (
             matrix.share(part, weights) - means[part.columns] @ weights[part.columns]
             for part in parts
         )
+        if self.is_linear:
+            return usual, shares
+        slopes = self._mean_slopes(matrix @ weights + layer.bias, usual)
+        return self._from_first_sums(usual), ((x[:, None] @ slopes)[:, 0] for x in shares)
+
+    def _mean_slopes(self, sums: Floats, usual: Floats) -> Floats:
+        """[row, first unit, output] between the usual row and each row: DeepLIFT's rescale rule."""
+        steps = []
+        for layer, after in pairwise(self.layers):
+            values, usual_values = (ACTIVATIONS[layer.activation](x) for x in (sums, usual))
+            gap = np.where(sums == usual, 1, sums - usual)
+            steps.append(((values - usual_values) / gap, after.weights))
+            sums, usual = (x @ after.weights + after.bias for x in (values, usual_values))
+        slopes = np.eye(self.output_count)[None]
+        for rise, weights in reversed(steps):
+            slopes = rise[:, :, None] * (weights @ slopes)
+        return slopes
 
     def shuffled_scores(
-        self, matrix: Matrix, parts: Iterable[Part], orders: Sequence[Ints]
+        self, matrix: Matrix, parts: Sequence[Part], orders: Sequence[Ints]
     ) -> Iterator[list[Floats]]:
         weights, bias, _ = self.layers[0]
         sums = matrix @ weights + bias
@@ -132,18 +98,24 @@ class Layers(Scorer):
             share = matrix.share(part, weights)
             yield [self._from_first_sums(sums + (share[order] - share)) for order in orders]
 
-    def shuffling_cost(self) -> int:
-        return sum(layer.weights.size for layer in self.layers[1:])
+    @property
+    def size(self) -> int:
+        return sum(int(np.count_nonzero(x.weights)) + len(x.bias) for x in self.layers)
+
+    @property
+    def row_cost(self) -> int:
+        return sum(layer.weights.size for layer in self.layers[1:]) // 10
 
     def mapped(self, weights: Floats, bias: Floats) -> Self:
         *earlier, last = self.layers
         return type(self)([*earlier, last.then(Layer(weights, bias))], self.is_linear)
 
-    def coefficients(self) -> Layer:
+    def as_one_layer(self) -> Layer:
         assert self.is_linear
-        return self.layers[0]
+        return reduce(Layer.then, self.layers)
 
     def shapes(self) -> list[tuple[int, int, Activation]]:
+        """The inputs, units and activation of each layer that was trained."""
         trained = self.layers[:1] if self.is_linear else self.layers
         return [(len(weights), len(bias), activation) for weights, bias, activation in trained]
 
@@ -156,8 +128,7 @@ class Layers(Scorer):
         return cls([Layer(**layer) for layer in data["layers"]], data["is_linear"])
 
 
-SCORERS: dict[str, type[Scorer]] = {Layers.kind: Layers}
-
-
-def scorer_from_data(data: dict[str, Any]) -> Scorer:
-    return SCORERS[data["kind"]].from_data(data)
+def coefficients(scorer: Scorer) -> Layer:
+    """A linear scorer's weights, before any calibration."""
+    assert isinstance(scorer, Layers) and scorer.is_linear
+    return scorer.layers[0]

@@ -1,0 +1,38 @@
+"""A weighted mean of an additive model's scores and boosted trees'. Only `auto` chooses it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from app.learners.additive import Additive
+from app.learners.base import Learner, Shape, Solution, TrainingSet
+from app.learners.family_choice import FamilyChoice
+from app.learners.trees import BoostedTrees
+from app.model.scorers.base import Sum
+
+
+class Blend(FamilyChoice):
+    tasks = ("classification", "regression")
+    is_flexible = True
+
+    trees_share: float
+
+    def memory(self, shape: Shape) -> int:
+        return max(x.memory(shape) for x in flexible_learners(self.family, shape).values())
+
+    def fit(self, data: TrainingSet) -> Solution:
+        additive, trees = flexible_learners(self.family, data.shape).values()
+        return blended(additive.fit(data), trees.fit(data), self.trees_share)
+
+
+def flexible_learners(family: str, shape: Shape) -> dict[str, Learner]:
+    given = {"family": family}
+    return {"additive": Additive.parse(given), "trees": BoostedTrees.parse(given).for_shape(shape)}
+
+
+def blended(additive: Solution, trees: Solution, trees_share: float) -> Solution:
+    """It has the trees' history. Their errors out of fold are a little above its own."""
+    same = np.eye(trees.scorer.output_count)
+    shares = (additive, 1 - trees_share), (trees, trees_share)
+    scorer = Sum.of(each.scorer.mapped(share * same, 0 * same[0]) for each, share in shares)
+    return replace(trees, scorer=scorer)

@@ -1,0 +1,88 @@
+"""L-BFGS, started from as much of the Hessian as is cheap to know."""
+
+from collections import deque
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+from app.model.arrays import Floats
+
+
+class Smooth(Protocol):
+    @property
+    def has_full_hessian(self) -> bool: ...
+
+    @property
+    def least_scale(self) -> float: ...
+
+    @property
+    def total_weight(self) -> float: ...
+
+    def __call__(self, flat: Floats) -> tuple[float, Floats]:
+        """The value and the gradient."""
+
+    def inverse_hessian(self, flat: Floats) -> Callable[[Floats], Floats]: ...
+
+
+class Optimum(NamedTuple):
+    parameters: Floats
+    converged: bool
+    iterations: int
+
+
+def descend(
+    objective: Smooth,
+    point: Floats,
+    inverse: Callable[[Floats], Floats] | None,
+    patience: int,
+    max_iter: int,
+    gap: float,
+    tol: float | None,
+) -> Optimum:
+    """L-BFGS from an inverse Hessian, which is renewed after `patience` steps or a poor one.
+
+    It ends only on the gradient over all of the objective's rows, at the point reached.
+    """
+    value, gradient = objective(point)
+    pairs: deque[tuple[Floats, Floats]] = deque(maxlen=30)
+    age = 0
+    for iteration in range(max_iter + 1):
+        may_renew = objective.has_full_hessian or iteration < 3 * patience
+        is_fresh = inverse is None or (age >= patience and may_renew)
+        if inverse is None or is_fresh:
+            inverse, age = objective.inverse_hessian(point), 0
+            pairs.clear()
+        step = -_quasi_newton(gradient, pairs, inverse)
+        gain = -float(gradient @ step)
+        if gain <= 2 * gap * max(value, objective.least_scale):
+            is_exact = is_fresh and objective.has_full_hessian
+            return Optimum(point + step if is_exact else point, True, iteration)
+        if tol and abs(gradient).max() <= tol * objective.total_weight:
+            return Optimum(point, True, iteration)
+        if iteration == max_iter:
+            break
+        for halvings in range(60):  # noqa: B007
+            new_value, new_gradient = objective(point + step)
+            if new_value <= value + 1e-4 * float(gradient @ step):
+                break
+            step /= 2
+        if not new_value < value and is_fresh:  # rounding hides any further gain
+            return Optimum(point, gain <= 1e-8 * max(value, objective.least_scale), iteration)
+        age += patience if halvings > 1 or not new_value < value else 1
+        if step @ (change := new_gradient - gradient) > 0:
+            pairs.append((step, change))
+        point, value, gradient = point + step, new_value, new_gradient
+    return Optimum(point, False, max_iter)
+
+
+def _quasi_newton(
+    gradient: Floats, pairs: deque[tuple[Floats, Floats]], inverse: Callable[[Floats], Floats]
+) -> Floats:
+    """L-BFGS's two-loop recursion."""
+    direction, factors = gradient.copy(), []
+    for step, change in reversed(pairs):
+        factors.append(step @ direction / (step @ change))
+        direction -= factors[-1] * change
+    direction = inverse(direction)
+    for (step, change), factor in zip(pairs, reversed(factors), strict=True):
+        direction += step * (factor - change @ direction / (step @ change))
+    return direction

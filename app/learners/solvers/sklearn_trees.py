@@ -1,0 +1,77 @@
+"""All that is known here of scikit-learn's private tree nodes. Each fit checks that it holds."""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from app.model.arrays import Floats, Truth
+from app.model.scorers.forest import Forest
+
+Report = Callable[[Forest, Floats], None]
+"""Takes the newest rounds' trees, and the scores that the first round started from."""
+_CHECKED_ROWS = 200
+_REPORT_SECONDS = 0.25
+
+
+def fit(
+    estimator: Any, features: Floats, target: Truth, given: dict[str, Any], report: Report | None
+) -> tuple[Forest, Floats]:
+    """The trees, and the scores that they add to."""
+    reported, done = 0, threading.Event()
+
+    def report_until(rounds: int) -> None:
+        nonlocal reported
+        if report and rounds > reported:
+            report(_forest(estimator, slice(reported, rounds)), estimator._baseline_prediction[0])
+            reported = rounds
+
+    def watch() -> None:  # scikit-learn has no callback, and its last round may be half grown
+        while not done.wait(_REPORT_SECONDS):
+            report_until(len(getattr(estimator, "_predictors", ())) - 1)
+
+    (watcher := threading.Thread(target=watch)).start()
+    try:
+        estimator.fit(features, target, **given)
+    finally:
+        done.set()
+        watcher.join()
+    report_until(estimator.n_iter_)
+    forest, start = _forest(estimator, slice(None)), estimator._baseline_prediction[0]
+    checked = features[:: len(features) // _CHECKED_ROWS + 1]
+    ours = forest.sums(checked.T, len(start)) + start
+    if not np.allclose(ours, estimator._raw_predict(checked), rtol=1e-9, atol=1e-9):
+        raise RuntimeError("scikit-learn's trees have changed their form")
+    return forest, start
+
+
+def _forest(estimator: Any, rounds: slice) -> Forest:
+    """Nodes are stored depth first, so leaves come left to right, and children after parents."""
+    by_round, leaves = estimator._predictors[rounds], estimator.max_leaf_nodes
+    trees = [tree.nodes for of_round in by_round for tree in of_round]
+    nodes = np.zeros((len(trees), 2 * leaves - 1), trees[0].dtype)
+    for row, tree in zip(nodes, trees, strict=True):
+        row[: len(tree)] = tree
+    each, is_leaf = np.arange(len(trees)), nodes["is_leaf"] > 0
+    is_split = nodes["left"] > 0
+    end = is_leaf.cumsum(axis=1)
+    first = end - is_leaf
+    for node in reversed(range(nodes.shape[1])):
+        right = nodes["right"][:, node]
+        end[:, node] = np.where(is_split[:, node], end[each, right], end[:, node])
+    spans = np.stack([first, first[each[:, None], nodes["right"]], end], axis=2)
+
+    def packed(values: Truth, kept: Truth, count: int) -> Truth:
+        result = np.zeros((len(trees), count, *values.shape[2:]), values.dtype)
+        result[np.nonzero(kept)[0], (kept.cumsum(axis=1) - 1)[kept]] = values[kept]
+        return result
+
+    return Forest(
+        features=packed(nodes["feature_idx"].astype(np.int32), is_split, leaves - 1),
+        thresholds=packed(nodes["num_threshold"], is_split, leaves - 1),
+        spans=packed(spans.astype(np.uint8), is_split, leaves - 1),
+        values=packed(nodes["value"], is_leaf, leaves),
+        counts=packed(nodes["count"].astype(np.int32), is_leaf, leaves),
+        outputs=each % len(by_round[0]),
+    )

@@ -1,0 +1,83 @@
+"""Where a new observation will lie: by least squares' theory, or by the errors that were seen."""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Any, Self, TypedDict
+
+import numpy as np
+from numpy.polynomial import Chebyshev
+
+from app.model.arrays import Floats, Matrix
+from app.model.scorers.base import Scorer
+from app.model.scorers.registry import scorer_from_data
+
+WIDEST_LEVEL = 0.9999
+Z_RANGE = (0.0, 4.0)
+_z_of = NormalDist().inv_cdf
+
+
+class Spread(TypedDict):
+    """A row's variance is `sigma`² plus the squared length of `row @ weights + bias`."""
+
+    weights: Floats
+    bias: Floats
+    sigma: float
+    log_t_over_z: Floats
+    """Student's t as a Chebyshev series in z, so that intervals need no SciPy."""
+
+
+def t_intervals(spread: Spread, matrix: Matrix, outputs: Floats, level: float) -> Floats:
+    """[row, (low, high)]"""
+    z = _z_of(0.5 + level / 2)
+    t = z * np.exp(Chebyshev(spread["log_t_over_z"], Z_RANGE)(z))
+    variances = np.full(len(matrix), spread["sigma"] ** 2)
+    for start in range(0, len(matrix), 4096):
+        block = matrix[start : start + 4096] @ spread["weights"] + spread["bias"]
+        variances[start : start + 4096] += (block**2).sum(axis=1)
+    bounds: Floats = outputs + t * np.sqrt(variances)[:, None] * [-1, 1]
+    return bounds
+
+
+def as_matrix(outputs: Floats) -> Matrix:
+    return Matrix(outputs, np.empty((len(outputs), 0), np.int32), 1)
+
+
+@dataclass(frozen=True)
+class Errors:
+    """Conformal intervals, scaled by the size of error that is usual for such a row."""
+
+    ratios: Floats
+    """Out-of-fold errors over their usual size, in order."""
+    floor: float
+    by_prediction: Scorer | None = None
+    by_columns: Scorer | None = None
+    """The two add up to the log of the usual size."""
+
+    def sizes(self, matrix: Matrix, outputs: Floats) -> Floats:
+        logs = np.zeros_like(outputs)
+        if self.by_prediction:
+            logs += self.by_prediction.scores(as_matrix(outputs))
+        if self.by_columns:
+            logs += self.by_columns.scores(matrix)
+        return np.exp(logs)
+
+    def intervals(self, matrix: Matrix, outputs: Floats, level: float) -> Floats:
+        """[row, (low, high)]"""
+        count, tail = len(self.ratios), (1 - level) / 2
+        ends = np.interp([tail * (count + 1), (1 - tail) * (count + 1)], *self._ranked)
+        if tail * (count + 1) < 1:  # past the errors that were seen, the tails are taken as normal
+            ends = np.array([-1, 1]) * abs(ends).max() * _z_of(tail) / _z_of(1 / (count + 1))
+        return np.asarray((outputs + self.sizes(matrix, outputs) * ends).clip(self.floor))
+
+    @property
+    def _ranked(self) -> tuple[Floats, Floats]:
+        return np.arange(1.0, len(self.ratios) + 1), self.ratios
+
+    def to_data(self) -> dict[str, Any]:
+        scorers = [x and x.to_data() for x in (self.by_prediction, self.by_columns)]
+        return {"ratios": self.ratios, "floor": self.floor, "scorers": scorers}
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> Self:
+        scorers = (saved and scorer_from_data(saved) for saved in data["scorers"])
+        return cls(data["ratios"], data["floor"], *scorers)

@@ -1,0 +1,129 @@
+"""What every kind of scorer does, and the sum of several."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from app.model.arrays import Floats, Ints, Matrix, Part
+
+
+class Scorer(ABC):
+    """Scores, and shares of them, are [row, output]."""
+
+    kind: ClassVar[str]
+    is_linear: bool = False
+    """Whether it is `Layers` with no bend between them."""
+
+    @property
+    @abstractmethod
+    def output_count(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def row_cost(self) -> int:
+        """About how many nanoseconds a row takes, beyond what a linear model's does."""
+
+    @abstractmethod
+    def scores(self, matrix: Matrix) -> Floats: ...
+
+    @abstractmethod
+    def shares(
+        self, matrix: Matrix, parts: Sequence[Part], means: Floats
+    ) -> tuple[Floats, Iterator[Floats]]:
+        """The scores of an average training row, such as `means`, and what each part adds."""
+
+    @abstractmethod
+    def shuffled_scores(
+        self, matrix: Matrix, parts: Sequence[Part], orders: Sequence[Ints]
+    ) -> Iterator[list[Floats]]:
+        """For each part, the scores with its rows alone put in each of the orders."""
+
+    @property
+    @abstractmethod
+    def size(self) -> int:
+        """How many values it has learned."""
+
+    def mapped(self, weights: Floats, bias: Floats) -> "Scorer":
+        """The scorer of `scores @ weights + bias`."""
+        return Sum([self], [weights], bias)
+
+    @abstractmethod
+    def to_data(self) -> dict[str, Any]:
+        """Its `kind`, with arrays and plain values."""
+
+    @classmethod
+    @abstractmethod
+    def from_data(cls, data: dict[str, Any]) -> Self: ...
+
+
+@dataclass(frozen=True)
+class Sum(Scorer):
+    kind = "sum"
+
+    members: list[Scorer]
+    weights: list[Floats]
+    """For each member, [its output, output]."""
+    bias: Floats
+
+    @classmethod
+    def of(cls, scorers: Iterable[Scorer]) -> Self:
+        sums = [x if isinstance(x, Sum) else _alone(x) for x in scorers]
+        return cls(
+            [member for each in sums for member in each.members],
+            [weights for each in sums for weights in each.weights],
+            np.sum([each.bias for each in sums], axis=0),
+        )
+
+    @property
+    def output_count(self) -> int:
+        return len(self.bias)
+
+    @property
+    def row_cost(self) -> int:
+        return sum(member.row_cost for member in self.members)
+
+    @property
+    def size(self) -> int:
+        return sum(member.size for member in self.members)
+
+    def _total(self, by_member: Iterable[Floats]) -> Floats:
+        first, *others = map(np.matmul, by_member, self.weights)
+        return np.asarray(sum(others, first))
+
+    def scores(self, matrix: Matrix) -> Floats:
+        return self._total([member.scores(matrix) for member in self.members]) + self.bias
+
+    def shares(
+        self, matrix: Matrix, parts: Sequence[Part], means: Floats
+    ) -> tuple[Floats, Iterator[Floats]]:
+        found = [member.shares(matrix, parts, means) for member in self.members]
+        baselines, shares = zip(*found, strict=True)
+        return self._total(baselines) + self.bias, map(self._total, zip(*shares, strict=True))
+
+    def shuffled_scores(
+        self, matrix: Matrix, parts: Sequence[Part], orders: Sequence[Ints]
+    ) -> Iterator[list[Floats]]:
+        by_member = [member.shuffled_scores(matrix, parts, orders) for member in self.members]
+        for of_part in zip(*by_member, strict=True):
+            yield [self._total(scores) + self.bias for scores in zip(*of_part, strict=True)]
+
+    def mapped(self, weights: Floats, bias: Floats) -> Scorer:
+        return Sum(
+            self.members, [own @ weights for own in self.weights], self.bias @ weights + bias
+        )
+
+    def to_data(self) -> dict[str, Any]:
+        members = [member.to_data() for member in self.members]
+        return {"kind": self.kind, "members": members, "weights": self.weights, "bias": self.bias}
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> Self:
+        """Its members are already loaded."""
+        return cls(data["members"], data["weights"], data["bias"])
+
+
+def _alone(scorer: Scorer) -> Sum:
+    return Sum([scorer], [np.eye(scorer.output_count)], np.zeros(scorer.output_count))

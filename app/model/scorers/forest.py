@@ -1,0 +1,134 @@
+"""Decision trees as plain arrays, and a way to run them without branches.
+
+A tree's leaves are numbered from left to right. Each node that sends a row to the right rules out
+the leaves on its left, and the row ends in the first leaf that is left. So a tree is a few bit
+masks, and all trees run at once. This is QuickScorer, by Lucchese and others.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.model.arrays import Floats, Ints
+
+MOST_LEAVES = 64
+_BLOCK_BYTES = 2**19
+
+
+@dataclass(frozen=True)
+class Forest:
+    """A tree with fewer leaves than others is padded with nodes that span none."""
+
+    features: Ints
+    """[tree, node]"""
+    thresholds: Floats
+    """[tree, node]. A row goes right if its feature is above this."""
+    spans: Ints
+    """[tree, node, 3]: its first leaf, the first on its right, and one past its last."""
+    values: Floats
+    """[tree, leaf]"""
+    counts: Ints
+    """[tree, leaf] training rows."""
+    outputs: Ints
+    """[tree] the score that it adds to."""
+
+    def __len__(self) -> int:
+        return len(self.outputs)
+
+    def __getitem__(self, trees: slice | Ints) -> Self:
+        return type(self)(*(getattr(self, field.name)[trees] for field in fields(self)))
+
+    @classmethod
+    def joined(cls, forests: list[Self]) -> Self:
+        names = [field.name for field in fields(cls)]
+        return cls(*(np.concatenate([getattr(each, name) for each in forests]) for name in names))
+
+    @cached_property
+    def _tests(self) -> tuple[Ints, Floats, Ints]:
+        """The distinct features and thresholds, and [node, tree] which of them each node has."""
+        distinct, places = np.unique(self.features + 1j * self.thresholds, return_inverse=True)
+        places = np.ascontiguousarray(places.reshape(self.features.shape).T)
+        return distinct.real.astype(np.intp), distinct.imag[:, None].copy(), places
+
+    @cached_property
+    def _masks(self) -> NDArray[Any]:
+        """[node, tree, 1] a bit for each leaf on its left."""
+        first, middle = (np.uint64(1) << self.spans[:, :, i].T.astype(np.uint64) for i in (0, 1))
+        kind = np.min_scalar_type(2 ** self.values.shape[1] - 1)
+        return np.ascontiguousarray((middle - first).astype(kind))[:, :, None]
+
+    @cached_property
+    def _first_leaves(self) -> Ints:
+        return np.asarray(np.arange(len(self))[:, None] * self.values.shape[1] - 1)
+
+    def leaves(self, features: Floats) -> Iterator[tuple[slice, Ints]]:
+        """For a few trees at a time, where in `values` each row ends: [tree, row].
+
+        `features` is [feature, row].
+        """
+        tested, thresholds, places = self._tests
+        rows = max(features.shape[1], 1)
+        goes_right = np.empty((len(tested), features.shape[1]), bool)
+        for some in _slices(len(tested), _BLOCK_BYTES // (8 * rows)):
+            np.greater(features.take(tested[some], axis=0), thresholds[some], out=goes_right[some])
+        for trees in _slices(len(self), _BLOCK_BYTES // (self._masks[:, :1].nbytes * rows or 1)):
+            by_node = goes_right.view(np.uint8).take(places[:, trees], axis=0)
+            ruled_out = np.bitwise_or.reduce(by_node * self._masks[:, trees])
+            ruled_out ^= ruled_out + 1  # the low bits, up to the first that was 0
+            yield trees, np.bitwise_count(ruled_out) + self._first_leaves[trees]
+
+    def sums(self, features: Floats, outputs: int) -> Floats:
+        """[row, output]"""
+        sums = np.zeros((outputs, features.shape[1]))
+        for trees, leaves in self.leaves(features):
+            values = self.values.take(leaves)
+            sums += values.sum(axis=0) if outputs == 1 else self._one_hot(outputs, trees) @ values
+        return sums.T
+
+    def _one_hot(self, outputs: int, trees: slice) -> Floats:
+        return np.asarray(np.arange(outputs)[:, None] == self.outputs[trees], float)
+
+    @cached_property
+    def means(self) -> Floats:
+        """[tree] over its training rows."""
+        return np.asarray(np.average(self.values, axis=1, weights=self.counts))
+
+    @cached_property
+    def _steps(self) -> tuple[Floats, Floats]:
+        """[tree, node, 1] how the mean of the reachable leaves moves by going left, and right."""
+        padding = (0, 0), (1, 0)
+        totals = np.pad((self.values * self.counts).cumsum(axis=1), padding)
+        counts = np.pad(self.counts.cumsum(axis=1), padding)
+        trees = np.arange(len(self))[:, None]
+
+        def mean(start: int, end: int) -> Floats:
+            low, high = (trees, self.spans[:, :, start]), (trees, self.spans[:, :, end])
+            rows = np.maximum(counts[high] - counts[low], 1)
+            return np.asarray((totals[high] - totals[low]) / rows)[:, :, None]
+
+        return mean(0, 1) - mean(0, 2), mean(1, 2) - mean(0, 2)
+
+    def path_shares(self, features: Floats, owners: Ints, count: int) -> Floats:
+        """[owner, row]. Each step on a row's path counts for its node's one of `count` owners.
+
+        `owners` is [tree, node]. With `means`, the shares add up to the trees' values.
+        """
+        rows = features.shape[1]
+        shares = np.zeros(count * rows)
+        for trees, leaves in self.leaves(features):
+            leaf = (leaves - self._first_leaves[trees] - 1).astype(np.uint8)[:, None]
+            first, middle, end = (self.spans[trees, :, i, None] for i in range(3))
+            tree, node, row = np.nonzero((first <= leaf) & (leaf < end))
+            goes_left = leaf[tree, 0, row] < middle[tree, node, 0]
+            left, right = (steps[trees][tree, node, 0] for steps in self._steps)
+            cells = owners[trees][tree, node] * rows + row
+            shares += np.bincount(cells, np.where(goes_left, left, right), len(shares))
+        return shares.reshape(count, rows)
+
+
+def _slices(count: int, step: int) -> Iterator[slice]:
+    return (slice(start, start + step + 1) for start in range(0, count, step + 1))

@@ -1,0 +1,104 @@
+"""The scorer of boosted trees."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from app.model.arrays import Floats, Ints, Matrix, Part
+from app.model.scorers.base import Scorer
+from app.model.scorers.forest import Forest
+
+_BLOCK_ROWS = 1024
+
+
+@dataclass(frozen=True)
+class Ratings:
+    """Turns levels and words into numbers, so that every split is a threshold.
+
+    Trees read the dense columns and then, for each rating, its sum over each block of codes and
+    over each text's words.
+    """
+
+    values: Floats
+    """[rating, matrix column], and a last column of 0 for NO_COLUMN."""
+    texts: list[tuple[int, int]]
+    """Where each text's columns start and end."""
+
+    def features(self, matrix: Matrix) -> Floats:
+        """[feature, row]"""
+        rated = self.values[:, matrix.codes.T]
+        if matrix.words is not None:
+            by_text = [(matrix.words.within(range(*x)) @ self.values.T).T for x in self.texts]
+            rated = np.concatenate([rated, np.stack(by_text, axis=1)], axis=1)
+        flat = rated.reshape(rated.shape[0] * rated.shape[1], len(matrix))
+        return np.concatenate([matrix.dense.T, flat])
+
+    def features_of(self, part: Part, matrix: Matrix) -> list[int]:
+        dense, blocks = matrix.dense.shape[1], matrix.codes.shape[1]
+        own = part.blocks + [blocks + i for i, x in enumerate(self.texts) if x[0] in part.words]
+        starts = dense + (blocks + len(self.texts)) * np.arange(len(self.values))
+        return part.dense + [start + place for start in starts.tolist() for place in own]
+
+
+@dataclass(frozen=True)
+class Trees(Scorer):
+    kind = "trees"
+
+    ratings: Ratings
+    forest: Forest
+
+    @cached_property
+    def output_count(self) -> int:
+        return int(self.forest.outputs.max()) + 1
+
+    @property
+    def size(self) -> int:
+        return int(np.count_nonzero(self.forest.counts))
+
+    @property
+    def row_cost(self) -> int:
+        return self.forest.features.size // 2
+
+    def scores(self, matrix: Matrix) -> Floats:
+        if len(matrix) > _BLOCK_ROWS:
+            return np.concatenate([self.scores(block) for block in matrix.blocks(_BLOCK_ROWS)])
+        return self.forest.sums(self.ratings.features(matrix), self.output_count)
+
+    def shares(
+        self, matrix: Matrix, parts: Sequence[Part], means: Floats
+    ) -> tuple[Floats, Iterator[Floats]]:
+        """Each split on a row's path credits its column with the move in the expected score."""
+        features, forest, outputs = self.ratings.features(matrix), self.forest, self.output_count
+        part_of = np.zeros(len(features), np.intp)
+        for place, part in enumerate(parts):
+            part_of[self.ratings.features_of(part, matrix)] = place
+        owners = part_of[forest.features] * outputs + forest.outputs[:, None]
+        shares = forest.path_shares(features, owners, len(parts) * outputs)
+        by_part = shares.reshape(len(parts), outputs, len(matrix)).transpose(0, 2, 1)
+        return np.bincount(forest.outputs, forest.means).astype(float), iter(by_part)
+
+    def shuffled_scores(
+        self, matrix: Matrix, parts: Sequence[Part], orders: Sequence[Ints]
+    ) -> Iterator[list[Floats]]:
+        features, whole = self.ratings.features(matrix), self.scores(matrix)
+        is_split = self.forest.spans[:, :, 2] > 0
+        for part in parts:
+            own = self.ratings.features_of(part, matrix)
+            used = np.flatnonzero((np.isin(self.forest.features, own) & is_split).any(axis=1))
+            forest, outputs = self.forest[used], self.output_count
+            rest, shuffled = whole - forest.sums(features, outputs), features.copy()
+            scores: list[Floats] = []
+            for order in orders:
+                shuffled[own] = features[own][:, order]
+                scores.append(rest + forest.sums(shuffled, outputs))
+            yield scores
+
+    def to_data(self) -> dict[str, Any]:
+        return {"kind": self.kind, **asdict(self)}
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> Self:
+        return cls(Ratings(**data["ratings"]), Forest(**data["forest"]))

@@ -1,0 +1,102 @@
+"""Boosted trees, beside scikit-learn's own."""
+
+import numpy as np
+import pytest
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+
+from app.errors import Invalid
+from app.model.arrays import Part
+from app.training.fitting import fit_rows
+from app.training.progress import Progress
+from app.training.train import train
+from tests.support.flexible import curved_frame, predict
+from tests.support.tables import fit, frame, plan
+
+ONE_MODEL = {"early_stopping": False, "max_iter": 15, "learning_rate": 0.2, "max_features": 0.6}
+ONE_MODEL |= {"min_samples_leaf": 3, "l2_regularization": 0}
+
+
+def table_for(kind, seed):
+    random = np.random.default_rng(seed)
+    x = random.normal(size=(400, 4)).round(1)
+    signal = np.sin(2 * x[:, 0]) + x[:, 1] * x[:, 2]
+    targets = {
+        "gaussian": 1000 + 50 * signal + random.normal(size=400),
+        "poisson": random.poisson(3 * np.exp(signal / 2)),
+        "gamma": random.gamma(4, np.exp(signal / 2)),
+        "two": np.where(signal + random.logistic(size=400) > 0, "a", "b"),
+        "three": np.array(list("abc"))[np.digitize(signal + random.normal(size=400), [-1, 1])],
+    }
+    return frame(x, targets[kind]).assign(w=random.uniform(0.5, 3, 400))
+
+
+@pytest.mark.parametrize("leaves", [2, 8, 9, 33, 64])
+@pytest.mark.parametrize("kind", ["gaussian", "poisson", "gamma", "two", "three"])
+def test_one_model_equals_scikit_learns(kind, leaves):
+    table, options = table_for(kind, leaves), ONE_MODEL | {"max_leaf_nodes": leaves}
+    x, has_classes = table.filter(like="x"), kind in ("two", "three")
+    given = options if has_classes else options | {"family": kind}
+    fields = {"exclude": ["w"], "test_size": 0, "scaling": "none"}
+    task = "classification" if has_classes else "regression"
+    p = plan(table, model_type="trees", task=task, hyperparameters=given, **fields)
+    fitted = fit_rows(p, p.learner(), p.split.train)
+    if has_classes:
+        theirs = HistGradientBoostingClassifier(**options, random_state=0).fit(x, table.y)
+        expected = theirs.predict_proba(x)
+    else:
+        # Its slopes are 32-bit, so a tie between splits would break another way in other units.
+        shift, scale = (
+            (table.y.mean(), table.y.std(ddof=0)) if kind == "gaussian" else (0, table.y.mean())
+        )
+        loss = "squared_error" if kind == "gaussian" else kind
+        theirs = HistGradientBoostingRegressor(loss, **options, random_state=0)
+        expected = theirs.fit(x, (table.y - shift) / scale).predict(x)[:, None] * scale + shift
+    np.testing.assert_allclose(fitted.model.outputs(fitted.data.matrix), expected, rtol=1e-6)
+
+
+def test_a_share_follows_the_rows_path():
+    p = plan(table_for("gaussian", 0), model_type="trees", exclude=["w"], hyperparameters=ONE_MODEL)
+    fitted = fit_rows(p, p.learner(), p.split.train)
+    (trees,), matrix = fitted.model.scorer.members, fitted.data.matrix[:20]
+    forest, expected = trees.forest, np.zeros((4, 20))
+
+    def mean(tree, first, end):
+        return np.average(forest.values[tree, first:end], weights=forest.counts[tree, first:end])
+
+    for row, values in enumerate(matrix.dense):
+        for tree, spans in enumerate(forest.spans):
+            nodes = {(first, end): node for node, (first, _, end) in enumerate(spans)}
+            reach = spans[0, 0], spans[0, 2]
+            while reach in nodes:
+                feature, middle = forest.features[tree, nodes[reach]], spans[nodes[reach], 1]
+                goes_right = values[feature] > forest.thresholds[tree, nodes[reach]]
+                before, reach = reach, (middle, reach[1]) if goes_right else (reach[0], middle)
+                expected[feature, row] += mean(tree, *reach) - mean(tree, *before)
+    _, shares = trees.shares(matrix, [Part([i], [i]) for i in range(4)], np.zeros(4))
+    np.testing.assert_allclose([share[:, 0] for share in shares], expected, atol=1e-12)
+
+
+def test_a_monotonic_column_only_raises_the_positive_class():
+    table = table_for("two", 1).drop(columns="w")
+    given = {"monotonic_cst": {"X0": 1}, "max_iter": 40}
+    model = fit(table, model_type="trees", hyperparameters=given, positive_class="a").model
+    rows = [[x, 0.5, 0.5, 0] for x in np.linspace(-3, 3, 50)]
+    chances = np.array(predict(model, rows)["probabilities"])[:, 0]
+    assert (np.diff(chances) >= 0).all() and chances[-1] > chances[0] + 0.05
+    with pytest.raises(Invalid, match="'nothing'"):
+        fit(table, model_type="trees", hyperparameters={"monotonic_cst": {"nothing": 1}})
+
+
+def test_many_levels_of_noise_are_not_learned_by_heart():
+    table = curved_frame(1500)
+    noisy = table.assign(shop=[f"s{i}" for i in np.random.default_rng(0).integers(0, 250, 1500)])
+    plain, with_shops = (fit(x, model_type="trees").card["summary"]["rmse"] for x in (table, noisy))
+    assert with_shops < 1.06 * plain
+
+
+def test_the_live_curve_is_the_history_and_ends_at_the_models_loss():
+    p = plan(curved_frame(500), model_type="trees", hyperparameters=ONE_MODEL)
+    trained = train(p, progress := Progress())
+    assert progress.epochs == trained.report["history"]
+    assert [epoch["epoch"] for epoch in progress.epochs] == list(range(1, 16))
+    assert progress.epochs[-1]["val_loss"] == pytest.approx(trained.card["summary"]["mse"])
