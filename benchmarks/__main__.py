@@ -6,7 +6,7 @@ import sys
 
 from benchmarks.harness import ROOT
 
-NAMES = ["serving", "fairness", "solvers", "descent", "pipeline", "growth"]
+NAMES = ["accuracy", "trees", "serving", "fairness", "solvers", "descent", "pipeline", "growth"]
 
 
 def main():

@@ -31,7 +31,7 @@ def run():
             return latencies(ours.url, keyed(one), during)[0]
 
         def during_fit():
-            job = train(ours, table, wait=0, cv=3)
+            job = train(ours, table, wait=0, cv=3, model_type="logistic")
             return p99(partial(wait_for, ours, job))
 
         def during_upload():

@@ -7,22 +7,22 @@ import psutil
 
 from benchmarks.big_table import big_csv, family_memory, peak_memory, settle, timed
 from benchmarks.harness import PEERS, WORK, Row, alternate, peer
-from benchmarks.servers import fitserve, get, mlserver, route, train
+from benchmarks.servers import LOGISTIC, fitserve, get, mlserver, route, train
 
 SCRIPT = "pandas + scikit-learn script"
 
 
 def to_metrics(served, file, **fields):
-    return get(served, "/metrics", model=train(served, file, **fields)["model"])["auc"]
+    return get(served, "/metrics", model=train(served, file, **LOGISTIC | fields)["model"])["auc"]
 
 
-def script(file):
-    command = [peer("sklearn") / "python", PEERS / "script.py", file]
+def script(file, model="logistic"):
+    command = [peer("sklearn") / "python", PEERS / "script.py", file, model]
     return subprocess.Popen(command, cwd=WORK, stdout=subprocess.PIPE)
 
 
-def script_auc(file):
-    return float(script(file).communicate()[0])
+def script_auc(file, model="logistic"):
+    return float(script(file, model).communicate()[0])
 
 
 def server_peak(file, settings=None, **fields):

@@ -24,6 +24,7 @@ from tests.support.tables import classes_frame
 HEADERS = {"Authorization": f"Bearer {KEY}", "Content-Type": "application/json"}
 _CLIENT = httpx.Client(headers=HEADERS, timeout=310)
 TABLE = classes_frame(5000, 30, strength=0.3).round(4)
+LOGISTIC = {"model_type": "logistic"}
 X = TABLE.drop(columns="y")
 
 
@@ -86,14 +87,14 @@ def train(served, file, **fields):
     return json.loads(subprocess.check_output([*command, served.url.replace("/predict", "/train")]))
 
 
-def teach(served, table=TABLE, name="m"):
+def teach(served, table=TABLE, name="m", **fields):
     table.to_csv(WORK / "small.csv", index=False)
-    train(served, WORK / "small.csv", name=name, test_size=0)
+    train(served, WORK / "small.csv", name=name, test_size=0, **LOGISTIC | fields)
 
 
-def route(module, bin=BIN):
+def route(module, bin=BIN, model=None):
     port, file = free_port(), WORK / "pipeline.joblib"
-    joblib.dump((pipeline(), list(X)), file)
+    joblib.dump((model or pipeline(), list(X)), file)
     command = [bin / "uvicorn", f"{module}:app", "--port", port, "--no-access-log"]
     return _serving(command, port, "/docs", "/predict", cwd=PEERS, PIPELINE=str(file))
 

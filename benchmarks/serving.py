@@ -11,10 +11,10 @@ from benchmarks.servers import TABLE, X, fitserve, keyed, mlserver, pipeline, ro
 PLAIN = "FastAPI + scikit-learn"
 
 
-def rates(x, sides):
+def rates(x, sides, model=None):
     """Rows per second of each (server, body), once they all give the pipeline's answers."""
     for served, body in sides.values():
-        expected = pipeline().predict_proba(x.to_numpy())
+        expected = (model or pipeline()).predict_proba(x.to_numpy())
         np.testing.assert_allclose(served.probabilities(body), expected, atol=1e-5)
     found = alternate(
         {name: partial(wrk, served.url, body) for name, (served, body) in sides.items()}
