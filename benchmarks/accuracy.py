@@ -10,7 +10,7 @@ from benchmarks.big_table import settle
 from benchmarks.harness import ROOT, Row, ask_peer
 from benchmarks.servers import fitserve, get, train
 from tests.support.machine import shared
-from tests.support.tables import plan
+from tests.support.tables import plan, read
 
 SEEDS = (0, 1, 2)
 STOCK = "scikit-learn's boosted trees"
@@ -28,14 +28,9 @@ def ours(served, table, seed, **fields):
 def split(table, seed):
     """The columns and rows that fitserve uses, as a peer takes them."""
     p = plan(table.path, table.target, task=table.task, random_state=seed)
-    columns = {c.name: c.values if c.is_numeric else pd.Categorical(c.values) for c in p.features}
-    return (
-        pd.DataFrame(columns),
-        p.target.values,
-        p.split.train,
-        p.split.test,
-        bool(p.target.classes),
-    )
+    columns = {column.name: column.values for column in p.features}
+    categories = [column.name for column in p.features if not column.is_numeric]
+    return columns, categories, p.target.values, p.split.train, p.split.test, bool(p.target.classes)
 
 
 def theirs(peer, tables, seed):
@@ -46,6 +41,7 @@ def theirs(peer, tables, seed):
 def run():
     index = pd.read_csv(shared("accuracy/index.tsv"), sep="\t")
     tables = list(index.assign(path=[shared(f"accuracy/{x}") for x in index.file]).itertuples())
+    stock = np.array([theirs("stock", tables, seed) for seed in SEEDS])[..., 0].mean(axis=0)
     with fitserve(core=None) as served:
         settle(served.process)
         example = {
@@ -63,7 +59,6 @@ def run():
             np.array([[ours(served, x, seed, **fields) for x in tables] for seed in SEEDS])
             for fields in ({}, {"model_type": "additive"})
         )
-    stock = np.array([theirs("stock", tables, seed) for seed in SEEDS])[..., 0].mean(axis=0)
     ratios = auto[..., 0].mean(axis=0) / stock
     print(dict(zip(index.file, ratios.round(3).tolist(), strict=True)))
     yield Row("`auto`, mean relative loss", STOCK, geometric_mean(ratios), 1, "", 1 / 0.94)
@@ -77,7 +72,7 @@ def run():
     yield Row(
         "`auto`, twelve tables", "CatBoost", auto[0, :, 1].sum(), catboost[:, 1].sum(), "s", 2
     )
-    small = [i for i, table in enumerate(tables) if len(split(table, 0)[0]) <= MOST_ROWS_FOR_EBM]
+    small = [i for i, table in enumerate(tables) if len(read(table.path)) <= MOST_ROWS_FOR_EBM]
     ebm, additive = theirs("ebm", [tables[i] for i in small], SEEDS[0]), additive[0, small]
     loss = geometric_mean(additive[:, 0] / ebm[:, 0])
     yield Row("`additive`, mean relative loss, first split", "EBM", loss, 1, "")

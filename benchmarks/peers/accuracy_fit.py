@@ -5,6 +5,7 @@ import sys
 import time
 from pathlib import Path
 
+import pandas as pd
 from catboost import CatBoostClassifier, CatBoostRegressor
 from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostingRegressor
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
@@ -23,7 +24,8 @@ def model(peer, x, has_classes):
     return kind(random_state=0)
 
 
-def score(peer, x, y, train, test, has_classes):
+def score(peer, columns, categories, y, train, test, has_classes):
+    x = pd.DataFrame(columns).astype(dict.fromkeys(categories, "category"))
     start = time.perf_counter()
     fitted = model(peer, x, has_classes).fit(x.iloc[train], y[train])
     if has_classes:

@@ -17,7 +17,7 @@ from app.threads import one_blas_thread, parallel_map
 
 _MOST_ROWS = 60_000
 """That knots, pairs and penalties are chosen on. The last step uses every row."""
-_ROWS_THAT_HIDE_A_CHOICE = 500
+_ROWS_THAT_HIDE_A_CHOICE = 300
 
 
 def fit(data: TrainingSet, family: Family, knots: int, most_pairs: int) -> Solution:
@@ -27,10 +27,10 @@ def fit(data: TrainingSet, family: Family, knots: int, most_pairs: int) -> Solut
     curves = (knots_of(matrix, column, knots) for column in range(matrix.dense.shape[1]))
     smoother = Smoother(matrix, target.values[rows], target.weights[rows], family, data.outputs)
     with one_blas_thread():
-        smoother.add([(axis,) for axis in curves if axis.size > 1], rounds=7)
+        smoother.add([(axis,) for axis in curves if axis.size > 1], rounds=6)
         data.on_progress(0.3)
         if pairs := choose_pairs(smoother, min(most_pairs, len(rows) // 100)):
-            smoother.add(pairs, rounds=5)
+            smoother.add(pairs, rounds=4)
         if matrix.words is not None and folds:
             smoother.tune_words(*folds[0])
     data.on_progress(0.8)
@@ -42,7 +42,7 @@ def fit(data: TrainingSet, family: Family, knots: int, most_pairs: int) -> Solut
         return fit(sample.take(fold[0]), family, knots, most_pairs).scorer.scores(matrix[fold[1]])
 
     def out_of_fold() -> OutOfFold | None:
-        found = by_fold(folds, parallel_map(scores_without, folds, smoother.work))
+        found = by_fold(folds, parallel_map(scores_without, folds, 3 * smoother.work))
         return found and OutOfFold(rows[found.rows], found.scores)
 
     parameters = smoother.fitted_to(data.matrix, target.values, target.weights)

@@ -52,7 +52,7 @@ def choose_pairs(smoother: Smoother, most: int) -> list[Grid]:
 def _axes(smoother: Smoother) -> list[Axis]:
     """Of a wide table, those with the largest effects of their own."""
     matrix, effects = smoother.matrix, smoother.level_effects()
-    knots = _SIDE if len(matrix) >= 3000 else _SIDE - 2
+    knots = _SIDE if len(matrix) >= 5000 else _SIDE - 2
     axes: list[Axis] = [
         knots_of(matrix, axis.column, knots)
         for axis, *_ in smoother.grids

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 
 from app.learners.solvers.design import indicators
 from app.learners.solvers.penalties import Penalties
@@ -18,7 +18,7 @@ from app.model.families import Family, as_goals
 from app.model.scorers.basis import Basis, Grid
 from app.threads import parallel_map, total
 
-_ROUNDS_WITH_NEW_CURVATURE = (0, 1, 3)
+_ROUNDS_WITH_NEW_CURVATURE = (0, 2)
 _MOST_GRAM_ROWS = 12_000
 _BLOCK_ROWS = 2**14
 
@@ -57,6 +57,23 @@ class _Objective:
 
 def _scores(blocks: list[Any], parameters: Floats) -> Floats:
     return np.concatenate([block @ parameters for block in blocks])
+
+
+def _inverse(matrix: Floats) -> Floats:
+    """Of a positive definite one. SciPy's would keep the other folds' threads waiting."""
+    root = np.linalg.cholesky(matrix)
+    _invert_triangle(root)
+    return root.T @ root
+
+
+def _invert_triangle(lower: Floats) -> None:
+    if (half := len(lower) // 2) < 32:
+        lower[:] = np.tril(np.linalg.inv(lower))
+        return
+    first, between, second = lower[:half, :half], lower[half:, :half], lower[half:, half:]
+    _invert_triangle(first)
+    _invert_triangle(second)
+    between[:] = -second @ (between @ first)
 
 
 class Smoother:
@@ -133,10 +150,7 @@ class Smoother:
         column's variance. The last two are summed over the outputs."""
         penalty, joint = self._penalties.matrix(), self._penalties.joint
         of_joint = penalty[joint][:, joint].toarray()
-        inverses = [
-            linalg.inv(rows * gram + of_joint, assume_a="pos", check_finite=False)
-            for gram in self._grams
-        ]
+        inverses = [_inverse(rows * gram + of_joint) for gram in self._grams]
         variances = 1 / (rows * self._diagonals + penalty.diagonal()).T
 
         def inverse(flat: Floats) -> Floats:

@@ -94,7 +94,10 @@ class Sum(Scorer):
         return np.asarray(sum(others, first))
 
     def scores(self, matrix: Matrix) -> Floats:
-        return self._total([member.scores(matrix) for member in self.members]) + self.bias
+        scores = self.bias
+        for member, weights in zip(self.members, self.weights, strict=True):
+            scores = scores + member.scores(matrix).dot(weights)
+        return scores
 
     def shares(
         self, matrix: Matrix, parts: Sequence[Part], means: Floats

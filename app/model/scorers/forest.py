@@ -77,17 +77,26 @@ class Forest:
             np.greater(features.take(tested[some], axis=0), thresholds[some], out=goes_right[some])
         for trees in _slices(len(self), _BLOCK_BYTES // (self._masks[:, :1].nbytes * rows or 1)):
             by_node = goes_right.view(np.uint8).take(places[:, trees], axis=0)
-            ruled_out = np.bitwise_or.reduce(by_node * self._masks[:, trees])
-            ruled_out ^= ruled_out + 1  # the low bits, up to the first that was 0
-            yield trees, np.bitwise_count(ruled_out) + self._first_leaves[trees]
+            yield trees, _first_left(by_node, self._masks[:, trees]) + self._first_leaves[trees]
 
     def sums(self, features: Floats, outputs: int) -> Floats:
         """[row, output]"""
+        if features.shape[1] == 1:  # too few to gain from blocks, or from sharing equal tests
+            tested, thresholds = self._by_node
+            leaves = _first_left(features.take(tested) > thresholds, self._masks)
+            values = self.values.take(leaves + self._first_leaves)
+            return np.asarray(np.bincount(self.outputs, values[:, 0], outputs)[None], float)
         sums = np.zeros((outputs, features.shape[1]))
         for trees, leaves in self.leaves(features):
             values = self.values.take(leaves)
             sums += values.sum(axis=0) if outputs == 1 else self._one_hot(outputs, trees) @ values
         return sums.T
+
+    @cached_property
+    def _by_node(self) -> tuple[Ints, Floats]:
+        return self.features.T[:, :, None].astype(np.intp, "C"), self.thresholds.T[
+            :, :, None
+        ].copy()
 
     def _one_hot(self, outputs: int, trees: slice) -> Floats:
         return np.asarray(np.arange(outputs)[:, None] == self.outputs[trees], float)
@@ -128,6 +137,13 @@ class Forest:
             cells = owners[trees][tree, node] * rows + row
             shares += np.bincount(cells, np.where(goes_left, left, right), len(shares))
         return shares.reshape(count, rows)
+
+
+def _first_left(goes_right: NDArray[Any], masks: NDArray[Any]) -> Ints:
+    """The first leaf that no node rules out, counted from 1."""
+    ruled_out = np.bitwise_or.reduce(goes_right * masks)
+    ruled_out ^= ruled_out + 1  # the low bits, up to the first that was 0
+    return np.asarray(np.bitwise_count(ruled_out))
 
 
 def _slices(count: int, step: int) -> Iterator[slice]:

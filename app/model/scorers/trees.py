@@ -29,6 +29,8 @@ class Ratings:
 
     def features(self, matrix: Matrix) -> Floats:
         """[feature, row]"""
+        if not matrix.codes.shape[1] and matrix.words is None:
+            return matrix.dense.T.copy()
         rated = self.values[:, matrix.codes.T]
         if matrix.words is not None:
             by_text = [(matrix.words.within(range(*x)) @ self.values.T).T for x in self.texts]
