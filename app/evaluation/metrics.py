@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from app.evaluation.curves import Ranking
+from app.evaluation.error_intervals import ratio_interval
 from app.evaluation.uncertainty import accuracy_interval, auc_interval, calibration
 from app.model.arrays import Floats, Ints, Label, Truth
 from app.model.families import Family, Tweedie
@@ -85,6 +86,23 @@ class Scored:
     def auc_interval(self) -> tuple[float, float] | None:
         return auc_interval(self.rankings.values(), self.truth, self.groups, self.weights)
 
+    def _mean_interval(self, values: Floats) -> tuple[float, float] | None:
+        return ratio_interval(values, np.ones(len(values)), self.groups, self.weights)
+
+    @property
+    def rmse_interval(self) -> tuple[float, float] | None:
+        ends = self._mean_interval((self.truth - self.outputs[:, 0]) ** 2)
+        return ends and (math.sqrt(ends[0]), math.sqrt(ends[1]))
+
+    @property
+    def r2_interval(self) -> tuple[float, float] | None:
+        errors, spread = (
+            self.truth - self.outputs[:, 0],
+            self.truth - mean(self.truth, self.weights),
+        )
+        ends = ratio_interval(errors**2, spread**2, self.groups, self.weights)
+        return (1 - ends[1], 1 - ends[0]) if ends and np.ptp(self.truth) else None
+
     def score(self, name: ScoreName, threshold: float | None) -> float | None:
         if name == "accuracy":
             return mean(decide(self.outputs, self.positive, threshold) == self.truth, self.weights)
@@ -149,6 +167,8 @@ class Scored:
         for name in self.score_names:
             metrics[name] = self.score(name, threshold)
         if self.classes is None:
+            metrics["r2_ci"], metrics["rmse_ci"] = self.r2_interval, self.rmse_interval
+            metrics["mae_ci"] = self._mean_interval(abs(self.truth - self.outputs[:, 0]))
             return metrics
         count = len(self.classes)
         decided = decide(self.outputs, self.positive, threshold)

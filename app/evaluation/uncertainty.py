@@ -86,8 +86,12 @@ def _error_by_groups(influence: Floats, groups: Ints) -> float:
     shape = min(max(200_000 // count, 10), 100), count
     sums = [totals[random.integers(count, size=shape)].sum(axis=1) for _ in range(20)]
     freedom = count - 1
-    t_over_z = 1 + (Z**2 + 1) / (4 * freedom) + (5 * Z**4 + 16 * Z**2 + 3) / (96 * freedom**2)
-    return float(np.std(sums)) * math.sqrt(count / freedom) * t_over_z
+    return float(np.std(sums)) * math.sqrt(count / freedom) * t_over_z(freedom)
+
+
+def t_over_z(freedom: float) -> float:
+    """How much wider Student's 95% interval is than the normal one."""
+    return 1 + (Z**2 + 1) / (4 * freedom) + (5 * Z**4 + 16 * Z**2 + 3) / (96 * freedom**2)
 
 
 def calibration(

@@ -10,11 +10,12 @@ from app.errors import Finding, Invalid, finding, listed, quoted
 from app.features.prose import is_prose
 from app.features.row_numbers import is_row_number
 from app.tables.columns.column import Column
-from app.tables.columns.names import named_as_id
+from app.tables.columns.names import named_as_entity, named_as_id
 from app.tables.table import Table
 
+FEWEST_ENTITIES = 20
 _REASONS = {
-    "id_column": "an id says nothing about new rows",
+    "id_column": "an id or a row number says nothing about new rows",
     "free_text": "names, codes and other text whose values hardly repeat make no categories",
     "empty_column": "there are no values",
 }
@@ -25,6 +26,7 @@ class Selection:
     features: list[Column]
     repeating_ids: list[Column]
     """First the one whose rows are most alike in the target, since it would leak the most."""
+    row_numbers: set[str]
     findings: list[Finding]
 
 
@@ -35,22 +37,29 @@ def select_features(
     exclude: list[Column],
     max_levels: int,
     takes_prose: bool,
+    groups_entities: bool,
 ) -> Selection:
     """Without `takes_prose`, only a column that the user asked for is used by its words."""
     others = [column for column in table.columns.values() if column is not target]
     ids = {
         column: _count(column)
         for column in others
-        if named_as_id(column.name) and not _is_declared_text(column)
+        if (named_as_id(column.name) and not _is_declared_text(column))
+        or (groups_entities and _is_entity(column))
     }
     most_levels = min(max_levels, max(20, len(table) / 2))
     unusable = {
-        column for column, count in ids.items() if count.values > most_levels or not count.repeats
+        column
+        for column, count in ids.items()
+        if count.values > most_levels
+        or not count.repeats
+        or (groups_entities and _is_entity(column))
     }
     findings: list[Finding] = []
+    candidates = [column for column in others if column not in exclude]
+    row_numbers = _row_numbers(table, others, is_alone=len(candidates) == 1)
     if named is None:
-        candidates = [column for column in others if column not in exclude]
-        features = _usable(table, candidates, unusable, findings)
+        features = _usable(candidates, unusable | row_numbers, findings)
         if not takes_prose:
             features = _without_prose(features, findings)
     else:
@@ -62,7 +71,8 @@ def select_features(
     if len(repeating) > 1:
         repeating.sort(key=lambda column: (_spread_within(column, target), ids[column]))
     few_ids = ids.keys() - unusable
-    return Selection([_as_feature(c, c in few_ids) for c in features], repeating, findings)
+    features = [_as_feature(column, column in few_ids) for column in features]
+    return Selection(features, repeating, {column.name for column in row_numbers}, findings)
 
 
 def _named(table: Table, names: list[str], target: Column, exclude: list[Column]) -> list[Column]:
@@ -75,17 +85,20 @@ def _named(table: Table, names: list[str], target: Column, exclude: list[Column]
     return features
 
 
-def _usable(
-    table: Table, candidates: list[Column], unusable_ids: set[Column], findings: list[Finding]
-) -> list[Column]:
+def _row_numbers(table: Table, columns: list[Column], is_alone: bool) -> set[Column]:
     renamed = [found["columns"] for found in table.findings if found["code"] == "renamed_columns"]
-    first_is_blank = any("column_1" in names for names in renamed)
+    nameless = "column_1" if any("column_1" in names for names in renamed) else None
+    return {
+        column for column in columns if is_row_number(column, column.name == nameless, is_alone)
+    }
+
+
+def _usable(candidates: list[Column], ids: set[Column], findings: list[Finding]) -> list[Column]:
     features, left_out = [], defaultdict(list)
     for column in candidates:
-        has_no_name = first_is_blank and column.name == "column_1"
         if column.missing.all() and not column.problem:
             left_out["empty_column"].append(column.name)
-        elif column in unusable_ids or is_row_number(column, has_no_name, len(candidates) == 1):
+        elif column in ids:
             left_out["id_column"].append(column.name)
         elif column.is_free_text and not _has_words(column):
             left_out["free_text"].append(column.name)
@@ -95,6 +108,14 @@ def _usable(
         message = f"Left out {listed(names)}: {_REASONS[code]}.{_way_in(code)}"
         findings.append(finding(code, message, names))
     return features
+
+
+def _is_entity(column: Column) -> bool:
+    """Whether it names people or accounts, of whom a model will meet new ones."""
+    if not named_as_entity(column.name) or _has_words(column):
+        return False
+    is_amount = column.type == "number" and (column.is_declared or (column.values % 1 > 0).any())
+    return not is_amount and _count(column).values >= FEWEST_ENTITIES
 
 
 def _is_declared_text(column: Column) -> bool:

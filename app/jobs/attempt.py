@@ -14,7 +14,6 @@ from app.errors import NotFound, Unavailable, as_fitserve_error
 from app.jobs import tasks
 from app.jobs.engine import Engine, WorkerLost, explained
 from app.jobs.progress import merge_progress, read_progress
-from app.model.arrays import Label
 from app.monitoring import ATTEMPTS
 from app.results.cards import Trial
 from app.results.jobs import as_problem
@@ -23,6 +22,7 @@ from app.storage.database import SqlRow
 from app.storage.models import card_of
 from app.storage.storage import Storage
 from app.tables.options import ReadOptions
+from app.training.previous import Previous
 from app.training.progress import Progress
 from app.training.spec import TrainSpec
 
@@ -106,13 +106,13 @@ class Attempt:
         options = ReadOptions.parse(dataset["options"])
         data = tasks.Data(self.storage.store, dataset["id"], options, self.settings.limits)
         spec = TrainSpec.parse(self.job["spec"])
-        return tasks.Order(self.job["token"], data, spec, self._previous_positive())
+        return tasks.Order(self.job["token"], data, spec, self._previous())
 
-    def _previous_positive(self) -> Label | None:
+    def _previous(self) -> Previous:
         try:
-            return card_of(self.storage.models.get(self.job["name"]))["positive_class"]
+            return Previous.of(card_of(self.storage.models.get(self.job["name"])))
         except NotFound:
-            return None
+            return Previous()
 
     def _spread_trials(self, order: tasks.Order) -> list[Trial]:
         """Run a search's trials in one share for each worker, so each reads the table once."""

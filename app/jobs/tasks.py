@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from app.jobs.progress import published
-from app.model.arrays import Label
 from app.results.cards import Trial
 from app.results.datasets import Description
 from app.settings import Limits
 from app.storage.files import Store
 from app.storage.models import SavedModel
 from app.tables.options import ReadOptions
+from app.training.previous import Previous
 from app.training.progress import Progress
 from app.training.spec import TrainSpec
 
@@ -54,12 +54,12 @@ class Order:
     token: str
     data: Data
     spec: TrainSpec
-    previous_positive: Label | None
+    previous: Previous
 
     def plan(self, table: "Table") -> "Plan":
         from app.training.plan import make_plan
 
-        return make_plan(table, self.spec, self.data.limits, self.previous_positive)
+        return make_plan(table, self.spec, self.data.limits, self.previous)
 
 
 def describe(data: Data) -> Description:

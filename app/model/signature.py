@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from app.model.arrays import Inputs, Ints
 from app.model.fields import FIELDS, CategoryField, Cells, Field, TextField
@@ -71,6 +72,16 @@ class Signature:
             if len(bad_rows):
                 faults.append(Fault(field, bad_rows))
         return inputs, faults
+
+    def columns(self, inputs: Inputs) -> list[NDArray[Any]]:
+        """Each feature's values, in order."""
+        arrays = (
+            (self.numbers, inputs.numbers),
+            (self.categories, inputs.levels),
+            (self.texts, inputs.texts),
+        )
+        by_name = {x.name: array[:, i] for fields, array in arrays for i, x in enumerate(fields)}
+        return [by_name[name] for name in self.names]
 
     def respelled(self, change: Callable[[Field], Field]) -> Self:
         """For a file or a request that spells some values in a way of its own."""

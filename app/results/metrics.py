@@ -77,6 +77,9 @@ class Measures(Summary):
     auc_ci: NotRequired[tuple[float, float] | None]
     """95%. `null` where the AUC has no variance."""
     accuracy_ci: NotRequired[tuple[float, float] | None]
+    r2_ci: NotRequired[tuple[float, float] | None]
+    rmse_ci: NotRequired[tuple[float, float] | None]
+    mae_ci: NotRequired[tuple[float, float] | None]
     calibration: NotRequired[Calibration | None]
     classes: NotRequired[list[Label] | None]
     threshold: NotRequired[float | None]
@@ -96,6 +99,8 @@ class RowCounts(Result):
     train: int
     test: int
     dropped: int
+    seen: NotRequired[int | None]
+    """From /evaluate: the rows that the model learned from."""
 
 
 class Evaluated(Result):
@@ -111,11 +116,20 @@ class FoldScores(Result):
     folds: list[float | None]
 
 
+class WorstRow(Result):
+    line: int
+    actual: float
+    predicted: float
+    share: float
+    """Of the squared error."""
+
+
 class Context(Evaluated):
     refit: NotRequired[bool | None]
     """If set, the served model has since learned from the held-out rows too."""
     interval_coverage: NotRequired[float | None]
     """The share of these rows that lie in their 90% intervals."""
+    worst_rows: NotRequired[list[WorstRow] | None]
     cv: NotRequired[dict[str, FoldScores] | None]
     findings: NotRequired[list[Finding] | None]
     """From /evaluate: what was noticed in the file."""

@@ -10,7 +10,7 @@ class RowWarning(Result):
     row: int
     """Counted from 0."""
     column: str
-    code: Literal["unseen_category", "imputed"]
+    code: Literal["unseen_category", "imputed", "out_of_range"]
 
 
 class Predictions(Result):

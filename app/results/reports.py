@@ -2,6 +2,8 @@
 
 from typing import Annotated, Literal, NotRequired
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 from typing_extensions import TypedDict
 
@@ -155,6 +157,8 @@ class Report(Result):
     history: list[Epoch]
     diagnostics: Diagnosis
     sample: PlotSample
+    seen: NotRequired[NDArray[np.uint64]]
+    """The hashes of the rows that the served model learned from, in order."""
     tuning: NotRequired[Tuning]
     coefficients: NotRequired[CoefficientTable]
     term_spreads: NotRequired[Floats]

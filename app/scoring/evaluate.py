@@ -8,7 +8,8 @@ import numpy as np
 
 from app.errors import Finding, Invalid, counted, finding, listed, quoted
 from app.evaluation.metrics import COVERAGE_LEVEL, Scored
-from app.model.arrays import Floats, Mask, Truth
+from app.evaluation.seen import Prints, fingerprints
+from app.model.arrays import Floats, Ints, Mask, Truth
 from app.model.fields import BLANK, UNSEEN, Field
 from app.model.model import Model
 from app.scoring.file_rows import FileRows, open_rows
@@ -24,11 +25,13 @@ class Labelled(NamedTuple):
     without_target: int
     findings: list[Finding]
     intervals: Floats | None
+    lines: Ints
+    prints: Prints
 
 
 def score_labelled(path: Path, options: ReadOptions, limits: Limits, model: Model) -> Labelled:
     truths, outputs, ids, dropped = [], [], TextGatherer(), DroppedRows()
-    weights, exposures, intervals = [], [], []
+    weights, exposures, intervals, lines, prints = [], [], [], [], []
     level = COVERAGE_LEVEL if model.has_intervals else None
     noted: dict[str, Counter[str]] = defaultdict(Counter)
     with open_rows(path, options, limits, model.signature, with_target=True) as rows:
@@ -41,6 +44,8 @@ def score_labelled(path: Path, options: ReadOptions, limits: Limits, model: Mode
             batch = whole_batch.data()
             truths.append(_truth(rows, batch, model))
             prediction = model.predict(inputs := rows.read_strictly(batch), interval=level)
+            lines.append(batch.lines)
+            prints.append(fingerprints([*model.signature.columns(inputs), truths[-1]]))
             if prediction.intervals is not None:
                 intervals.append(prediction.intervals)
             if weight and weight.name in rows.places:
@@ -77,7 +82,8 @@ def score_labelled(path: Path, options: ReadOptions, limits: Limits, model: Mode
         family=model.family,
     )
     bounds = np.concatenate(intervals)[known] if intervals else None
-    return Labelled(scored, int((~known).sum()), findings, bounds)
+    places = np.concatenate(lines)[known], np.concatenate(prints)[known]
+    return Labelled(scored, int((~known).sum()), findings, bounds, *places)
 
 
 def _is_known(truth: Truth, model: Model) -> Mask:

@@ -10,8 +10,8 @@ import numpy as np
 from app.errors import Finding
 from app.model.arrays import Inputs
 from app.model.signature import Signature
-from app.results.metrics import Context, Metrics, RowCounts
-from app.scoring.reports import Version, points_per_curve
+from app.results.metrics import Metrics
+from app.scoring.reports import Version
 from app.serving.codec import JsonReply, Served
 from app.serving.cost import BLOCK_CELLS, cost
 from app.serving.mlflow import is_unnamed
@@ -36,24 +36,12 @@ class Wanted(NamedTuple):
     interval: float | None
 
 
-def evaluate(version: Version, asked: Scoring, max_points: int) -> Metrics:
+def evaluate(version: Version, asked: Scoring, max_points: int, include_seen: bool) -> Metrics:
     from app.scoring.evaluate import score_labelled
+    from app.scoring.verdict import metrics_of
 
-    model = asked.predictor.model
-    labelled = score_labelled(asked.path, asked.options, asked.limits, model)
-    scored, dropped, findings, intervals = labelled
-    context = Context(
-        task="classification" if model.classes else "regression",
-        evaluated_on="file",
-        split="none" if scored.groups is None else "grouped",
-        rows=RowCounts(train=0, test=len(scored.truth), dropped=dropped),
-        findings=findings,
-    )
-    if intervals is not None:
-        context["interval_coverage"] = scored.coverage(intervals)
-    scored = replace(scored, prior=version.report["prior"])
-    measures = scored.metrics(asked.threshold, points_per_curve(model, max_points))
-    return Metrics(model=asked.predictor.ref, **context, **measures)
+    labelled = score_labelled(asked.path, asked.options, asked.limits, asked.predictor.model)
+    return metrics_of(labelled, version, asked.threshold, max_points, include_seen)
 
 
 def score_file(asked: Scoring, output: Path, wanted: Wanted) -> Served[list[Finding]]:

@@ -48,7 +48,7 @@ class Table:
             "detected": dict(self.detected),
             "columns": [_describe(column) for column in columns],
             "preview": [dict(zip(self.columns, row, strict=True)) for row in rows],
-            "findings": self.findings + problems,
+            "findings": self.findings + problems + [c.caveat for c in columns if c.caveat],
         }
 
 

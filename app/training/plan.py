@@ -13,13 +13,15 @@ from app.learners.base import Learner
 from app.learners.family_choice import FamilyChoice
 from app.learners.linear import Linear
 from app.learners.registry import LEARNERS, make_learner
-from app.model.arrays import Floats, Ints, Label, Mask
+from app.model.arrays import Floats, Ints, Mask, Truth
 from app.model.names import match_names
 from app.model.signature import Signature
 from app.settings import Limits
 from app.tables.columns.column import Column
 from app.tables.table import Table
 from app.training.amounts import checked_amount, named_amount
+from app.training.default_split import time_order
+from app.training.previous import Previous
 from app.training.spec import TrainSpec
 from app.training.splits import Split, split_rows
 from app.training.target import Target, has_target, read_target
@@ -38,13 +40,12 @@ class Plan:
     groups: Ints | None
     times: Floats | None
     weights: Floats | None
+    threshold: float | None
+    lines: Ints
+    unused: list[Truth]
+    """The values of the columns that tell rows apart, but are no features."""
     dropped: int
     findings: list[Finding]
-
-    @property
-    def threshold(self) -> float | None:
-        is_binary = self.target.positive is not None
-        return 0.5 if self.spec.threshold is None and is_binary else self.spec.threshold
 
     @property
     def group_name(self) -> str | None:
@@ -89,7 +90,7 @@ class Plan:
         return learner
 
 
-def make_plan(table: Table, spec: TrainSpec, limits: Limits, previous: Label | None) -> Plan:
+def make_plan(table: Table, spec: TrainSpec, limits: Limits, previous: Previous) -> Plan:
     plan = _make_plan(table, spec, limits, previous, takes_prose=True)
     if plan.signature.texts and not all(plan.learner(**trial).penalised for trial in spec.grid):
         return _make_plan(table, spec, limits, previous, takes_prose=False)
@@ -97,17 +98,25 @@ def make_plan(table: Table, spec: TrainSpec, limits: Limits, previous: Label | N
 
 
 def _make_plan(
-    table: Table, spec: TrainSpec, limits: Limits, previous: Label | None, takes_prose: bool
+    table: Table, spec: TrainSpec, limits: Limits, previous: Previous, takes_prose: bool
 ) -> Plan:
     column = table.column(spec.target, "target")
     exclude = [table.column(name, "exclude") for name in spec.exclude]
-    group = _named_group(table, spec)
-    time = table.column(spec.split_by, "split_by") if spec.split_by else None
+    time = _named(table, spec.split_by, "split_by")
+    group = _named(table, spec.group_by, "group_by")
     if group and spec.features is None:
         exclude.append(group)  # held-out rows never have a level that training saw
     weight, exposure = named_amount(table, spec, "weight"), named_amount(table, spec, "exposure")
     exclude += [amount for amount in (weight, exposure) if amount]
-    selection = select_features(table, column, spec.features, exclude, spec.max_levels, takes_prose)
+    selection = select_features(
+        table,
+        column,
+        spec.features,
+        exclude,
+        spec.max_levels,
+        takes_prose,
+        groups_entities=not (spec.group_by or time),
+    )
     findings = table.findings + selection.findings
     if not (spec.group_by or time) and selection.repeating_ids:
         group, *others = selection.repeating_ids
@@ -131,12 +140,24 @@ def _make_plan(
     features = selection.features
     if exposure:
         features = [*features, checked_amount(table, exposure, rows, "exposure")]
-    target = read_target(column, rows, spec, previous)
+    target = read_target(column, rows, spec, previous.positive_class)
+    findings += [used.caveat for used in (column, *selection.features) if used.caveat]
     findings += _merged_spellings([column, *selection.features])
     _refuse_ignored_fields(spec, target, is_random=not (group or time))
     groups = group.groups if group else None
     times = _times(time, groups) if time else None
-    split = split_rows(rows, target, groups, times, spec)
+    is_open = spec.test_size and not (group or spec.split_by or spec.stratify)
+    if is_open and (by_order := _split_by_order(rows, target, features, spec)):
+        split, times = by_order
+    else:
+        split = split_rows(rows, target, groups, times, spec)
+    threshold = spec.threshold
+    if threshold is None:
+        usual = None if target.positive is None else 0.5
+        fresh = Previous(target.name, target.classes, target.positive_class, usual)
+        threshold = previous.passed_on(fresh, findings)
+    used_names = {each.name for each in (column, *features)}
+    unused = [x for x in table.columns.values() if x.name not in used_names | selection.row_numbers]
     is_headerless = column.name.startswith("column_") and table.detected.get("header") is False
     signature = Signature(
         features=tuple(feature.field for feature in features),
@@ -157,6 +178,9 @@ def _make_plan(
         groups=groups,
         times=times,
         weights=weight.values if weight else None,
+        threshold=threshold,
+        lines=table.lines,
+        unused=[each.cells.identities for each in unused],
         dropped=len(table) - len(rows),
         findings=findings + split.findings,
     )
@@ -180,11 +204,31 @@ def _model_type(spec: TrainSpec, target: Target) -> str:
     return "logistic" if len(target.classes) == 2 else "softmax"
 
 
-def _named_group(table: Table, spec: TrainSpec) -> Column | None:
-    name = spec.group_by
+def _named(table: Table, name: str | None, field: str) -> Column | None:
     if not name or (name.lower() == "none" and not match_names([name], table.columns)):
         return None
-    return table.column(name, "group_by")
+    return table.column(name, field)
+
+
+def _split_by_order(
+    rows: Ints, target: Target, features: list[Column], spec: TrainSpec
+) -> tuple[Split, Floats] | None:
+    """Unless the cut would leave one side far from its size, or with one value of the target."""
+    if not (found := time_order(features, rows)):
+        return None
+    column, times = found
+    split = split_rows(rows, target, None, times, spec)
+    share = len(split.test) / len(rows) / spec.test_size
+    if not (0.5 <= share <= 2 and all(np.ptp(target.values[x]) for x in (split.train, split.test))):
+        return None
+    message = (
+        f"The rows are in the order of {quoted(column.name)}, so the model is scored on the latest "
+        "ones, as it will be used. split_by=none turns this off."
+    )
+    if not spec.refit:
+        message += " It hasn't learned from those rows: refit=true serves one that has."
+    split.findings.append(finding("time_order", message, [column.name]))
+    return split, times
 
 
 def _times(column: Column, groups: Ints | None) -> Floats:

@@ -62,10 +62,11 @@ class TrainSpec(Options):
     stratify: bool | None = None
     """Keep each class's share on both sides of the split. On by default for classes."""
     group_by: str | None = None
-    """Rows that share this column's value stay on one side of every split. By default, an id
-    column that repeats; `none` turns that off."""
+    """Rows that share this column's value stay on one side of every split. By default, an id,
+    customer or the like that repeats; `none` turns that off."""
     split_by: str | None = None
-    """Hold out the latest rows by this number or date column."""
+    """Hold out the latest rows by this number or date column. By default, a date that the rows
+    are in the order of; `none` turns that off."""
     refit: bool = False
     """After scoring, fit the served model again, on the held-out rows too."""
     max_levels: int = Field(100, ge=1, le=10**6)
@@ -78,7 +79,8 @@ class TrainSpec(Options):
     positive_class: bool | int | float | str | None = None
     """The one of two classes that the threshold, ROC and precision-recall are about."""
     threshold: Threshold | None = None
-    """The model's default threshold: 0.5 for two classes, and none for more."""
+    """The model's default threshold: that of the name's last version; else 0.5 for two classes,
+    and none for more."""
 
     cv: int | None = Field(None, ge=2, le=100)
     """Cross-validate on the training rows with this many folds."""

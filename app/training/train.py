@@ -6,6 +6,8 @@ import numpy as np
 
 from app.evaluation.coefficients import coefficient_table
 from app.evaluation.metrics import COVERAGE_LEVEL, Scored
+from app.evaluation.seen import Prints, fingerprints
+from app.evaluation.worst_rows import outlying_rows, worst_rows
 from app.learners.solvers.folds import sample_of
 from app.model.arrays import Ints
 from app.model.model import Model
@@ -16,6 +18,7 @@ from app.results.reports import Report, Tuning
 from app.training.calibration import calibrated_errors
 from app.training.card import describe
 from app.training.diagnostics import diagnose, plot_sample, term_spreads
+from app.training.entities import entity_findings
 from app.training.findings import fit_findings, overdispersion
 from app.training.fitting import (
     FittedModel,
@@ -25,11 +28,12 @@ from app.training.fitting import (
     in_reading_order,
     score_rows,
 )
+from app.training.leaks import leak_findings
 from app.training.plan import Plan
 from app.training.progress import Progress
 from app.training.search import Winner, find_winner
 from app.training.standard_errors import Statistics, statistics_of
-from app.training.trust import leakage, score_findings
+from app.training.trust import score_findings
 
 _MOST_COSTLY_ROWS = 10_000
 _ROWS_FOR_A_WEIGHT = 10
@@ -70,14 +74,19 @@ def train(plan: Plan, progress: Progress) -> TrainingResult:
         refitted = fit_rows(plan, fitted.learner if spec.compares else learner, everything)
         served = _finished(replace(refitted, model_type=fitted.model_type))
     diagnostics = diagnose(fitted, training, held_out, spec.random_state)
+    test_scores = test.scored if test else None
     encoder, single_feature = fitted.model.encoder, diagnostics["single_feature"]
     findings = [
-        *leakage(single_feature, encoder, diagnostics["rows_used"]["single_feature"]),
+        *leak_findings(plan, fitted, diagnostics, test_scores),
+        *entity_findings(plan, fitted, diagnostics, test_scores),
         *fit_findings(plan, served.fitted, served.statistics.separating),
         *overdispersion(plan.target.name, diagnostics),
-        *score_findings(plan.target.name, fitted, training.scored, test, judged),
+        *score_findings(plan, fitted, training.scored, test, judged),
         *plan.findings,
     ]
+    lines, is_number = plan.lines[held_out.indexes], plan.target.classes is None
+    if is_number:
+        findings += outlying_rows(held_out.scored, lines, plan.target.name)
     card = describe(plan, served.fitted, held_out.scored.summary(plan.threshold), findings)
     context = Context(
         task=card["task"], evaluated_on=card["evaluated_on"], split=card["split"], rows=card["rows"]
@@ -95,6 +104,9 @@ def train(plan: Plan, progress: Progress) -> TrainingResult:
         diagnostics=diagnostics,
         sample=plot_sample(plan, encoder, rows, single_feature),
     )
+    report["seen"] = _fingerprints(plan, split.train, *([split.test] if spec.refit else []))
+    if is_number:
+        context["worst_rows"] = worst_rows(held_out.scored, lines)
     if served is not scored_fit:
         context["refit"] = True
     if test and scored_fit.model.has_intervals:
@@ -112,6 +124,11 @@ def train(plan: Plan, progress: Progress) -> TrainingResult:
     if served.model.scorer.is_linear:
         _add_coefficients(report, served)
     return TrainingResult(served.model, card, report)
+
+
+def _fingerprints(plan: Plan, *rows: Ints) -> Prints:
+    prints = fingerprints([*(column.values for column in plan.features), plan.target.values])
+    return np.sort(prints[np.concatenate(rows)])
 
 
 def _training_rows(plan: Plan, fitted: FittedModel, rows: Ints, needs_all: bool) -> ScoredRows:

@@ -4,57 +4,27 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from app.errors import Finding, counted, finding, listed, quoted
+from app.errors import Finding, counted, finding, quoted
 from app.evaluation.metrics import Scored, ScoreName
+from app.evaluation.seen import fingerprints, matches
 from app.evaluation.uncertainty import Z, mean_error
 from app.learners.solvers.folds import sample_rows
-from app.model.arrays import Floats, Matrix, Truth
-from app.model.encoder import Encoder
+from app.model.arrays import Floats
 from app.model.families import Tweedie
 from app.model.weights import mean
-from app.results.reports import SingleFeature, score_alone
 from app.training.fitting import FittedModel, ScoredRows
+from app.training.plan import Plan
 
-_LEAKING_SCORE = 0.999
+_USEFUL_AUC, _USEFUL_GAIN = 0.7, 0.2
 _FEW_ROWS, _FEW_OF_A_CLASS = 50, 10
 
 
-def leakage(single_feature: list[SingleFeature], encoder: Encoder, rows: int) -> Iterator[Finding]:
-    def levels(column: str) -> int:
-        return len(encoder.parts[column].columns) - len(encoder.parts[column].words)
-
-    columns = [
-        feature["column"]
-        for feature in single_feature
-        if score_alone(feature) >= _LEAKING_SCORE
-        # With about a row to each level, any category fits any target.
-        and rows >= 3 * levels(feature["column"])
-    ]
-    if columns:
-        yield finding(
-            "leakage",
-            f"{listed(columns)} alone predicts the target almost perfectly. If it is derived from "
-            "the target, or unknown when you predict, exclude it and train again.",
-            columns,
-        )
-
-
 def score_findings(
-    target: str, fitted: FittedModel, train: Scored, test: ScoredRows | None, judged: Scored
+    plan: Plan, fitted: FittedModel, train: Scored, test: ScoredRows | None, judged: Scored
 ) -> Iterator[Finding]:
     """`judged` is the most honest scores at hand: held out, else out of fold, else training."""
-    if judged.classes is None:
-        gains = _losses(judged, judged.guesses) - _losses(judged, judged.outputs)
-        is_better = mean(gains, judged.weights) > Z * mean_error(
-            gains, judged.groups, judged.weights
-        )
-    else:
-        auc = judged.score("auc", None)
-        is_better = auc is None or (judged.auc_interval or (auc, auc))[0] > 0.5
-    if not is_better:
-        guess = "the mean" if judged.classes is None else "chance"
-        message = f"These rows don't show that the model beats {guess}."
-        yield finding("no_better_than_baseline", f"{message} Add rows or better columns.", [target])
+    target = plan.target.name
+    yield from _against_guessing(target, judged)
     if judged.classes is not None:
         shares = np.where(judged.prior > 0, judged.prior, np.inf)
         if shares.min() < judged.prior.max() / 9:
@@ -66,10 +36,34 @@ def score_findings(
             )
     if test:
         yield from _small_test_set(target, test.scored)
-        yield from _duplicates(fitted, test)
+        yield from _duplicates(plan)
     # Trees always fit their own rows better, and other rows already told them when to stop.
-    if judged is not train and not fitted.learner.is_flexible:
+    # A fall on the latest rows says that times change.
+    if judged is not train and not fitted.learner.is_flexible and plan.times is None:
         yield from _overfit(target, train, judged)
+
+
+def _against_guessing(target: str, judged: Scored) -> Iterator[Finding]:
+    if judged.classes is None:
+        guessing = _losses(judged, judged.guesses)
+        gains = guessing - _losses(judged, judged.outputs)
+        gain, reach = (
+            mean(gains, judged.weights),
+            Z * mean_error(gains, judged.groups, judged.weights),
+        )
+        is_better = gain > reach
+        may_be_useful = gain + reach > _USEFUL_GAIN * mean(guessing, judged.weights)
+    else:
+        auc = judged.score("auc", None)
+        low, high = (1, 1) if auc is None else judged.auc_interval or (auc, auc)
+        is_better, may_be_useful = low > 0.5, high > _USEFUL_AUC
+    guess = "the mean" if judged.classes is None else "chance"
+    if not is_better and may_be_useful:
+        message = f"These rows are too few to tell whether the model beats {guess}."
+        yield finding("inconclusive", f"{message} Add rows, or use cv.", [target])
+    elif not is_better:
+        message = f"These rows don't show that the model beats {guess}."
+        yield finding("no_better_than_baseline", f"{message} Add rows or better columns.", [target])
 
 
 def _losses(scored: Scored, outputs: Floats) -> Floats:
@@ -117,41 +111,22 @@ def _overfit(target: str, train: Scored, test: Scored) -> Iterator[Finding]:
         )
 
 
-def _duplicates(fitted: FittedModel, test: ScoredRows) -> Iterator[Finding]:
-    def columns(matrix: Matrix, truth: Truth) -> list[Truth]:
-        texts = [] if matrix.words is None else [matrix.words @ np.sin(np.arange(matrix.width))]
-        return [*texts, *matrix.dense.T, *matrix.codes.T, truth]
-
-    # In most tables the first few columns already tell all rows apart.
-    theirs = columns(fitted.data.matrix, fitted.data.target)
-    ours = columns(test.matrix, test.scored.truth)
-    copies = 0
-    for count in (3, len(ours)):
-        known = np.sort(_fingerprints(theirs[:count]))
-        copies = _count_among(_fingerprints(ours[:count]), known)
-        if copies < max(2, 0.01 * len(test.matrix)):
+def _duplicates(plan: Plan) -> Iterator[Finding]:
+    """Rows that differ in a name or an id are no copies, though the model can't tell them apart."""
+    train, test = plan.split.train, plan.split.test
+    columns = [*plan.unused, *(column.values for column in plan.features), plan.target.values]
+    for count in (3, len(columns)):  # in most tables the first few already tell all rows apart
+        prints = fingerprints(columns[:count])
+        known = np.sort(prints[train])
+        if (copies := int(matches(prints[test], known).sum())) < max(2, 0.01 * len(test)):
             return
     # A few coarse columns repeat by chance: as often as when each is shuffled on its own.
     random = np.random.default_rng(0)
-    shuffled = [random.permutation(column) for column in ours]
-    if copies > 3 * _count_among(_fingerprints(shuffled), known):
+    shuffled = fingerprints(random.permutation(column[test]) for column in columns)
+    if copies > 3 * matches(shuffled, known).sum():
         yield finding(
             "duplicate_rows",
-            f"{copies:,} of the {len(test.matrix):,} held-out rows equal a training row in every "
-            "used column. If they are copies, they flatter the metrics: remove them.",
-            test.encoder.parts,
+            f"{copies:,} of the {len(test):,} held-out rows equal a training row in every "
+            "column. If they are copies, they flatter the metrics: remove them.",
+            plan.signature.names,
         )
-
-
-def _fingerprints(columns: list[Truth]) -> Truth:
-    prints = np.zeros(len(columns[0]), np.uint64)
-    for column in columns:
-        prints ^= (column + 0.0).view(np.uint64)
-        prints ^= prints >> np.uint64(32)
-        prints *= np.uint64(0x9E3779B97F4A7C15)
-    return prints
-
-
-def _count_among(prints: Truth, known: Truth) -> int:
-    prints = np.sort(prints)
-    return int(np.count_nonzero(known.take(np.searchsorted(known, prints), mode="clip") == prints))

@@ -143,7 +143,7 @@ def test_evaluating_the_held_out_rows_gives_the_stored_metrics(server, churn):
         assert found[key] == stored[key]
     assert (found["evaluated_on"], found["rows"]) == (
         "file",
-        {"train": 0, "test": 80, "dropped": 1},
+        {"train": 0, "test": 80, "dropped": 1, "seen": 0},
     )
     problem(server.upload(path, test.replace("yes", "maybe")), 422, "'maybe'", "line")
     problem(server.upload(path, test.drop(columns="churn")), 422, "'churn'")

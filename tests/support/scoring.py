@@ -13,7 +13,7 @@ def scored_rows(server, model, table, **fields):
 
 def evaluated(server, model, table, **fields):
     """The metrics on every labelled row of the table."""
-    reply = server.upload(f"/models/{model}/evaluate", table, **fields)
+    reply = server.upload(f"/models/{model}/evaluate", table, include_seen=True, **fields)
     assert reply.status_code == 200, reply.text
     return reply.json()
 

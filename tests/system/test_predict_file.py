@@ -14,6 +14,7 @@ import polars as pl
 import psutil
 import pytest
 
+from tests.support.scoring import evaluated
 from tests.support.server import Server, problem
 from tests.support.tables import churn_frame, workbook, zipped
 
@@ -189,5 +190,5 @@ def test_the_training_file_can_be_evaluated(server):
         churn_frame().replace({"yes": "1,0", "no": "0,0"}).to_csv(sep=";", decimal=",", index=False)
     )
     job = server.train(table + "30;pro;1;-\n", "churn", test_size=0)
-    found = server.upload(f"/models/{job['model']}/evaluate", table + "30;pro;1;-\n").json()
+    found = evaluated(server, job["model"], table + "30;pro;1;-\n")
     assert found["auc"] == job["summary"]["auc"]

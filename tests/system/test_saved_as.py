@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from tests.support.machine import shared
+from tests.support.scoring import evaluated
 from tests.support.server import problem
 from tests.support.tables import codes, read
 
@@ -95,7 +96,7 @@ def test_csv_spectrum():
     assert len(files) == 11
 
 
-AIR = "CO(GT)", 7674, "r2", 0.886, {"na_values": "-200"}
+AIR = "CO(GT)", 7674, "r2", 0.886, {"na_values": "-200", "split_by": "none"}
 
 
 @pytest.mark.parametrize(
@@ -132,6 +133,4 @@ def test_real_tables(server, file, target, rows, score, listed, fields):
     print(file, metrics["cv"][score]["mean"])
     assert metrics["rows"]["train"] == rows
     assert metrics["cv"][score]["mean"] >= listed - 0.02
-    assert server.upload(f"/models/{ref}/evaluate", table).json()[score] == pytest.approx(
-        metrics[score]
-    )
+    assert evaluated(server, ref, table)[score] == pytest.approx(metrics[score])

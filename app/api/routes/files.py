@@ -37,6 +37,8 @@ class _FileForm(ReadOptions):
 class EvaluateForm(_FileForm):
     max_points: int = Field(1000, ge=2, le=1_000_000)
     """The most points in a curve."""
+    include_seen: bool = False
+    """Also score the rows that the model learned from, which flatter it."""
 
 
 class PredictFileForm(_FileForm):
@@ -96,7 +98,8 @@ async def evaluate(ref: Ref, request: Request, services: AppServices) -> Respons
     record = await threads.reading(services.storage.models.get, ref)
     predictor = await services.predictor(ref_of(record))
     async with _in_own_folder(request, EvaluateForm) as (path, form):
-        call = tasks.evaluate, _scoring(services, predictor, path, form), form.max_points
+        asked = _scoring(services, predictor, path, form)
+        call = tasks.evaluate, asked, form.max_points, form.include_seen
         work = work_of_unread(path.stat().st_size, predictor.model)
         content, _ = await services.on_version(record, rendered, *call, work=work)
     return Response(content, media_type="application/json")

@@ -33,7 +33,7 @@ class Encoding:
 class Note(NamedTuple):
     """The cells of one column that were not used as given."""
 
-    code: Literal["imputed", "unseen_category"]
+    code: Literal["imputed", "unseen_category", "out_of_range"]
     column: str
     rows: Mask
 

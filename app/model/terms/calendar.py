@@ -1,12 +1,12 @@
 """A date's month, weekday or hour, or a time's hour."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from app.model.arrays import NO_COLUMN, Floats, Inputs, Ints
+from app.model.arrays import NO_COLUMN, Floats, Inputs, Ints, Mask
 from app.model.clocks import DAY
 from app.model.dates import MONTHS, WEEKDAYS
 from app.model.fields import DateField, Field, TimeField
@@ -16,6 +16,8 @@ from app.model.terms.base import Encoding, Note, Term, Transform
 
 _HOURS = tuple(f"{hour:02}" for hour in range(24))
 _NAMES = {"month": MONTHS, "weekday": WEEKDAYS, "hour": _HOURS}
+_SOON = 75
+"""Days after the training rows in which a new month is only to be expected."""
 
 
 def _units(field: Field, encoding: Encoding) -> list[str]:
@@ -43,6 +45,9 @@ class Calendar(Term):
     kept: list[int]
     """The months, weekdays or hours that have a column."""
     fill: float
+    unseen: tuple[int, ...] = ()
+    latest: float = 0.0
+    """Of the training rows."""
 
     @property
     def label(self) -> str:
@@ -64,7 +69,9 @@ class Calendar(Term):
             seen = np.flatnonzero(np.bincount(_indexes(field, values, unit))).tolist()
             if len(seen) > 1:
                 kept = seen[1:] if encoding.has_baselines else seen
-                terms.append(cls(column=field.name, unit=unit, kept=kept, fill=profile.median))
+                unseen = tuple(i for i in range(len(_NAMES[unit])) if i not in seen)
+                term = cls(column=field.name, unit=unit, kept=kept, fill=profile.median)
+                terms.append(replace(term, unseen=unseen, latest=profile.high))
         return terms
 
     @classmethod
@@ -73,12 +80,21 @@ class Calendar(Term):
         for own, term, start in zip(columns, terms, starts, strict=True):
             own[term.kept] = np.arange(start, start + len(term.kept))
 
+        is_new = np.array([np.isin(range(len(_HOURS)), term.unseen) for term in terms])
+
         def transform(inputs: Inputs, notes: list[Note]) -> Ints:
             codes = np.empty((len(inputs.numbers), len(terms)), np.int32)
+            unseen: dict[str, Mask] = {}
             for i, term in enumerate(terms):
                 values = inputs.numbers[:, place := signature.places[term.column]]
-                filled = np.where(np.isnan(values), term.fill, values)
-                codes[:, i] = columns[i, _indexes(signature.numbers[place], filled, term.unit)]
+                filled = np.where(missing := np.isnan(values), term.fill, values)
+                indexes = _indexes(signature.numbers[place], filled, term.unit)
+                codes[:, i] = columns[i, indexes]
+                if term.unseen and np.count_nonzero(rows := is_new[i, indexes]):
+                    if term.unit == "month":
+                        rows &= (values < term.latest) | (values > term.latest + _SOON)
+                    unseen[term.column] = rows & ~missing | unseen.get(term.column, False)
+            notes += [Note("unseen_category", name, x) for name, x in unseen.items() if x.any()]
             return codes
 
         return transform

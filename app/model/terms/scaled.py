@@ -7,10 +7,12 @@ from typing import Self
 import numpy as np
 
 from app.model.arrays import Floats, Inputs
-from app.model.fields import DateField, Field
+from app.model.fields import LARGEST_NUMBER, DateField, Field
 from app.model.profile import NumberProfile, Profile
 from app.model.signature import Signature
 from app.model.terms.base import Encoding, Note, Term, Transform
+
+_YEAR = 366
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +31,16 @@ class Scaled(Term):
     @property
     def names(self) -> list[str]:
         return [self.column]
+
+    def plausible(self, field: Field) -> tuple[float, float]:
+        """Beyond the training rows by as much again as they span, but hardly below a floor of 0."""
+        if self.seen is None or self.seen[0] == self.seen[1] or np.isinf(self.scale):
+            return -LARGEST_NUMBER, LARGEST_NUMBER
+        low, high = self.seen
+        if isinstance(field, DateField):
+            return low - max(high - low, _YEAR), high + max(high - low, _YEAR)
+        floor = (low - high) / 10 if low >= 0 else -np.inf
+        return max(2 * low - high, floor), 2 * high - low
 
     @classmethod
     def fit(cls, field: Field, profile: Profile, encoding: Encoding) -> list[Self]:
@@ -63,13 +75,23 @@ class Scaled(Term):
         scale = np.array([[term.scale for term in terms]])
         fill = np.array([[term.fill for term in terms]]) - shift
 
+        low, high = np.transpose(
+            [term.plausible(signature.numbers[i]) for term, i in zip(terms, places, strict=True)]
+        )
+        middle, reach = (low / 2 + high / 2)[None], (high / 2 - low / 2)[None]
+
         def transform(inputs: Inputs, notes: list[Note]) -> Floats:
-            values: Floats = (inputs.numbers if takes_all else inputs.numbers[:, places]) - shift
-            missing = np.isnan(values)
-            if np.count_nonzero(missing):
+            numbers = inputs.numbers if takes_all else inputs.numbers[:, places]
+            values: Floats = numbers - middle
+            is_plain = np.abs(values, out=values) <= reach  # which NaN isn't
+            np.subtract(numbers, shift, out=values)
+            if np.count_nonzero(is_plain) < is_plain.size:
+                missing = np.isnan(values)
                 np.copyto(values, fill, where=missing)
-                for i in np.flatnonzero(missing.any(axis=0)).tolist():
-                    notes.append(Note("imputed", terms[i].column, missing[:, i]))
+                for i in np.flatnonzero(~is_plain.all(axis=0)).tolist():
+                    imputed = Note("imputed", terms[i].column, missing[:, i])
+                    far = Note("out_of_range", terms[i].column, ~(is_plain[:, i] | missing[:, i]))
+                    notes += [note for note in (imputed, far) if note.rows.any()]
             values /= scale
             return values
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from app.model.arrays import Floats, Ints
+from app.model.arrays import Floats, Ints, Truth
 
 
 def cast_plain(texts: pl.Series, decimal: str = ".") -> Floats:
@@ -28,6 +28,11 @@ class NumberCells:
 
     def __len__(self) -> int:
         return len(self.values)
+
+    @property
+    def identities(self) -> Truth:
+        """Equal for equal cells."""
+        return self.values
 
     def __getitem__(self, row: int) -> object:
         return float(self.values[row])
@@ -53,6 +58,10 @@ class TextCells:
 
     def __len__(self) -> int:
         return len(self.codes)
+
+    @property
+    def identities(self) -> Truth:
+        return self.codes
 
     def __getitem__(self, row: int) -> object:
         return self.texts[int(self.codes[row])]

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from app.errors import Invalid
+from app.errors import Finding, Invalid
 from app.model.arrays import Ints, Mask
 from app.model.fields import (
     BLANK,
@@ -41,6 +41,8 @@ class Column:
     """Whether the user gave its type."""
     problem: Invalid | None = None
     """Why it can't be used. Only a request that needs this column fails."""
+    caveat: Finding | None = None
+    """What to know if it is used."""
     merged: tuple[str, ...] = ()
     """Some spellings that count as one level."""
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from app.errors import Invalid, counted, listed, quoted
+from app.errors import Invalid, counted, finding, listed, quoted
 from app.model.arrays import Floats, Ints
 from app.model.dates import MONTHS
 from app.model.fields import (
@@ -23,7 +23,8 @@ from app.tables.columns import calendars
 from app.tables.columns.cells import NumberCells, TextCells, cast_plain
 from app.tables.columns.column import Column
 from app.tables.columns.decimals import PATTERNS, Form, find_forms, settle_decimals
-from app.tables.columns.names import named_as_code, named_as_id
+from app.tables.columns.names import named_as_code, named_as_id, named_as_key
+from app.tables.columns.sentinels import find_sentinel
 from app.tables.options import ColumnType, ReadOptions
 
 LEADING_ZERO = r"^\s*0\d+\s*$"
@@ -73,7 +74,21 @@ class Inference:
             else:
                 columns[name] = numbers[name]
             columns[name].is_declared = name in declared
+            self._check_for_sentinel(columns[name])
         return columns
+
+    def _check_for_sentinel(self, column: Column) -> None:
+        """`na_values` answers the question. An empty list says that every value is real."""
+        is_answered = "na_values" in self.options.model_fields_set
+        if column.type != "number" or column.problem or named_as_key(column.name):
+            return
+        if (is_answered and not self._na_values) or not (sentinel := find_sentinel(column.values)):
+            return
+        message = sentinel.described(column.name)
+        if sentinel.is_clear and not is_answered:
+            column.problem = Invalid("sentinel_value", message)
+        else:
+            column.caveat = finding("sentinel_value", message, [column.name])
 
     @property
     def _na_values(self) -> tuple[str, ...]:

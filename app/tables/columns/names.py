@@ -7,6 +7,18 @@ _ID_WORD = re.compile(
     r"(uu|gu|customer|cust|client|user|account|member|patient|subject|student|employee|person"
     r"|passenger|order|item|product|session|transaction|record|row|case|device|loan)?id"
 )
+_PERSON = (
+    "(customer|cust|client|user|account|acct|member|patient|subject|student|pupil|employee|person"
+    "|participant|respondent|household|subscriber|visitor|buyer|borrower|player|individual|child)"
+)
+_KEY = "(id|no|nr|num|number|key|code|uuid|guid|ref)"
+_ENTITY_NAME = re.compile(
+    rf"id|e ?mail( address)?|{_PERSON}( ?name)?|(.* )?{_PERSON} ?{_KEY}|id {_PERSON}"
+)
+_PLACE_NAME = re.compile(
+    r"(store|shop|site|branch|school|class|hospital|clinic|firm|company|plant|machine|device|sensor"
+    rf"|station|product|item|vendor|supplier|seller|team|batch|dept|department)( ?{_KEY})?"
+)
 _CODE_NAME = re.compile(r"(.* )?(zip( [59])?|(zip|post|postal|area|pin)?(?<!of )code|plz|fips|sku)")
 _PERSON_NAME = re.compile(
     r"((full|first|last|sur|customer|client|user|patient|person|passenger|employee|contact) ?)?name"
@@ -21,6 +33,17 @@ def _words(name: str) -> list[str]:
 def named_as_id(name: str) -> bool:
     words = _words(name)
     return bool(words) and (bool(_ID_WORD.fullmatch(words[-1])) or words[0] == "id")
+
+
+def named_as_entity(name: str) -> bool:
+    """As `customer` and `PatientNo` are, but not `customers` or `years_as_customer`."""
+    return bool(_ENTITY_NAME.fullmatch(" ".join(_words(name))))
+
+
+def named_as_key(name: str) -> bool:
+    """Whether its numbers are likelier to tell things apart than to measure them."""
+    is_place = _PLACE_NAME.fullmatch(" ".join(_words(name)))
+    return bool(is_place) or named_as_id(name) or named_as_entity(name)
 
 
 def named_as_person(name: str) -> bool:

@@ -3,7 +3,7 @@
 import { send, storedKey, upload } from "./api.js";
 import { action, figure, fill, findings, h, save, section, select, table } from "./dom.js";
 
-const WARNINGS = { imputed: "is missing, so a typical value was used", unseen_category: "has a value that training never saw" };
+const WARNINGS = { imputed: "is missing, so a typical value was used", unseen_category: "has a value that training never saw", out_of_range: "is far outside what training saw" };
 
 export function trySection(card) {
   const [example] = card.example.rows;

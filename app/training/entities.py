@@ -1,0 +1,49 @@
+"""Notices a score that rests on knowing each shop or school, and gives that for new ones too."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from app.errors import Finding, finding, quoted
+from app.evaluation.metrics import Scored
+from app.features.selection import FEWEST_ENTITIES
+from app.results.reports import Diagnosis
+from app.tables.columns.column import Column
+from app.tables.columns.names import named_as_key
+from app.training.fitting import FittedModel
+from app.training.plan import Plan
+from app.training.rescoring import clear_fall, headline, headline_name, score_on
+
+_MOST_CHECKED = 2
+
+
+def entity_findings(
+    plan: Plan, fitted: FittedModel, diagnosis: Diagnosis, test: Scored | None
+) -> Iterator[Finding]:
+    if test is None or (score := headline(test)) is None:
+        return
+    columns, least = {column.name: column for column in plan.features}, clear_fall(plan) / 2
+    falls = diagnosis["permutation_importance"]["columns"]
+    leant_on = [columns[each["column"]] for each in falls if each["mean"] >= least]
+    for key in [x for x in leant_on if x.name != plan.group_name and _is_key(x)][:_MOST_CHECKED]:
+        rows = np.concatenate([plan.split.train, plan.split.test])
+        values, groups = np.unique(key.groups[rows], return_inverse=True)
+        is_held = np.random.default_rng(0).permutation(len(values))[groups] % 4 == 0
+        grouped = replace(plan, groups=key.groups, times=None)
+        unseen = score_on(grouped, fitted, rows[~is_held], rows[is_held])
+        if unseen is not None and unseen < score - least:
+            yield finding(
+                "repeated_entities",
+                f"{headline_name(plan)} is {score:.2f} for values of {quoted(key.name)} that the "
+                f"model has seen, but {unseen:.2f} for new ones. If it will meet new ones, train "
+                f"with group_by={key.name}.",
+                [key.name],
+            )
+
+
+def _is_key(column: Column) -> bool:
+    if column.type not in ("category", "code") and not named_as_key(column.name):
+        return False
+    values = len(np.unique(column.values))
+    return FEWEST_ENTITIES <= values <= len(column.values) / 2

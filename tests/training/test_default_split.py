@@ -1,0 +1,87 @@
+"""The default split matches how the model will be used."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.support.r_tables import r_table
+from tests.support.tables import codes, fit, plan
+
+
+def visits(name, spell="c{}".format, count=100):
+    """Each entity has one random label, so nothing can be known of a new one."""
+    random, entity = np.random.default_rng(0), np.repeat(np.arange(count), 12)
+    table = pd.DataFrame({name: list(map(spell, entity)), "spend": random.normal(size=len(entity))})
+    return table.assign(y=random.integers(0, 2, count)[entity]).sample(frac=1, random_state=0)
+
+
+@pytest.mark.parametrize("spell", ["c{}".format, int], ids=["text", "number"])
+@pytest.mark.parametrize(
+    "name",
+    ["customer_id", "customer", "PatientNo", "user name", "ACCOUNT", "billing_account_number"],
+)
+def test_people_and_accounts_group_the_split(name, spell):
+    card = fit(visits(name, spell)).card
+    assert (card["split"], card["group_by"]) == ("grouped", name)
+    assert [feature["name"] for feature in card["features"]] == ["spend"]
+    assert card["summary"]["auc"] == pytest.approx(0.5, abs=0.1)
+
+
+@pytest.mark.parametrize("name", ["customers", "years_as_customer", "customer_age", "user_score"])
+def test_amounts_with_such_names_stay(name):
+    assert plan(visits(name, int)).signature.names == [name, "spend"]
+
+
+def test_few_people_or_group_by_none_leave_a_feature():
+    assert plan(visits("customer", count=19)).split.kind == "stratified"
+    assert plan(visits("customer"), group_by="none").signature.names == ["customer", "spend"]
+
+
+@pytest.mark.parametrize(
+    ("name", "spell", "fields"),
+    [("store", "s{}".format, {}), ("store_id", int, {}), ("store", int, {"model_type": "trees"})],
+)
+def test_another_key_stays_and_gets_the_score_of_unseen_values(name, spell, fields):
+    card = fit(visits(name, spell), **fields).card
+    (found,) = (each for each in card["findings"] if each["code"] == "repeated_entities")
+    assert (card["split"], found["columns"]) == ("stratified", [name])
+    assert card["summary"]["auc"] > 0.9
+    assert float(found["message"].split("but ")[1][:4]) == pytest.approx(0.5, abs=0.2)
+
+
+def test_a_key_that_adds_little_is_not_reported():
+    table = visits("store").assign(y=lambda t: t.spend + np.sin(np.arange(len(t))) > 0)
+    assert "repeated_entities" not in codes(fit(table).card["findings"])
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_time_series_is_scored_on_its_latest_rows(step):
+    table = r_table("ggplot2/economics")[::step]
+    card = fit(table, "unemploy").card
+    assert card["split"] == "latest" and card["summary"]["r2"] == pytest.approx(0.52, abs=0.02)
+    (found,) = (each for each in card["findings"] if each["code"] == "time_order")
+    assert "refit" in found["message"] and "overfit" not in codes(card["findings"])
+    assert fit(table, "unemploy", split_by="none").card["summary"]["r2"] > 0.8
+
+
+def daily(days, repeats=1):
+    dates = pd.date_range("2024-01-01", periods=days).repeat(repeats)
+    x = np.random.default_rng(0).normal(size=len(dates))
+    return pd.DataFrame({"on": dates, "x": x, "y": x + np.sin(np.arange(len(x)))})
+
+
+def test_ties_gaps_and_one_run_for_each_shop_are_an_order_too():
+    table = daily(100, 3)
+    with_gaps = table.assign(on=table.on.where(table.index % 11 > 0))
+    for ordered in (table, with_gaps, pd.concat([daily(100), daily(100).assign(x=1)])):
+        p = plan(ordered)
+        assert (p.split.kind, p.dropped) == ("latest", 0)
+        assert ordered.on.iloc[p.split.train].max() < ordered.on.iloc[p.split.test].min()
+
+
+def test_dates_that_are_shuffled_few_or_unused_are_no_order():
+    table = daily(100)
+    assert plan(table.sample(frac=1, random_state=0)).split.kind == "random"
+    assert plan(daily(4, 30)).split.kind == "random"
+    assert plan(table, exclude=["on"]).split.kind == "random"
+    assert plan(table.assign(y=table.index > 90)).split.kind == "stratified"
