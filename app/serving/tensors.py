@@ -99,6 +99,7 @@ class Tensors(Codec[bytes, bytes]):
         if any(x.parameters and x.parameters.classification for x in self._asked.outputs or ()):
             detail = "The classification extension isn't offered. Ask for 'predict', the class,"
             raise _refusal(f"{detail} or 'predict_proba' without class_count.")
+        _check_outputs(predictor, [output.name for output in self._asked.outputs or ()])
         self._parameters = self._asked.parameters or Parameters()
         return Question(_inputs(predictor, self._asked.inputs, binary), self._parameters.threshold)
 
@@ -109,9 +110,6 @@ class Tensors(Codec[bytes, bytes]):
         )
         outputs, blobs = [], []
         for wanted in self._asked.outputs or map(Output, types):
-            if wanted.name not in types:
-                detail = f"There is no output {quoted(wanted.name)}."
-                raise _refusal(f"{detail} This model has {listed(types)}.")
             datatype, shape = types[wanted.name]
             data: list[Any] = (
                 prediction.outputs.ravel().tolist() if shape else answer["predictions"]
@@ -138,6 +136,16 @@ class Tensors(Codec[bytes, bytes]):
         if output.parameters and output.parameters.binary_data is not None:
             return output.parameters.binary_data
         return self._parameters.binary_data_output
+
+
+def _check_outputs(predictor: Predictor, names: list[str]) -> None:
+    """A request is priced for each of the model's outputs once."""
+    known = output_types(predictor, None)
+    for name in names:
+        if name not in known:
+            raise _refusal(f"There is no output {quoted(name)}. This model has {listed(known)}.")
+    if len(set(names)) < len(names):
+        raise _refusal("Two outputs have the same name. Ask for each once.")
 
 
 def _inputs(predictor: Predictor, tensors: list[Tensor], binary: bytes) -> Inputs:

@@ -110,6 +110,14 @@ def test_errors_have_the_protocol_s_shape(server, churn, given, mention):
     assert list(server.get("/v2/nothing").json()) == ["error"]
 
 
+@pytest.mark.parametrize(("name", "mention"), [("predict_proba", "once"), ("odds", "'odds'")])
+def test_each_output_is_known_and_asked_for_once(server, churn, name, mention):
+    given = {"name": "x", "shape": [1, 3], "datatype": "BYTES", "data": [30, "pro", 1]}
+    body = {"inputs": [given], "outputs": [{"name": name}] * 2}
+    reply = server.post(f"/v2/models/{churn}/infer", json=body)
+    assert reply.status_code == 400 and mention in reply.json()["error"]
+
+
 def test_mlflow_s_layouts(server, churn):
     table, path = TABLE.assign(spend=[np.nan, *TABLE.spend[1:]]), f"/models/{churn}/invocations"
     expected = server.predict(churn, table.replace(np.nan, None).to_dict("records"), threshold=0.3)
