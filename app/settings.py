@@ -22,6 +22,7 @@ class Limits(BaseSettings):
     max_cell_kb: PositiveInt = 1024
     max_unpacked_mb: PositiveFloat = 4096
     max_matrix_mb: PositiveFloat = 8192
+    max_evaluated_cells: PositiveInt = 50_000_000
     block_kb: PositiveFloat = 8192
 
     @property

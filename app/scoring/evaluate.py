@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.errors import Finding, Invalid, counted, finding, listed, quoted
+from app.errors import Finding, Invalid, TooLarge, counted, finding, listed, quoted
 from app.evaluation.metrics import COVERAGE_LEVEL, Scored
 from app.evaluation.seen import Prints, fingerprints
 from app.model.arrays import Floats, Ints, Mask, Truth
@@ -43,6 +43,7 @@ def score_labelled(path: Path, options: ReadOptions, limits: Limits, model: Mode
             dropped.add(whole_batch)
             batch = whole_batch.data()
             truths.append(_truth(rows, batch, model))
+            _check_size(sum(map(len, truths)), model, limits)
             prediction = model.predict(inputs := rows.read_strictly(batch), interval=level)
             lines.append(batch.lines)
             prints.append(fingerprints([*model.signature.columns(inputs), truths[-1]]))
@@ -84,6 +85,13 @@ def score_labelled(path: Path, options: ReadOptions, limits: Limits, model: Mode
     bounds = np.concatenate(intervals)[known] if intervals else None
     places = np.concatenate(lines)[known], np.concatenate(prints)[known]
     return Labelled(scored, int((~known).sum()), findings, bounds, *places)
+
+
+def _check_size(rows: int, model: Model, limits: Limits) -> None:
+    """Curves and intervals need every row's scores at once."""
+    if rows > (most := limits.max_evaluated_cells // len(model.classes or [None])):
+        detail = f"This model can be evaluated on at most {counted(most, 'row')}. Send a sample,"
+        raise TooLarge("too_large", f"{detail} or raise FITSERVE_MAX_EVALUATED_CELLS.")
 
 
 def _is_known(truth: Truth, model: Model) -> Mask:

@@ -11,7 +11,7 @@ import msgspec
 from app.errors import TooLarge
 from app.inputs import too_deep
 from app.model.model import Prediction
-from app.serving.cost import cost
+from app.serving.cost import Cost, cost, with_warnings
 from app.serving.predictor import Predictor, Question
 
 Body = TypeVar("Body")
@@ -67,11 +67,18 @@ def serve(
         raise too_deep() from None
     rows = len(question.inputs.numbers)
     price = cost(predictor.model, rows, question.explain, question.interval)
+    _admit(price, most_work, most_cells)
+    prediction = predictor.predict(question)
+    if prediction.notes:
+        _admit(with_warnings(price, prediction.notes), most_work, most_cells)
+    return Served(codec.encode(predictor, prediction), rows)
+
+
+def _admit(price: Cost, most_work: float, most_cells: float) -> None:
     if price.cells > most_cells:
         raise _too_many(price.cells, most_cells)
     if price.work > most_work:
         raise Costly(price.work)
-    return Served(codec.encode(predictor, predictor.predict(question)), rows)
 
 
 def serve_file(
@@ -86,6 +93,6 @@ def serve_file(
 def _too_many(cells: int, most: float) -> TooLarge:
     return TooLarge(
         "too_large",
-        f"The reply would hold {cells:,} numbers, and the limit is {most:,}. Send fewer rows, "
+        f"The reply would hold {cells:,} values, and the limit is {most:,}. Send fewer rows, "
         "use /predict/file, or raise FITSERVE_MAX_REPLY_CELLS.",
     )

@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from app.model.model import Model
+from app.model.terms.base import Note
 
 INLINE_WORK = 2**16
 """More would hold the API process's other callers up for over a few milliseconds."""
@@ -11,6 +14,8 @@ SHORT_WORK = 2**22
 BLOCK_CELLS = 2**21
 """A file is scored in blocks of about this many output cells."""
 _BYTES_PER_CELL = 4
+_CELLS_PER_WARNING = 3
+"""Its row, column and code."""
 _NANOSECONDS = 250
 """In a unit of work."""
 _EXPLAINING = 15
@@ -33,6 +38,12 @@ def cost(model: Model, rows: int, explain: bool = False, interval: float | None 
         cells += 2
     work = cells + model.scorer.row_cost / _NANOSECONDS * (_EXPLAINING if explain else 1)
     return Cost(rows * cells, rows * work)
+
+
+def with_warnings(price: Cost, notes: list[Note]) -> Cost:
+    """Any cell may give one, and only the prediction shows how many do."""
+    cells = _CELLS_PER_WARNING * sum(int(np.count_nonzero(note.rows)) for note in notes)
+    return Cost(price.cells + cells, price.work + cells)
 
 
 def work_of_unread(size: int, model: Model | None = None, explain: bool = False) -> float:

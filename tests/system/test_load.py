@@ -89,6 +89,11 @@ def test_a_prediction_is_admitted_by_its_output(strict):
     np.testing.assert_allclose(tensors.json()["outputs"][1]["data"], one[0] * 100)
 
 
+def test_an_evaluation_is_limited_by_its_scores(strict):
+    reply = strict.upload("/models/wide/evaluate", b"x,y\n" + b"1,c1\n" * 50_001)
+    problem(reply, 413, "50,000 rows", "FITSERVE_MAX_EVALUATED_CELLS")
+
+
 def test_long_work_is_queued_holds_up_no_short_work_and_ends_with_its_caller(strict):
     form = {"files": {"file": ("t.csv", ones(300_000))}, "data": {"model": "wide"}}
     sent = as_sent(strict, "POST", "/predict/file", **form)
