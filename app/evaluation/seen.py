@@ -1,21 +1,24 @@
 """Tells the rows that a model learned from, by 64-bit hashes of their values."""
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from app.model.arrays import Mask
+from app.model.arrays import Ints, Mask
 
 Prints = NDArray[np.uint64]
 _BLOCK_ROWS = 2**15
+_DRAWN_ROWS = 5000
+COARSE = 0.001
+"""The chance of a match from which equal rows needn't be copies."""
 
 
 def fingerprints(columns: Iterable[NDArray[Any]]) -> Prints:
     """Of each row. Equal values give equal hashes, on any machine and in any number type."""
-    columns = list(map(_as_numbers, columns))
+    columns = list(map(as_numbers, columns))
     prints = np.zeros(len(columns[0]), np.uint64)
     for start in range(0, len(prints), _BLOCK_ROWS):
         own = prints[rows := slice(start, start + _BLOCK_ROWS)]
@@ -27,7 +30,7 @@ def fingerprints(columns: Iterable[NDArray[Any]]) -> Prints:
     return prints
 
 
-def _as_numbers(column: NDArray[Any]) -> NDArray[Any]:
+def as_numbers(column: NDArray[Any]) -> NDArray[Any]:
     if column.dtype != object:
         return column
     return np.array([zlib.crc32(text.encode(errors="replace")) for text in column.tolist()])
@@ -41,18 +44,30 @@ def matches(prints: Prints, known: Prints) -> Mask:
     return found
 
 
-def seen_rows(prints: Prints, known: Prints) -> Mask:
-    """Those among `known`, each as often as it is there; none if chance gives as many matches.
+def chance_of_a_match(columns: Sequence[NDArray[Any]], rows: Ints, known: Prints) -> float:
+    """How often a row is among `known` when each of its values is drawn from another row."""
+    random = np.random.default_rng(0)
+    drawn = fingerprints(column[random.choice(rows, _DRAWN_ROWS)] for column in columns)
+    return float(matches(drawn, known).mean())
 
-    A new row matches by chance about as often as one known row matches another.
-    """
-    is_same = known[1:] == known[:-1]
-    chance = np.mean(np.append(is_same, False) | np.append(False, is_same))
+
+def seen_rows(prints: Prints, known: Prints, is_coarse: bool) -> Mask:
+    """Those among `known`. Coarse rows also match by chance, so only the excess counts there."""
+    found = matches(prints, known)
+    if not is_coarse:
+        return found
+    distinct, copies = np.unique(known, return_counts=True)
+    # A new row matches about as often as one known row matches another.
+    chance = copies[copies > 1].sum() / len(known)
     expected = chance * len(prints)
-    if np.count_nonzero(matches(prints, known)) <= expected + 3 * (expected * (1 - chance)) ** 0.5:
+    if np.count_nonzero(found) <= expected + 3 * (expected * (1 - chance)) ** 0.5:
         return np.zeros(len(prints), bool)
     order = np.argsort(prints, kind="stable")
     ordered, is_seen = prints[order], np.empty(len(prints), bool)
-    copies = np.searchsorted(known, ordered, "right") - np.searchsorted(known, ordered)
-    is_seen[order] = np.arange(len(prints)) - np.searchsorted(ordered, ordered) < copies
+    # The rarest known rows tell what share of the training rows is here.
+    share = matches(distinct[copies == copies.min()], ordered).mean()
+    in_training = np.searchsorted(known, ordered, "right") - np.searchsorted(known, ordered)
+    is_seen[order] = (
+        np.arange(len(prints)) - np.searchsorted(ordered, ordered) < share * in_training
+    )
     return is_seen

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from app.learners.base import Learner, OutOfFold, Shape, Solution, TrainingSet
-from app.learners.blend import Blend, blended, flexible_learners
+from app.learners.blend import Blend, blended, blended_scores, flexible_learners
 from app.learners.family_choice import FamilyChoice
 from app.learners.generalised import Generalised
 from app.learners.solvers.folds import folds_of, refitted, sample_of
@@ -17,7 +17,7 @@ from app.threads import one_blas_thread
 _FEWEST_ROWS = 50
 _MOST_ROWS, _MOST_CELLS = 50_000, 2e6
 _MOST_CLASSES = {"additive": 10, "trees": 30}
-_MOST_CURVES = 200
+_MOST_NUMBERS = {"additive": 200, "trees": 2000}
 _SHARES_OF_TREES = (0.2, 0.35, 0.5, 0.65, 0.8)
 _SHARE_OF_NO_MATTER = 0.003
 _LOG_LIKELIHOOD_OF_CHANCE = 3
@@ -48,20 +48,23 @@ class Auto(FamilyChoice):
 
     linear_type: str
     linear: Generalised
+    most_bytes: float
 
     def for_shape(self, shape: Shape) -> Self:
         return self.model_copy(update={"linear": self.linear.for_shape(shape)})
 
     def memory(self, shape: Shape) -> int:
-        learners = [self.linear, *self._flexible(shape).values()]
-        return max(learner.memory(shape) for learner in learners)
+        return self.linear.memory(shape)
 
     def _flexible(self, shape: Shape) -> dict[str, Learner]:
-        """But for those that would take too long."""
-        learners = flexible_learners(self.family, shape)
-        if shape.dense > _MOST_CURVES:
-            del learners["additive"]
-        return {name: x for name, x in learners.items() if shape.outputs <= _MOST_CLASSES[name]}
+        """But for those that would take too long, or too much memory."""
+        return {
+            name: learner
+            for name, learner in flexible_learners(self.family, shape).items()
+            if shape.outputs <= _MOST_CLASSES[name]
+            and shape.dense <= _MOST_NUMBERS[name]
+            and shape.matrix_bytes + learner.memory(shape) <= self.most_bytes
+        }
 
     def fit(self, data: TrainingSet) -> Solution:
         shape = data.shape
@@ -74,7 +77,7 @@ class Auto(FamilyChoice):
             contest.enter_linear(self.linear_type, self.linear)
         for name, learner in self._flexible(sample.shape).items():
             data.on_progress(len(contest.entries) / 4)
-            if not contest.is_perfect():
+            if name in self._flexible(shape) and not contest.is_perfect():
                 contest.enter(name, learner)
         if len(contest.entries) == 3:
             contest.enter_blend(self.family)
@@ -83,12 +86,12 @@ class Auto(FamilyChoice):
         learner = self._flexible(shape).get(chosen.model_type, chosen.learner)
         judged = OutOfFold(rows[chosen.out_of_fold.rows], chosen.out_of_fold.scores)
         if chosen.solution and len(rows) == len(data):
-            solution = replace(chosen.solution, out_of_fold=None)
+            solution = chosen.solution
         else:
             solution = learner.fit(replace(data, on_progress=lambda share: None))
         return replace(
             solution,
-            out_of_fold=solution.out_of_fold or (lambda: judged),
+            out_of_fold=lambda: judged,
             chosen=(chosen.model_type, learner),
             candidates=[entry.as_candidate(entry is chosen) for entry in contest.entries],
         )
@@ -127,8 +130,7 @@ class _Contest:
         assert additive.solution and trees.solution
 
         def judged(share: float) -> OutOfFold:
-            scores = share * trees.out_of_fold.scores + (1 - share) * additive.out_of_fold.scores
-            return OutOfFold(trees.out_of_fold.rows, scores)
+            return blended_scores(additive.out_of_fold, trees.out_of_fold, share)
 
         loss, share = min((self._loss(judged(share)), share) for share in _SHARES_OF_TREES)
         learner = Blend.parse({"family": family, "trees_share": share})
@@ -139,6 +141,8 @@ class _Contest:
     def _loss(self, judged: OutOfFold) -> float:
         """Log loss, RMSE or mean deviance."""
         data, (rows, scores) = self.data, judged
+        if scores.shape[1] > data.outputs:  # a softmax, where training has only two of the classes
+            scores = scores[:, 1:] - scores[:, :1]
         if (offset := data.matrix.offset) is not None:
             scores = scores + offset[rows, None]
         scores = scores.clip(*data.bounds) if data.bounds else scores

@@ -34,6 +34,11 @@ class Shape(NamedTuple):
     outputs: int
     """The classes, or 1."""
 
+    @property
+    def matrix_bytes(self) -> int:
+        """With its scores, but without its words."""
+        return 8 * self.rows * (self.dense + 2 * self.blocks + 3 * self.outputs)
+
 
 class OutOfFold(NamedTuple):
     """Training rows, each scored by a model that didn't learn from it."""

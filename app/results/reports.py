@@ -159,6 +159,10 @@ class Report(Result):
     sample: PlotSample
     seen: NotRequired[NDArray[np.uint64]]
     """The hashes of the rows that the served model learned from, in order."""
+    is_coarse: NotRequired[bool]
+    """Whether new rows often equal those by chance."""
+    out_of_fold: NotRequired[tuple[Truth, Floats]]
+    """In place of held-out rows, where there are none."""
     tuning: NotRequired[Tuning]
     coefficients: NotRequired[CoefficientTable]
     term_spreads: NotRequired[Floats]

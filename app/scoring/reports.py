@@ -50,6 +50,14 @@ class Version:
     def scored(self) -> Scored:
         return Scored.from_data(self.report, self.predictor.model)
 
+    @property
+    def on_new_rows(self) -> Scored:
+        """The held-out rows. Without any, a model that can overfit has scores out of fold."""
+        if "out_of_fold" not in self.report:
+            return self.scored
+        model = self.predictor.model
+        return Scored(*self.report["out_of_fold"], model.classes, model.positive)
+
     def absent(self, part: str, why: str) -> NotFound:
         return NotFound("not_applicable", f"{self.ref} has no {part}, because {why}.")
 

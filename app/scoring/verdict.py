@@ -15,6 +15,8 @@ from app.scoring.evaluate import Labelled
 from app.scoring.reports import Version, points_per_curve
 
 _LEAST_FALL_IN_AUC, _LEAST_RISE_IN_RMSE = 0.03, 1.1
+_ROWS_TO_BE_SURE = 30
+"""Of a score without variance, such as that of one answer for every row."""
 
 
 def metrics_of(
@@ -23,7 +25,7 @@ def metrics_of(
     model, report, findings = version.predictor.model, version.report, labelled.findings
     is_seen = np.zeros(len(labelled.lines), bool)
     if "seen" in report:  # reports of format 1 have no hashes
-        is_seen = seen_rows(labelled.prints, report["seen"])
+        is_seen = seen_rows(labelled.prints, report["seen"], report["is_coarse"])
     rows = np.flatnonzero(~is_seen | include_seen)
     if seen := int(is_seen.sum()):
         findings.append(_seen_finding(seen, include_seen, any_left=len(rows) > 0))
@@ -40,7 +42,7 @@ def metrics_of(
     if not model.classes:
         context["worst_rows"] = worst_rows(scored, lines)
         findings += outlying_rows(scored, lines, model.signature.target.name)
-    findings += _worse_than_trained(scored, version.scored)
+    findings += _worse_than_trained(scored, version.on_new_rows)
     measures = scored.metrics(threshold, points_per_curve(model, points))
     return Metrics(model=version.ref, **context, **measures)
 
@@ -60,9 +62,9 @@ def _worse_than_trained(now: Scored, then: Scored) -> Iterator[Finding]:
     name: ScoreName = "auc" if now.classes else "rmse"
     new, old = now.score(name, None), then.score(name, None)
     new_ends, old_ends = (x.auc_interval if x.classes else x.rmse_interval for x in (now, then))
-    if new is None or old is None or new_ends is None:
+    if new is None or old is None or (new_ends is None and len(now.truth) < _ROWS_TO_BE_SURE):
         return
-    old_ends = old_ends or (old, old)
+    new_ends, old_ends = new_ends or (new, new), old_ends or (old, old)
     if now.classes:
         chance = math.hypot(new_ends[1] - new, old - old_ends[0])
         is_worse = old - new > max(chance, _LEAST_FALL_IN_AUC)

@@ -25,6 +25,7 @@ _NEVER = -1e6
 _MARGIN = 0.25
 """How far past the training targets a bounded prediction may lie, as a share of their range."""
 _MORE_LEVELS = 2000
+_PERIODS = 16
 _MOST_UNPENALISED_WORDS = 500
 _BYTES_FOR_A_WORD = 48
 """Its value and column, in the matrix and in a solver's blocks, and what products need."""
@@ -185,18 +186,31 @@ def score_rows(
 
 
 def as_scored(plan: Plan, fitted: FittedModel, rows: Ints, outputs: Floats) -> Scored:
-    target, groups = plan.target, None if plan.groups is None else plan.groups[rows]
+    target = plan.target
     return Scored(
         truth=target.values[rows],
         outputs=outputs,
         classes=target.classes,
         positive=target.positive,
         prior=fitted.prior,
-        groups=groups,
+        groups=_related(plan, rows),
         weights=of_rows(plan.weights, rows),
         exposures=of_rows(plan.exposures, rows),
         family=fitted.model.family,
     )
+
+
+def _related(plan: Plan, rows: Ints) -> Ints | None:
+    """Rows whose errors go together, which an interval must count as one: groups, or periods."""
+    if plan.groups is not None:
+        return plan.groups[rows]
+    if plan.times is None:
+        return None
+    periods = np.empty(len(rows), np.intp)
+    periods[np.argsort(plan.times[rows], kind="stable")] = (
+        np.arange(len(rows)) * _PERIODS // len(rows)
+    )
+    return periods
 
 
 def _class_weights(plan: Plan, learner: Learner, counts: Truth) -> Floats | None:
@@ -216,8 +230,7 @@ def _check_size(plan: Plan, encoder: Encoder, shape: Shape, learner: Learner) ->
     if shape.width == 0 and not learner.has_intercept:
         raise Invalid("no_features", "Every feature is constant, and there is no intercept.")
     rows, words = shape.rows, sum(term.words_in_a_row for term in encoder.of_kind(Words))
-    row_bytes = 8 * (shape.dense + 2 * shape.blocks + 3 * shape.outputs) + _BYTES_FOR_A_WORD * words
-    needed = (rows * row_bytes + learner.memory(shape)) / MB
+    needed = (shape.matrix_bytes + rows * words * _BYTES_FOR_A_WORD + learner.memory(shape)) / MB
     if needed > plan.limits.max_matrix_mb:
         raise Invalid(
             "matrix_too_large",

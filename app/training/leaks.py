@@ -38,7 +38,7 @@ def leak_findings(
     rows = train[sample_rows(plan.target.values[train], _ROWS, has_classes, seed=0)]
     certain = [_perfect_alone(fitted, diagnosis)]
     if len(rows) >= _FEWEST_ROWS:
-        certain += [_absences(plan, rows)] if has_classes else [_monotone(plan, rows)]
+        certain += [_absences(plan, rows), *([] if has_classes else [_monotone(plan, rows)])]
         if not (has_classes or any(each.columns for each in certain)):
             certain.append(_formula(plan, rows))
     if certain := [each for each in certain if each.columns]:
@@ -97,10 +97,15 @@ def _relied_on(diagnosis: Diagnosis) -> list[str]:
 def _absences(plan: Plan, rows: Ints) -> _Suspects:
     truth, names = plan.target.values[rows], []
     for column in plan.features:
-        if np.ptp(is_missing := column.missing[rows].astype(float)):
+        if not np.ptp(is_missing := column.missing[rows].astype(float)) or not np.ptp(truth):
+            continue
+        if plan.target.classes:
             auc = Ranking(truth == np.bincount(truth).argmax(), is_missing).auc() or 0.5
-            names += [column.name] if max(auc, 1 - auc) >= _STRONG_AUC else []
-    return _Suspects(names, "gives the class away by whether it is filled in")
+            tells = max(auc, 1 - auc) >= _STRONG_AUC
+        else:
+            tells = np.corrcoef(truth, is_missing)[0, 1] ** 2 >= _STRONG_R2
+        names += [column.name] if tells else []
+    return _Suspects(names, "gives the target away by whether it is filled in")
 
 
 def _numbers(plan: Plan) -> list[Column]:

@@ -16,7 +16,7 @@ from app.learners.registry import LEARNERS, make_learner
 from app.model.arrays import Floats, Ints, Mask, Truth
 from app.model.names import match_names
 from app.model.signature import Signature
-from app.settings import Limits
+from app.settings import MB, Limits
 from app.tables.columns.column import Column
 from app.tables.table import Table
 from app.training.amounts import checked_amount, named_amount
@@ -68,7 +68,8 @@ class Plan:
         if not self.spec.compares:
             return learner
         family = "poisson" if self.signature.exposure else "gaussian"
-        return Auto.parse({"linear_type": self.model_type, "linear": learner, "family": family})
+        linear = {"linear_type": self.model_type, "linear": learner}
+        return Auto.parse(linear | {"family": family, "most_bytes": self.limits.max_matrix_mb * MB})
 
     def make_learner(self, model_type: str, given: dict[str, Any]) -> Learner:
         """With the family that an exposure implies, and checked against the target."""
@@ -146,7 +147,7 @@ def _make_plan(
     _refuse_ignored_fields(spec, target, is_random=not (group or time))
     groups = group.groups if group else None
     times = _times(time, groups) if time else None
-    is_open = spec.test_size and not (group or spec.split_by or spec.stratify)
+    is_open = not (group or spec.split_by or spec.stratify)
     if is_open and (by_order := _split_by_order(rows, target, features, spec)):
         split, times = by_order
     else:
@@ -218,6 +219,8 @@ def _split_by_order(
         return None
     column, times = found
     split = split_rows(rows, target, None, times, spec)
+    if not spec.test_size:
+        return split, times
     share = len(split.test) / len(rows) / spec.test_size
     if not (0.5 <= share <= 2 and all(np.ptp(target.values[x]) for x in (split.train, split.test))):
         return None

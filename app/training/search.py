@@ -41,7 +41,8 @@ def make_folds(plan: Plan) -> list[tuple[Ints, Ints]]:
             splits = list(splitter.split(rows, plan.target.values[rows], groups))
     except ValueError:
         detail = f"{counted(len(rows), 'training row')} have too few rows, groups or times"
-        raise Invalid("too_few_rows", f"{detail} for {count} folds. Lower cv.") from None
+        way_out = "Lower cv" if plan.times is None else "Lower cv, or set split_by=none"
+        raise Invalid("too_few_rows", f"{detail} for {count} folds. {way_out}.") from None
     return [(rows[train], rows[test]) for train, test in splits]
 
 

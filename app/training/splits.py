@@ -85,6 +85,10 @@ def _grouped(rows: Ints, groups: Ints, spec: TrainSpec) -> Split:
         raise Invalid("too_few_groups", f"{detail} Change group_by, or lower test_size.")
     splitter = GroupShuffleSplit(1, test_size=spec.test_size, random_state=spec.random_state)
     train, test = next(splitter.split(rows, groups=groups))
+    sizes = np.bincount(groups[test])
+    if not spec.group_by and len(test) > 2 * spec.test_size * len(rows) and sizes.max() < len(test):
+        is_largest = groups[test] == sizes.argmax()  # such as the customer "guest"
+        train, test = np.sort(np.append(train, test[is_largest])), test[~is_largest]
     return Split(rows[train], rows[test], "grouped")
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from app.evaluation.coefficients import coefficient_table
 from app.evaluation.metrics import COVERAGE_LEVEL, Scored
-from app.evaluation.seen import Prints, fingerprints
+from app.evaluation.seen import COARSE, as_numbers, chance_of_a_match, fingerprints
 from app.evaluation.worst_rows import outlying_rows, worst_rows
 from app.learners.solvers.folds import sample_of
 from app.model.arrays import Ints
@@ -104,7 +104,9 @@ def train(plan: Plan, progress: Progress) -> TrainingResult:
         diagnostics=diagnostics,
         sample=plot_sample(plan, encoder, rows, single_feature),
     )
-    report["seen"] = _fingerprints(plan, split.train, *([split.test] if spec.refit else []))
+    _add_seen(report, plan)
+    if tuning and not test:
+        report["out_of_fold"] = tuning.truth, tuning.outputs
     if is_number:
         context["worst_rows"] = worst_rows(held_out.scored, lines)
     if served is not scored_fit:
@@ -126,9 +128,11 @@ def train(plan: Plan, progress: Progress) -> TrainingResult:
     return TrainingResult(served.model, card, report)
 
 
-def _fingerprints(plan: Plan, *rows: Ints) -> Prints:
-    prints = fingerprints([*(column.values for column in plan.features), plan.target.values])
-    return np.sort(prints[np.concatenate(rows)])
+def _add_seen(report: Report, plan: Plan) -> None:
+    rows = np.concatenate([plan.split.train, *([plan.split.test] if plan.spec.refit else [])])
+    columns = [*(as_numbers(column.values) for column in plan.features), plan.target.values]
+    report["seen"] = known = np.sort(fingerprints(columns)[rows])
+    report["is_coarse"] = chance_of_a_match(columns, rows, known) >= COARSE
 
 
 def _training_rows(plan: Plan, fitted: FittedModel, rows: Ints, needs_all: bool) -> ScoredRows:
@@ -142,14 +146,28 @@ def _training_rows(plan: Plan, fitted: FittedModel, rows: Ints, needs_all: bool)
 def _out_of_fold(
     plan: Plan, fitted: FittedModel, rows: Ints, winner: Winner | None
 ) -> Scored | None:
-    """Where they are at hand, or needed: overfitted rows can't choose a threshold."""
+    """Where they are at hand, or needed: overfitted rows can't choose a threshold, or be a bar."""
     if winner and winner.out_of_fold:
         return as_scored(plan, fitted, *winner.out_of_fold)
-    if plan.target.positive is None or not (fitted.solution.out_of_fold or _may_overfit(fitted)):
+    if plan.target.positive is None:
+        is_needed = fitted.learner.is_flexible and not len(plan.split.test)
+    else:
+        is_needed = bool(fitted.solution.out_of_fold) or _may_overfit(fitted)
+    if not is_needed:
         return None
     if not (judged := fitted.out_of_fold):
         return None
-    return as_scored(plan, fitted, rows[judged.rows], fitted.model.family.outputs(judged.scores))
+    outputs = fitted.model.linked(judged.scores, fitted.data.matrix[judged.rows])
+    scored = as_scored(plan, fitted, rows[judged.rows], outputs)
+    is_sample = plan.target.classes and plan.times is None and len(judged.rows) < len(rows)
+    return _at_true_shares(scored) if is_sample else scored
+
+
+def _at_true_shares(sample: Scored) -> Scored:
+    """A sample has more than its share of a rare class."""
+    weights = np.ones(len(sample.truth)) if sample.weights is None else sample.weights
+    shares = np.bincount(sample.truth, weights) / weights.sum()
+    return replace(sample, weights=weights * sample.prior[sample.truth] / shares[sample.truth])
 
 
 def _may_overfit(fitted: FittedModel) -> bool:

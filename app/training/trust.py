@@ -6,7 +6,7 @@ import numpy as np
 
 from app.errors import Finding, counted, finding, quoted
 from app.evaluation.metrics import Scored, ScoreName
-from app.evaluation.seen import fingerprints, matches
+from app.evaluation.seen import chance_of_a_match, fingerprints, matches
 from app.evaluation.uncertainty import Z, mean_error
 from app.learners.solvers.folds import sample_rows
 from app.model.arrays import Floats
@@ -120,10 +120,7 @@ def _duplicates(plan: Plan) -> Iterator[Finding]:
         known = np.sort(prints[train])
         if (copies := int(matches(prints[test], known).sum())) < max(2, 0.01 * len(test)):
             return
-    # A few coarse columns repeat by chance: as often as when each is shuffled on its own.
-    random = np.random.default_rng(0)
-    shuffled = fingerprints(random.permutation(column[test]) for column in columns)
-    if copies > 3 * matches(shuffled, known).sum():
+    if copies > 3 * len(test) * chance_of_a_match(columns, test, known):
         yield finding(
             "duplicate_rows",
             f"{copies:,} of the {len(test):,} held-out rows equal a training row in every "

@@ -1,6 +1,9 @@
 """Scores come with their uncertainty, and never from rows that the model has seen."""
 
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 import pytest
 
 from app.evaluation.metrics import Scored
@@ -84,6 +87,33 @@ def test_rows_that_match_by_chance_stay(server):
     ]
     found = evaluate(server, server.train(coarse[0])["model"], coarse[1])
     assert (found["rows"]["test"], found["rows"]["seen"]) == (600, 0)
+
+
+def test_copies_in_training_hide_no_seen_row(server):
+    table = classes_frame(1000)
+    ref = server.train(pd.concat([table[:200]] * 3), test_size=0)["model"]
+    assert evaluate(server, ref, table[100:])["rows"]["seen"] == 100
+
+
+def test_only_the_excess_of_coarse_matches_is_left_out(server):
+    table = (classes_frame(3000, 9) > 0) * 1
+    ref = server.train(table[:1000], test_size=0)["model"]
+    assert evaluate(server, ref, table[:1500])["rows"]["seen"] == 1000
+
+
+def test_errors_that_run_in_time_widen_the_interval():
+    walk = np.random.default_rng(0).normal(size=2000).cumsum()
+    table = classes_frame(2000).assign(y=walk, day=np.arange(2000))
+    trained = fit(table, split_by="day", features=["x0"])
+    in_time = Scored.from_data(trained.report, trained.model)
+    assert np.ptp(in_time.rmse_interval) > 3 * np.ptp(replace(in_time, groups=None).rmse_interval)
+
+
+def test_a_model_without_held_out_rows_is_not_held_to_its_own_fit(server):
+    ref = server.train(curved_frame(300), model_type="trees", test_size=0)["model"]
+    fresh = curved_frame(600, seed=5)
+    assert evaluate(server, ref, fresh)["findings"] == []
+    assert "worse_than_trained" in codes(evaluate(server, ref, fresh.assign(y=0))["findings"])
 
 
 def test_a_clear_fall_is_said(server, churn):

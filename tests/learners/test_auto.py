@@ -1,12 +1,17 @@
 """The default model."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from app.learners import auto
 from app.learners.solvers.folds import folds_of
+from app.settings import Limits
 from app.training.fitting import fit_rows
+from app.training.progress import Progress
+from app.training.train import train as train_plan
 from tests.support.flexible import curved_frame, predict
 from tests.support.machine import shared
 from tests.support.tables import classes_frame, codes, fit, frame, plan
@@ -125,3 +130,23 @@ def test_refit_serves_a_model_of_all_rows_with_the_first_fits_scores():
 def test_text_messages():
     trained = fit(shared("real/sms.tsv"), "column_1", model_type="auto")
     assert trained.card["summary"]["auc"] >= 0.985
+
+
+def test_a_class_that_only_the_latest_rows_have_leaves_the_losses_comparable():
+    table = classes_frame(400).assign(day=range(400))
+    late = table.assign(y=table.y.where(table.day < 390, 2))
+    fields = {"model_type": "auto", "split_by": "day", "task": "classification"}
+    two, three = (fit(x, **fields).card["candidates"][0]["loss"] for x in (table, late))
+    assert three == pytest.approx(two, rel=0.02)
+
+
+def test_a_candidate_that_would_not_fit_in_memory_stays_out():
+    p = replace(plan(curved_frame(300), model_type="auto"), limits=Limits(max_matrix_mb=2))
+    candidates = train_plan(p, Progress()).card["candidates"]
+    assert [each["model_type"] for each in candidates] == ["linear", "trees"]
+
+
+def test_trees_take_a_text_in_which_no_word_recurs():
+    table = curved_frame(100).assign(note=[f"w{i}a w{i}b" for i in range(100)])
+    trained = fit(table, model_type="trees", read_options={"column_types": {"note": "text"}})
+    assert trained.card["summary"]["r2"] > 0.3

@@ -49,6 +49,12 @@ def test_another_key_stays_and_gets_the_score_of_unseen_values(name, spell, fiel
     assert float(found["message"].split("but ")[1][:4]) == pytest.approx(0.5, abs=0.2)
 
 
+def test_one_huge_group_does_not_take_over_the_held_out_rows():
+    table = visits("customer")
+    table.loc[::2, "customer"] = "guest"
+    assert max(len(plan(table, random_state=seed).split.test) for seed in range(12)) < 0.2 * 1200
+
+
 def test_a_key_that_adds_little_is_not_reported():
     table = visits("store").assign(y=lambda t: t.spend + np.sin(np.arange(len(t))) > 0)
     assert "repeated_entities" not in codes(fit(table).card["findings"])
@@ -85,3 +91,7 @@ def test_dates_that_are_shuffled_few_or_unused_are_no_order():
     assert plan(daily(4, 30)).split.kind == "random"
     assert plan(table, exclude=["on"]).split.kind == "random"
     assert plan(table.assign(y=table.index > 90)).split.kind == "stratified"
+
+
+def test_folds_follow_time_without_held_out_rows_too():
+    assert plan(daily(100), test_size=0).times is not None

@@ -8,6 +8,7 @@ import pytest
 
 from app.errors import Invalid
 from app.settings import Limits
+from app.tables.columns.sentinels import find_sentinel
 from app.training.plan import make_plan
 from app.training.previous import Previous
 from app.training.progress import Progress
@@ -104,6 +105,29 @@ def test_what_could_be_a_cap_or_a_state_is_a_finding(code, rows):
 @pytest.mark.parametrize(("code", "rows"), [(0, 10), (50, 10), (-999, 1)])
 def test_zeros_caps_and_single_values_are_no_codes(code, rows):
     assert codes(plan(ages(code, rows)).findings) == {}
+
+
+@pytest.mark.parametrize(
+    ("values", "found"),
+    [
+        ([9.99, 19.99, 99.99], None),
+        ([9, 19, 99], None),
+        ([1, 2, 12], None),
+        ([1, 2, 3, 4, 5, 99], 99),
+        ([1, -999], -999),
+    ],
+)
+def test_among_few_values_only_a_plain_code_counts(values, found):
+    sentinel = find_sentinel(np.repeat(values, 10).astype(float))
+    assert (sentinel and sentinel.value) == found
+
+
+def test_an_absence_gives_a_number_away():
+    random = np.random.default_rng(0)
+    has_claim = random.random(400) < 0.4
+    table = pd.DataFrame({"x": random.normal(size=400), "y": 50 * has_claim + random.random(400)})
+    table["paid_in"] = np.where(has_claim, random.normal(size=400), np.nan)
+    assert codes(fit(table).card["findings"])["leakage"] == ["paid_in"]
 
 
 def test_an_empty_list_answers_over_http(server):

@@ -29,10 +29,10 @@ class Ratings:
 
     def features(self, matrix: Matrix) -> Floats:
         """[feature, row]"""
-        if not matrix.codes.shape[1] and matrix.words is None:
+        if not (matrix.codes.shape[1] or self.texts):
             return matrix.dense.T.copy()
         rated = self.values[:, matrix.codes.T]
-        if matrix.words is not None:
+        if self.texts and matrix.words is not None:
             by_text = [(matrix.words.within(range(*x)) @ self.values.T).T for x in self.texts]
             rated = np.concatenate([rated, np.stack(by_text, axis=1)], axis=1)
         flat = rated.reshape(rated.shape[0] * rated.shape[1], len(matrix))

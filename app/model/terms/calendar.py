@@ -16,8 +16,9 @@ from app.model.terms.base import Encoding, Note, Term, Transform
 
 _HOURS = tuple(f"{hour:02}" for hour in range(24))
 _NAMES = {"month": MONTHS, "weekday": WEEKDAYS, "hour": _HOURS}
-_SOON = 75
-"""Days after the training rows in which a new month is only to be expected."""
+_SOON = 62
+_HELD_OUT = 0.25
+"""A split by time holds out a period about this long, as a share of the training rows'."""
 
 
 def _units(field: Field, encoding: Encoding) -> list[str]:
@@ -46,8 +47,8 @@ class Calendar(Term):
     """The months, weekdays or hours that have a column."""
     fill: float
     unseen: tuple[int, ...] = ()
-    latest: float = 0.0
-    """Of the training rows."""
+    soon: tuple[float, float] = (0.0, 0.0)
+    """The days after the training rows, in which a new month is only to be expected."""
 
     @property
     def label(self) -> str:
@@ -71,7 +72,8 @@ class Calendar(Term):
                 kept = seen[1:] if encoding.has_baselines else seen
                 unseen = tuple(i for i in range(len(_NAMES[unit])) if i not in seen)
                 term = cls(column=field.name, unit=unit, kept=kept, fill=profile.median)
-                terms.append(replace(term, unseen=unseen, latest=profile.high))
+                until = profile.high + _HELD_OUT * (profile.high - profile.low) + _SOON
+                terms.append(replace(term, unseen=unseen, soon=(profile.high, until)))
         return terms
 
     @classmethod
@@ -92,7 +94,7 @@ class Calendar(Term):
                 codes[:, i] = columns[i, indexes]
                 if term.unseen and np.count_nonzero(rows := is_new[i, indexes]):
                     if term.unit == "month":
-                        rows &= (values < term.latest) | (values > term.latest + _SOON)
+                        rows &= (values < term.soon[0]) | (values > term.soon[1])
                     unseen[term.column] = rows & ~missing | unseen.get(term.column, False)
             notes += [Note("unseen_category", name, x) for name, x in unseen.items() if x.any()]
             return codes

@@ -13,6 +13,7 @@ _NINES = re.compile(r"-9+[78]?(\.9+)?|99+[78]?(\.9+)?|9\.99+|-?(777+|888+)")
 _ROUND = re.compile(r"-[1-9]00+|-32768|-2147483648|2147483647|65535|32767")
 _FEWEST_ROWS = 3
 _MOST_CODES = 3
+_MANY_VALUES = 10
 
 
 class Sentinel(NamedTuple):
@@ -52,9 +53,10 @@ def _at_end(values: Floats, end: float, sign: int) -> Sentinel | None:
     for _ in range(_MOST_CODES - 1):  # surveys have several, such as 997, 998 and 999
         if len(rest) and _is_code(nearest := sign * float((sign * rest).max())):
             rest = rest[rest != nearest]
-    if not len(rest) or not (span := float(np.ptp(rest))):
+    if not len(rest):
         return None
     low, high = float(rest.min()), float(rest.max())
+    span = high - low or max(abs(low), 1)
     gap = (low - end if sign < 0 else end - high) / span
     # Amounts that are otherwise never negative make a negative one stand out, however near.
     is_alone_below_zero = end < 0 <= low
@@ -65,4 +67,12 @@ def _at_end(values: Floats, end: float, sign: int) -> Sentinel | None:
     else:
         is_clear = _is_code(end) and gap > 3 and rows < len(rest)
     is_odd = gap > 5 or (gap > 1 and _is_code(end)) or (is_alone_below_zero and low > 0.2 * span)
-    return Sentinel(end, rows, (low, high), is_clear) if is_clear or is_odd else None
+    if not ((is_clear or is_odd) and _stands_apart(end, np.unique(rest))):
+        return None
+    return Sentinel(end, rows, (low, high), is_clear)
+
+
+def _stands_apart(end: float, others: Floats) -> bool:
+    """Among a few values, such as the prices of three plans, a far one is just another."""
+    is_scale = len(others) > 1 and bool((np.diff(others) == 1).all())
+    return len(others) >= _MANY_VALUES or (_is_code(end) and (end < 0 or is_scale))
