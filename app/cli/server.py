@@ -39,7 +39,8 @@ def _storage() -> "Storage":
     try:
         return Storage(_settings())
     except (FitserveError, OSError) as error:
-        stop(f"fitserve can't open its database or store. {error}", 1)
+        why = " ".join([str(error), *getattr(error, "__notes__", [])])
+        stop(f"fitserve can't open its database or store. {why}", 1)
     except ModuleNotFoundError as error:
         stop(f"These settings need {error.name}. Install fitserve's postgres or s3 extra.")
     finally:

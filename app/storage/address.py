@@ -11,8 +11,8 @@ from app.errors import Invalid
 
 _POSTGRES = re.compile(
     r"postgres(?:ql)?(?:\+psycopg)?://"
-    # The password ends at the @ before the host, so it needs no escapes.
-    r"(?:(?P<user>[^:/?]*)(?::(?P<password>.*?))?@(?=[^@/?]*(?:[/?]|$)))?(?P<rest>.*)"
+    # The password ends at the last @ before the options, so it seldom needs escapes.
+    r"(?:(?P<user>[^:/?]*)(?::(?P<password>(?:(?!\?\w+=).)*))?@)?(?P<rest>.*)"
 )
 _POSTGRES_DEFAULTS = {
     "connect_timeout": 3,
@@ -28,12 +28,13 @@ def connection_of(database: str | Path) -> tuple[sa.URL, dict[str, Any]]:
     if isinstance(database, Path) or database.startswith("sqlite:///"):
         file = database if isinstance(database, Path) else sa.make_url(database).database
         return sa.URL.create("sqlite", database=str(file)), {"timeout": 60}
-    if not (match := _POSTGRES.fullmatch(database)):
+    match = _POSTGRES.fullmatch(database)
+    if not match or re.search("@.*/", match["password"] or ""):  # either @ may start the host
         raise _unreadable()
     import psycopg
 
-    try:  # by libpq's own rules, which allow several hosts
-        given = psycopg.conninfo.conninfo_to_dict(f"postgresql://{match['rest']}")
+    try:  # by libpq's own rules, which allow several hosts. With no @ here it would seek one
+        given = psycopg.conninfo.conninfo_to_dict(f"postgresql://@{match['rest']}")
     except psycopg.Error:
         raise _unreadable() from None  # its text may quote a password
     given |= {name: unquote(match[name]) for name in ("user", "password") if match[name]}
@@ -42,4 +43,5 @@ def connection_of(database: str | Path) -> tuple[sa.URL, dict[str, Any]]:
 
 def _unreadable() -> Invalid:
     form = "postgresql://user:password@host:5432/name?option=value, with libpq's options"
+    form += ", and %40 for an @ within a part"
     return Invalid("invalid_setting", f"FITSERVE_DATABASE_URL can't be read. Write it as {form}.")

@@ -150,6 +150,8 @@ class Database:
 def _failure(error: Exception) -> Unavailable | None:
     """None if the fault lies in a statement of ours, and not with the database."""
     cause = getattr(error, "orig", error)
+    # Only the kind is passed on, since the driver's message may name the host and the role.
+    kind = getattr(cause, "sqlite_errorname", type(cause).__name__)
     lacks_rights = getattr(cause, "sqlstate", None) == _NO_PRIVILEGE
     ours = sa.exc.ProgrammingError, sa.exc.IntegrityError, sa.exc.DataError
     if isinstance(error, ours) and not lacks_rights:
@@ -158,11 +160,14 @@ def _failure(error: Exception) -> Unavailable | None:
     log.warning("The database failed: %s", reason)
     if lacks_rights:
         way_out = "Make fitserve's role the database's owner, or GRANT it CREATE on the schema."
-    elif "full" in reason or "No space" in reason:
+    elif kind in ("SQLITE_FULL", "DiskFull"):
         way_out = "Free some space on its disk."
     else:
         way_out = "Try again shortly, or check FITSERVE_DATABASE_URL."
-    return Unavailable("database_unavailable", f"The database failed: {reason}. {way_out}")
+    kind = "no connection" if kind == "OperationalError" else kind
+    failure = Unavailable("database_unavailable", f"The database failed: {kind}. {way_out}")
+    failure.add_note(f"It said: {reason}.")  # for whoever starts the server
+    return failure
 
 
 def by_id(connection: sa.Connection, table: sa.Table, id: str) -> SqlRow:
