@@ -1,7 +1,6 @@
 """Costly requests run in worker processes, in two lanes, so short work never waits for long."""
 
 import asyncio
-import signal
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Any, TypeVar
@@ -16,6 +15,8 @@ from app.settings import Settings
 T = TypeVar("T")
 _WORKERS_IN_A_LANE = 2
 _SHORT_CPU_SECONDS = 5
+_SHORT_SECONDS = 15
+"""For a task that waits, as on a slow store. It leaves room for a busy machine."""
 _RESTART_SECONDS = 1
 
 
@@ -27,10 +28,11 @@ class Workers:
         """`work` is a guess, as `cost` gives it. The task may be stopped, or run twice."""
         try:
             if work <= SHORT_WORK:
+                limits = _SHORT_CPU_SECONDS, _SHORT_SECONDS
                 try:
-                    return await self._short.run(worker.within, _SHORT_CPU_SECONDS, task, arguments)
+                    return await self._short.run(worker.within, *limits, task, *arguments)
                 except Exception as error:
-                    if getattr(error, "exitcode", None) != -signal.SIGPROF:
+                    if getattr(error, "exitcode", None) not in worker.OVERRAN:
                         raise
             return await self._long.run(task, *arguments)
         except Exception as error:

@@ -4,15 +4,14 @@ import resource
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 import psutil
 
 from app.storage import scratch
 
 WORKERS_SHARE = 0.8
-WORKER, BUSY = "worker", "busy"
-"""The files by which a worker, in its scratch folder, tells the others what it is."""
+BUSY = "busy"
+"""The file by which a worker, in its scratch folder, tells the others that it has a task."""
 _LIMIT_FILES = {"memory": ["memory.limit_in_bytes"], "": ["memory.max", "memory.high"]}
 
 
@@ -36,20 +35,15 @@ def _limit_files(root: Path) -> Iterator[Path]:
                     yield root / "sys/fs/cgroup" / controller / group / name
 
 
-class Peer(NamedTuple):
-    bytes: int
-    is_busy: bool
-
-
 def held_by(process: psutil.Process) -> int:
     """Without the libraries' pages, which all the workers have in common."""
     info = process.memory_info()
     return int(info.rss - getattr(info, "shared", 0))
 
 
-def other_workers() -> Iterator[Peer]:
-    """Those of every server and Dask worker that has this temporary folder."""
+def held_by_rivals() -> Iterator[int]:
+    """Other busy workers that have this temporary folder. An idle one would never give way."""
     for folder, id in scratch.folders().items():
         with suppress(psutil.Error, OSError):
-            if folder != scratch.claim() and (folder / WORKER).exists():
-                yield Peer(held_by(psutil.Process(id)), (folder / BUSY).exists())
+            if folder != scratch.claim() and (folder / BUSY).exists():
+                yield held_by(psutil.Process(id))

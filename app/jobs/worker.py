@@ -25,6 +25,7 @@ OUT_OF_MEMORY = 77
 """The exit code of a worker that passed its memory limit."""
 CROWDED_OUT = 78
 """The exit code of the largest of several busy workers that passed the limit together."""
+OVERRAN = (-signal.SIGPROF, -signal.SIGALRM)
 _is_busy = threading.Event()
 
 
@@ -34,7 +35,7 @@ def start(modules: list[str], memory_mb: float | None) -> None:
     os.nice(10)
     with suppress(OSError):  # if Linux has to kill something for memory, let it be this
         Path("/proc/self/oom_score_adj").write_text("900")
-    (scratch.claim() / memory.WORKER).touch()
+    scratch.claim()
     threading.Thread(target=_watch, args=[memory_mb], daemon=True).start()
     threads = cpu_count()  # unlike os.cpu_count, this heeds a container's quota
     os.environ["POLARS_MAX_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = str(threads)
@@ -56,13 +57,15 @@ def run(call: bytes) -> Any:
         marker.unlink(missing_ok=True)
 
 
-def within(cpu_seconds: float, task: Callable[..., T], arguments: tuple[Any, ...]) -> T:
-    """SIGPROF ends the worker if the task needs more. A busy machine doesn't count against it."""
+def within(cpu_seconds: float, seconds: float, task: Callable[..., T], *arguments: Any) -> T:
+    """The worker ends, with a code in OVERRAN, if the task needs more CPU or more time."""
     signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
     try:
         return task(*arguments)
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 def _watch(memory_mb: float | None) -> None:
@@ -75,10 +78,8 @@ def _watch(memory_mb: float | None) -> None:
             continue
         if (own := memory.held_by(process)) > most:
             os._exit(OUT_OF_MEMORY)
-        others = list(memory.other_workers())
-        if own + sum(other.bytes for other in others) > max(shared, most):
-            rivals = [other.bytes for other in others if other.is_busy]
-            if own >= max(rivals, default=0):
-                os._exit(CROWDED_OUT if rivals else OUT_OF_MEMORY)
+        rivals = list(memory.held_by_rivals())
+        if own + sum(rivals) > max(shared, most) and own >= max(rivals):
+            os._exit(CROWDED_OUT)
     scratch.release()
     os._exit(1)

@@ -105,7 +105,7 @@ class Server:
     def temporary_files(self):
         """Of requests and tasks: those in the processes' folders, and uploads on their way."""
         found = (Path(top, x) for top, _, names in os.walk(self.temporary) for x in names)
-        return [x for x in found if x.name != "worker"] + [*self.store.glob("*/*.part")]
+        return [*found, *self.store.glob("*/*.part")]
 
     def files(self, folder):
         return sorted((self.store / folder).glob("*"))
