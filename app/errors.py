@@ -84,11 +84,15 @@ def system_fault(error: BaseException) -> Unavailable | None:
     return Unavailable("store_unavailable", f"The server can't use its files: {reason}.")
 
 
+def is_disk_full(error: BaseException) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
 def as_fitserve_error(error: BaseException) -> FitserveError:
     """What to tell a user of any failure. An unexpected one is logged, and its text withheld."""
     if isinstance(error, FitserveError):
         return error
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+    if is_disk_full(error):
         return OutOfSpace("disk_full", "The server's disk is full. Free some space and try again.")
     if fault := system_fault(error):
         return fault

@@ -91,6 +91,8 @@ def too_deep(what: str = "The body") -> Invalid:
 
 
 def parse_options(body: bytes, kind: type[T], in_rows: bool = False) -> T:
+    if not body:
+        raise Invalid("invalid_json", "The body is empty. Send a JSON object.")
     if not isinstance(given := parse_json(body, in_rows=in_rows), dict):
         raise Invalid("invalid_json", "The body must be a JSON object.")
     return kind.parse(given)

@@ -42,14 +42,15 @@ def _limited(receive: Receive, megabytes: float, setting: str) -> Receive:
 
 
 def _unpacked(receive: Receive) -> Receive:
-    stream, more = zlib.decompressobj(_EITHER_HEADER), True
+    stream, more, is_empty = zlib.decompressobj(_EITHER_HEADER), True, True
 
     async def unpacking() -> Message:
-        nonlocal more
+        nonlocal more, is_empty
         if packed := stream.unconsumed_tail:
             await asyncio.sleep(0)  # a few bytes may unpack to a great many
         elif (message := await receive())["type"] == "http.request":
             packed, more = message["body"], message.get("more_body", False)
+            is_empty = is_empty and not packed
         else:
             return message
         try:
@@ -57,7 +58,7 @@ def _unpacked(receive: Receive) -> Receive:
         except zlib.error:
             raise _not_packed() from None
         has_more = more or bool(stream.unconsumed_tail)
-        if stream.unused_data or not (has_more or stream.eof):
+        if stream.unused_data or not (has_more or stream.eof or is_empty):
             raise _not_packed()
         return {"type": "http.request", "body": body, "more_body": has_more}
 

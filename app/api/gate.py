@@ -29,6 +29,10 @@ from app.settings import Settings
 log = logging.getLogger("app.access")
 _METHODS = frozenset(("GET", "HEAD", "POST", "PUT", "DELETE"))
 _REQUEST_ID = re.compile(rb"[\w.=-]{1,128}")
+_CUT_SHORT = (
+    "The server stopped before it finished this request. A change may have taken effect, so "
+    "check for it before you send the request again."
+)
 
 
 class Gate:
@@ -70,7 +74,7 @@ class Gate:
             pass
         except (Exception, asyncio.CancelledError) as error:
             if isinstance(error, asyncio.CancelledError):  # by uvicorn, as its grace period ends
-                error = Unavailable("stopping", "The server is stopping. Send the request again.")
+                error = Unavailable("stopping", _CUT_SHORT)
             response = problem_response(as_problem(as_fitserve_error(error)), path=path)
             if not status:
                 await response(scope, receive, tracked_send)

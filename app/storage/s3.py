@@ -11,7 +11,7 @@ from typing import Any
 import fsspec
 from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 
-from app.errors import Unavailable
+from app.errors import Unavailable, is_disk_full
 from app.settings import MB
 from app.storage import scratch
 from app.storage.files import Folder, Store, missing
@@ -29,6 +29,8 @@ def _bucket() -> Iterator[Any]:
         yield fsspec.filesystem("s3", use_listings_cache=False, config_kwargs=_CLIENT)
     except (OSError, BotoCoreError, ClientError) as error:
         reply = getattr(error.__cause__, "response", None) or getattr(error, "response", None)
+        if is_disk_full(error) and not reply:  # ours, where a download goes
+            raise
         # Only the code is passed on, since S3's message may quote a key or a signed request.
         code = reply["Error"].get("Code") if reply else type(error).__name__
         if isinstance(error, FileNotFoundError) and code != "NoSuchBucket":

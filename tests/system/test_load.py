@@ -111,15 +111,23 @@ def test_long_work_is_queued_holds_up_no_short_work_and_ends_with_its_caller(str
     until(lambda: not strict.temporary_files() + open_files(strict))  # busy workers have a file
 
 
-def test_work_that_only_looked_short_moves_to_the_long_lane(monkeypatch):
+@pytest.mark.parametrize(
+    ("limit", "task", "argument", "result"),
+    [
+        ("_SHORT_CPU_SECONDS", sum, range(20_000_000), 199_999_990_000_000),
+        ("_SHORT_SECONDS", time.sleep, 0.5, None),
+    ],
+)
+def test_work_that_only_looked_short_moves_to_the_long_lane(
+    monkeypatch, limit, task, argument, result
+):
     async def run():
         with closing(workers.Workers(Settings())) as lanes:
             short = await lanes.run(0, os.getpid)
-            assert await lanes.run(0, sum, range(count)) == count * (count - 1) // 2
+            monkeypatch.setattr(workers, limit, 0.05)
+            assert await lanes.run(0, task, argument) == result
             assert not psutil.pid_exists(short)
 
-    count = 20_000_000
-    monkeypatch.setattr(workers, "_SHORT_CPU_SECONDS", 0.05)
     asyncio.run(run())
 
 
@@ -233,6 +241,8 @@ def test_a_packed_body_is_limited_by_what_it_holds(server, churn):
     problem(send(gzip.compress(b" " * 65 * MB, 1)), 413, "FITSERVE_MAX_BODY_MB")
     for broken in (packed[:-9], packed + b"more", b"{}"):
         problem(send(broken), 422, "gzip")
+    for empty in (b"", gzip.compress(b"")):
+        problem(send(empty), 422, "is empty")
     problem(server.post("/jobs", content=b" " * 3 * MB), 413, "2 MB")
 
 
@@ -253,7 +263,7 @@ def test_a_stalled_upload_outlasts_neither_a_kill_nor_the_grace_period(strict):
     assert not strict.temporary_files()
     caller = stall()
     strict.stop()
-    assert problem(reply_to(caller), 503) == "stopping"
+    assert problem(reply_to(caller), 503, "may have taken effect") == "stopping"
     assert list(strict.temporary.iterdir()) == []
     strict.start()
 
