@@ -1,8 +1,10 @@
 """A job as a reply, and its progress as server-sent events."""
 
+import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from weakref import WeakValueDictionary
 
 import msgspec
 from pydantic import TypeAdapter
@@ -19,9 +21,9 @@ from app.storage.models import card_of
 from app.storage.storage import Storage
 from app.training.progress import Progress
 
-_POLL_SECONDS = 0.25
 _HEARTBEAT_SECONDS = 5
 _JOB = TypeAdapter(Job)
+_News = tuple[SqlRow, Progress]
 
 
 def _state(job: SqlRow) -> JobState:
@@ -45,11 +47,35 @@ def job_reply(job: SqlRow) -> Job:
     )
 
 
+class _Feed:
+    """A job and its progress. Of all its streams, the first to need news fetches it."""
+
+    def __init__(self, services: Services, job: SqlRow) -> None:
+        self._services, self._job = services, job
+        self._latest: _News | None = None
+        self._turn = asyncio.Lock()
+
+    async def after(self, seen: _News | None) -> _News:
+        async with self._turn:
+            if self._latest is None or self._latest is seen:
+                services, job = self._services, self._job
+                if seen:
+                    id = job["id"]
+                    job = await services.waits.next_state(id) or await services.job(id)
+                self._latest = job, await threads.storing(_progress, services.storage, job)
+            return self._latest
+
+
+_feeds: WeakValueDictionary[str, _Feed] = WeakValueDictionary()
+
+
 async def job_events(services: Services, job: SqlRow) -> AsyncIterator[bytes]:
-    last_state = token = None
+    feed = _feeds.setdefault(job["id"], _Feed(services, job))
+    last_state = token = news = None
     spoke_at = time.monotonic()
     sent: set[tuple[str, int]] = set()
     while not services.stopping:  # a client then reconnects, and is sent everything again
+        job, progress = news = await feed.after(news)
         events = []
         if (state := _state(job)) != last_state:
             events.append(_event("progress", state))
@@ -57,7 +83,6 @@ async def job_events(services: Services, job: SqlRow) -> AsyncIterator[bytes]:
         if job["token"] != token:  # a new attempt reports from the start
             token = job["token"]
             sent.clear()
-        progress = await threads.storing(_progress, services.storage, job)
         steps: dict[tuple[str, int], Trial | Epoch] = {
             **{("trial", trial["number"]): trial for trial in progress.trials},
             **{("epoch", epoch["epoch"]): epoch for epoch in progress.epochs},
@@ -71,7 +96,6 @@ async def job_events(services: Services, job: SqlRow) -> AsyncIterator[bytes]:
         if events or time.monotonic() - spoke_at > _HEARTBEAT_SECONDS:
             yield b"".join(events) or b": still running\n\n"
             spoke_at = time.monotonic()
-        job = await services.job(job["id"], _POLL_SECONDS)
 
 
 def _progress(storage: Storage, job: SqlRow) -> Progress:

@@ -42,7 +42,7 @@ class Services:
         self.kept = Kept(settings.report_cache_mb * MB)
         self.workers = Workers(settings)
         self._loop = asyncio.get_running_loop()
-        self._waits = JobWaits(self.storage.jobs)
+        self.waits = JobWaits(self.storage.jobs)
         self.engine = _job_engine(settings)
         self.runner = Runner(self.storage, self.engine, settings, self._on_job_end)
         self.stopping = False
@@ -56,7 +56,7 @@ class Services:
         """Hand jobs back, and let the requests that wait for one reply now."""
         self.stopping = True
         self.runner.stop()
-        self._waits.stop()
+        self.waits.stop()
 
     def close(self) -> None:
         self.begin_stopping()
@@ -69,9 +69,11 @@ class Services:
     async def predictor(self, ref: str) -> Predictor:
         return self.cache.peek(ref) or await threads.loading(self.cache.get, ref)
 
-    async def change(self, write: Callable[..., T], *arguments: Any) -> T:
+    async def change(
+        self, write: Callable[..., T], *arguments: Any, on: threads.Threads = threads.writing
+    ) -> T:
         """Change the catalogue. This process's next prediction already follows it."""
-        result = await threads.storing(write, *arguments)
+        result = await on(write, *arguments)
         await threads.loading(self.cache.refresh)
         return result
 
@@ -99,7 +101,7 @@ class Services:
         """The job, once it has ended or `wait` seconds have passed."""
         job = await threads.reading(self.storage.jobs.get, id)
         if wait and job["status"] in UNFINISHED:
-            await self._waits.wait(id, wait)
+            await self.waits.wait(id, wait)
             job = await threads.reading(self.storage.jobs.get, id)
         # Whoever learns of a new version can use it at once.
         if job["result"] and await threads.reading(self.cache.is_stale):
@@ -107,7 +109,7 @@ class Services:
         return job
 
     def _on_job_end(self) -> None:
-        self._loop.call_soon_threadsafe(self._waits.wake)
+        self._loop.call_soon_threadsafe(self.waits.wake)
 
 
 def _job_engine(settings: Settings) -> Engine:

@@ -4,6 +4,7 @@ A call in one of these never waits for another, or for a worker: the route await
 Its caller's leaving takes effect only once it has returned.
 """
 
+import asyncio
 from collections.abc import Callable
 from typing import TypeVar, TypeVarTuple
 
@@ -13,6 +14,8 @@ T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
 READERS = 4
 """More would only take turns at the interpreter, and /predict would wait for each."""
+_TIDY_SECONDS = 1
+_tidying: set[asyncio.Task[None]] = set()
 
 
 class Threads:
@@ -25,12 +28,21 @@ class Threads:
 
 reading = Threads(None)
 """Reads of the database. The framework runs every plain `def` route here too."""
+writing = Threads(4)
+"""Writes to the database that need no store."""
 storing = Threads(8)
-"""Writes to the database, and any use of the store."""
+"""Any use of the store."""
 loading = Threads(4)
 """Models, into the cache."""
 spooling = Threads(4)
 """Bodies and replies, to and from the disk."""
 handing_over = Threads(4)
 """Tasks, to workers."""
-probing = Threads(4)
+probing = {"database": Threads(4), "store": Threads(4)}
+
+
+async def tidy(call: Callable[[*Arguments], None], *arguments: *Arguments) -> None:
+    """Remove files whose rows have gone. If the store is slow, that goes on after the reply."""
+    _tidying.add(task := asyncio.create_task(storing(call, *arguments)))
+    task.add_done_callback(_tidying.discard)
+    await asyncio.wait([task], timeout=_TIDY_SECONDS)

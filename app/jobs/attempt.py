@@ -90,14 +90,13 @@ class Attempt:
         except Unavailable as error:
             is_stopping = self.stopping.wait(self.settings.lease_seconds / 3)
             if error.code == "store_unavailable" and not is_stopping:  # it may refuse for good
-                return "lost", partial(
-                    jobs.retry, job, f"the store refused it: {error}".rstrip(".")
-                )
+                cause = Unavailable(error.code, f"the store refused it: {error}".rstrip("."))
+                return "lost", partial(jobs.retry, job, cause)
             return "interrupted", partial(jobs.hand_back, job)
         except WorkerLost as error:
             if self.stopping.is_set():  # the signal reached the workers too
                 return "interrupted", partial(jobs.hand_back, job)
-            return "lost", partial(jobs.retry, job, error.detail)
+            return "lost", partial(jobs.retry, job, error)
         except Exception as error:
             return "failed", partial(jobs.fail, job, as_problem(as_fitserve_error(error)))
 

@@ -55,13 +55,13 @@ class Datasets:
         return self.database.page(sa.select(*short), limit, cursor)
 
     def delete(self, id: str) -> None:
+        """Only the row, so that a slow store can't hold it up."""
         with self.database.write() as connection:
             by_id(connection, datasets, id)
             if job := _unfinished_job(connection, id):
                 detail = f"Job {job} still needs this dataset. Wait for it, or cancel it."
                 raise Conflict("dataset_in_use", detail)
             connection.execute(datasets.delete().where(datasets.c.id == id))
-        self.store.delete("datasets", id)
 
     def release(self, id: str | None) -> None:
         """Delete a dataset that /train made, if no model or job needs it. Else the sweep will."""

@@ -77,10 +77,12 @@ class Jobs:
         with self.database.read() as connection:
             return {row[0]: row[1] for row in connection.execute(query)}
 
-    def unfinished(self) -> set[str]:
-        query = sa.select(jobs.c.id).where(jobs.c.status.in_(UNFINISHED))
+    def unfinished(self) -> dict[str, SqlRow]:
+        """By id, and only as much of each as tells how far it has come."""
+        state = jobs.c["id", "status", "stage", "progress", "attempts", "token", "result"]
+        query = sa.select(*state).where(jobs.c.status.in_(UNFINISHED))
         with self.database.read() as connection:
-            return set(connection.scalars(query))
+            return {job["id"]: job for job in connection.execute(query).mappings()}
 
     def get(self, id: str) -> SqlRow:
         with self.database.read() as connection:
@@ -97,9 +99,7 @@ class Jobs:
                 connection.execute(self._ending(Status.CANCELLED).where(jobs.c.id == id))
             elif status != Status.CANCELLED:
                 raise Conflict("job_finished", f"Job {id} has already {status}.")
-            job = by_id(connection, jobs, id)
-        self.datasets.release(job["dataset_id"])
-        return job
+            return by_id(connection, jobs, id)
 
     def claim(self) -> SqlRow | None:
         """Start an attempt at the oldest queued job."""
@@ -146,13 +146,13 @@ class Jobs:
             connection.execute(ending.where(_held(job), *conditions))
         self.datasets.release(job["dataset_id"])
 
-    def retry(self, job: SqlRow, reason: str, *conditions: Any) -> None:
-        """Queue a job whose attempt was lost, or fail it if that was the last."""
+    def retry(self, job: SqlRow, cause: FitserveError, *conditions: Any) -> None:
+        """Queue a job whose attempt was lost, or fail it with the cause if that was the last."""
         if job["attempts"] < MOST_ATTEMPTS:
             self._requeue(job, job["attempts"], *conditions)
         else:
-            detail = f"The job was tried {MOST_ATTEMPTS} times. The last time, {reason}."
-            self.fail(job, as_problem(FitserveError("worker_lost", detail)), *conditions)
+            detail = f"The job was tried {MOST_ATTEMPTS} times. The last time, {cause}."
+            self.fail(job, as_problem(type(cause)(cause.code, detail)), *conditions)
 
     def hand_back(self, job: SqlRow) -> None:
         """Queue a job again without counting the attempt against it."""
@@ -163,8 +163,9 @@ class Jobs:
         with self.database.read() as connection:
             query = jobs.select().where(jobs.c.status == Status.RUNNING, expired)
             abandoned = connection.execute(query).mappings().all()
+        cause = FitserveError("worker_lost", "the server that ran it stopped answering")
         for job in abandoned:
-            self.retry(job, "the server that ran it stopped answering", expired)
+            self.retry(job, cause, expired)
 
     def _requeue(self, job: SqlRow, attempts: int, *conditions: Any) -> None:
         change = jobs.update().values(

@@ -124,7 +124,8 @@ class Models:
             connection.execute(aliases.delete().filter_by(name=name, alias=alias))
             count_up(connection, _CHANGES)
 
-    def delete(self, ref: str) -> None:
+    def delete(self, ref: str) -> SqlRow:
+        """Only the row, so that a slow store can't hold it up. `release` takes the files."""
         with self.database.write() as connection:
             record = _resolve(connection, ref)
             if not ref.partition(":")[2].isdigit():
@@ -135,6 +136,9 @@ class Models:
                 raise Conflict("model_in_use", f"{detail} Move or delete that first.")
             connection.execute(models.delete().where(models.c.number == record["number"]))
             count_up(connection, _CHANGES)
+        return record
+
+    def release(self, record: SqlRow) -> None:
         with suppress(Unavailable):  # it is deleted all the same, and the sweep takes the files
             self.discard_files(record["token"])
             self.datasets.release(record["dataset_id"])

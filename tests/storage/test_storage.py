@@ -1,5 +1,6 @@
 """The rows and files, on SQLite and on Postgres."""
 
+import re
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
@@ -19,12 +20,13 @@ from app.jobs.attempt import Attempt
 from app.jobs.engine import LocalEngine
 from app.serving.cache import ModelCache
 from app.settings import Settings
+from app.storage.database import Database
 from app.storage.files import Store
 from app.storage.models import SavedModel
 from app.storage.schema import datasets, metadata
 from app.storage.storage import Storage
 from app.storage.sweep import sweep
-from tests.support.machine import ROOT
+from tests.support.machine import ROOT, free_port
 from tests.support.tables import classes_frame, fit
 
 CARD = {"summary": {"auc": float("nan")}, "findings": [], "target": "a\x00é"}
@@ -114,7 +116,7 @@ def test_a_job_is_abandoned_at_most_three_times(storage):
 def test_a_cancelled_job_publishes_nothing(storage, tmp_path):
     queue(storage)
     job = storage.jobs.claim()
-    storage.jobs.cancel(job["id"])
+    storage.datasets.release(storage.jobs.cancel(job["id"])["dataset_id"])
     finish(storage, job)
     with pytest.raises(NotFound):
         storage.models.get("m")
@@ -167,12 +169,14 @@ def test_a_model_that_cannot_be_fetched_holds_up_no_rollback(storage, monkeypatc
 
 def test_a_store_that_keeps_refusing_ends_the_job(storage):
     refused = Future()
-    refused.set_exception(Unavailable("store_unavailable", ""))
+    refused.set_exception(Unavailable("store_unavailable", "The S3 store failed: AccessDenied."))
     engine = Mock(spreads_trials=False, submit=Mock(return_value=refused))
     id = queue(storage)["id"]
     while job := storage.jobs.claim():
         Attempt(job, storage, engine, Settings(lease_seconds=1), threading.Event()).run()
-    assert "the store refused" in storage.jobs.get(id)["error"]["detail"]
+    error = storage.jobs.get(id)["error"]
+    assert (error["status"], error["code"]) == (503, "store_unavailable")
+    assert "AccessDenied" in error["detail"]
 
 
 def test_a_job_that_cannot_be_handed_over_fails(storage, monkeypatch):
@@ -193,3 +197,20 @@ def test_a_file_that_goes_while_it_is_read_is_named(tmp_path):
     ):
         store.delete("datasets", "a")
         file.read_bytes()
+
+
+def test_a_database_s_failure_names_no_host_or_role(postgres, caplog):
+    for port in (postgres.port, free_port()):
+        url = f"postgresql://full_access@127.0.0.1:{port}/postgres"
+        with pytest.raises(Unavailable) as failure:
+            Database(url).migrate()
+        assert "no connection" in failure.value.detail
+        assert not re.search(f"127|{port}|full_access|space", failure.value.detail)
+    assert "full_access" in caplog.text
+
+
+def test_a_full_database_says_so(tmp_path):
+    database = Database(tmp_path / "test.db")
+    with pytest.raises(Unavailable, match="Free some space"), database.write() as connection:
+        connection.exec_driver_sql("PRAGMA max_page_count = 1")
+        connection.exec_driver_sql("CREATE TABLE t (x)")

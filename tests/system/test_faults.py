@@ -12,6 +12,7 @@ import psycopg
 import pytest
 import yaml
 
+from app.errors import Invalid
 from app.jobs import memory
 from app.jobs.engine import LocalEngine, explained
 from app.settings import Settings
@@ -116,18 +117,43 @@ def test_writes_through_pgbouncer_in_transaction_mode(remote):
         assert {reply.status_code for reply in replies} == {200}
 
 
-def test_a_slow_store_costs_no_lease_and_holds_up_no_listing(remote):
+def test_a_slow_store_costs_no_lease_and_holds_up_no_listing_or_write(remote):
     server, relay = remote
+    ref = server.train(churn_frame(), name="kept", **TRAINING)["model"]
+    server.get(f"/models/{ref}/ping")
     path = server.start_slow_job()
     with ThreadPoolExecutor(12) as pool:
         with relay.holding():
             uploads = [pool.submit(server.upload, "/datasets", "a,b\n1,2\n3,4") for _ in range(12)]
             time.sleep(5)  # longer than the lease
             job = server.json(path)
+            assert server.post(f"{path}/cancel").json()["status"] == "cancelled"
+            assert server.put("/models/kept/aliases/a", json={"version": 1}).is_success
+            for gone in ("/models/kept/aliases/a", f"/models/{ref}"):
+                assert server.delete(gone).status_code == 204
             assert server.get("/models").is_success and not any(x.done() for x in uploads)
         assert {each.result().status_code for each in uploads} == {201}
     assert (job["status"], job["attempts"]) == ("running", 1)
-    server.post(f"{path}/cancel")
+
+
+def test_a_hung_store_is_not_taken_for_the_database(remote):
+    server, relay = remote
+    with ThreadPoolExecutor(12) as pool, relay.holding():
+        for reply in pool.map(server.get, ["/ready"] * 12):
+            assert problem(reply, 503) == "store_unavailable"
+
+
+def test_a_full_temporary_folder_is_not_blamed_on_s3(remote):
+    server, _ = remote
+    dataset = server.upload("/datasets", churn_frame(4000)).json()["id"]
+    for worker in (workers := server.workers()):
+        worker.rlimit(psutil.RLIMIT_FSIZE, (10_000, psutil.RLIM_INFINITY))
+    try:
+        reply = server.post("/jobs", json=TRAINING | {"dataset_id": dataset, "wait": 60})
+    finally:
+        for worker in workers:
+            worker.rlimit(psutil.RLIMIT_FSIZE, (psutil.RLIM_INFINITY,) * 2)
+    assert problem(reply, 507) == "disk_full"
 
 
 @pytest.mark.parametrize(("status", "code"), [(403, "AccessDenied"), (404, "NoSuchBucket")])
@@ -175,8 +201,28 @@ def test_a_database_url_is_taken_as_given(tmp_path, postgres):
         info = connection.connection.driver_connection.info
         assert (info.port, info.password) == (postgres.port, "p@ss")
         assert info.get_parameters()["connect_timeout"] == "30"
-    given = connection_of("postgres://u:a/b%3Fc@h/d?application_name=x@y")[1]
-    assert (given["password"], given["host"], given["application_name"]) == ("a/b?c", "h", "x@y")
+
+
+@pytest.mark.parametrize(
+    ("url", "user", "password"),
+    [
+        ("u:a/b%3Fc@h/d?application_name=x@y", "u", "a/b?c"),
+        ("me@corp:p@s?s@h:5432/d", "me@corp", "p@s?s"),
+        ("h:5432/d?user=me@corp&password=s3cret", "me@corp", "s3cret"),
+        ("u@h:5432/d?password=s3@cret", "u", "s3@cret"),
+        ("h?password=s3@cret", None, "s3@cret"),
+    ],
+)
+def test_no_part_of_a_password_becomes_the_host(url, user, password):
+    given = connection_of(f"postgres://{url}")[1]
+    assert (given["host"], given.get("user"), given["password"]) == ("h", user, password)
+
+
+@pytest.mark.parametrize("url", ["u:p@s3cret/x@h/d", "u:s3cret?x=y@h/d"])
+def test_a_url_with_two_readings_is_refused(url):
+    with pytest.raises(Invalid, match="%40") as refusal:
+        connection_of(f"postgres://{url}")
+    assert "s3cret" not in refusal.value.detail
 
 
 def test_compose_keeps_the_password_out_of_the_url():
@@ -218,5 +264,9 @@ def test_workers_share_the_memory_and_the_largest_gives_way(tmp_path, monkeypatc
             small, large = hold(one, 200), hold(other, 400)
             assert "shared with other work" in explained(large.exception()).detail
             assert not small.done()
+            other.submit(100, exec, f"import os; os.kept = b'1' * {300 * MB}", {}).result()
+            one.close()
+            fits = f"import time; held = b'1' * {400 * MB}; time.sleep(0.5)"
+            assert one.submit(100, exec, fits, {}).exception() is None  # beside an idle worker
     finally:
         resource.setrlimit(resource.RLIMIT_RSS, limits)

@@ -45,7 +45,8 @@ async def get_dataset(id: str, services: AppServices) -> Dataset:
 @router.delete("/datasets/{id}", status_code=204)
 async def delete_dataset(id: str, services: AppServices) -> None:
     """Delete a table. Models trained on it stay."""
-    await threads.storing(services.storage.datasets.delete, id)
+    await threads.writing(services.storage.datasets.delete, id)
+    await threads.tidy(services.storage.store.delete, "datasets", id)
 
 
 def _entry(dataset: SqlRow) -> DatasetEntry:

@@ -73,7 +73,7 @@ async def train_on_dataset(
 ) -> Job | Response:
     """Train a model on a stored dataset."""
     asked = await read_json(request, JobRequest)
-    job = await threads.storing(_queue, services, asked, idempotency_key)
+    job = await threads.writing(_queue, services, asked, idempotency_key)
     return await _reply(job, asked.wait, request, response, services)
 
 
@@ -108,7 +108,9 @@ async def follow_job(id: str, services: AppServices) -> StreamingResponse:
 @router.post("/jobs/{id}/cancel")
 async def cancel_job(id: str, services: AppServices) -> Job:
     """Stop a queued or running job."""
-    return job_reply(await threads.storing(services.storage.jobs.cancel, id))
+    job = await threads.writing(services.storage.jobs.cancel, id)
+    await threads.tidy(services.storage.datasets.release, job["dataset_id"])
+    return job_reply(job)
 
 
 def _queue_upload(services: Services, upload: Upload, form: TrainForm, key: str | None) -> SqlRow:

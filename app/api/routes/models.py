@@ -44,7 +44,8 @@ def get_model(ref: Ref, services: AppServices) -> ModelCard:
 @router.delete("/models/{ref}", status_code=204)
 async def delete_model(ref: Ref, services: AppServices) -> None:
     """Delete one exact version, unless it has an alias. Its number is never used again."""
-    await services.change(services.storage.models.delete, ref)
+    record = await services.change(services.storage.models.delete, ref)
+    await threads.tidy(services.storage.models.release, record)
 
 
 @router.post("/models/{ref}/versions", status_code=201, openapi_extra=json_body(VersionRequest))
@@ -58,7 +59,7 @@ async def add_version(ref: Ref, request: Request, services: AppServices) -> Mode
     card = card_of(record).copy()
     card["threshold"] = asked.threshold
     card["summary"] = await services.on_version(record, reports.summary, asked.threshold)
-    copy = await services.change(models.add_copy, record, model.to_data(), card)
+    copy = await services.change(models.add_copy, record, model.to_data(), card, on=threads.storing)
     return _card(copy, [])
 
 

@@ -1,6 +1,5 @@
 """Probes and metrics for whatever supervises the server."""
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -40,13 +39,11 @@ async def ready(services: AppServices) -> Health:
     for part, check in (("database", storage.models.changes), ("store", storage.store.check)):
         try:
             with anyio.fail_after(_READY_SECONDS):
-                limiter = threads.probing.limiter
+                limiter = threads.probing[part].limiter
                 await anyio.to_thread.run_sync(check, abandon_on_cancel=True, limiter=limiter)
         except TimeoutError:
             detail = f"The {part} isn't answering in time."
             raise Unavailable(f"{part}_unavailable", detail) from None
-        except Unavailable as error:  # this route needs no key, so it names no host or role
-            raise Unavailable(error.code, re.sub(r'"[^"]*"', "…", error.detail)) from None
     return Health(status="ok")
 
 
