@@ -77,10 +77,10 @@ class Server:
         files = {"file": (filename, as_bytes(table))}
         return self.post(path, files=files, data=fields, headers=headers)
 
-    def submit(self, table, target="y", **fields):
+    def submit(self, table, target="y", headers=None, **fields):
         fields = linear_unless_asked(fields)
         fields = {k: json.dumps(v) if isinstance(v, dict) else v for k, v in fields.items()}
-        return self.upload("/train", table, **{"target": target, "wait": 100} | fields)
+        return self.upload("/train", table, headers=headers, **{"target": target, "wait": 100} | fields)
 
     def train(self, table, target="y", **fields):
         reply = self.submit(table, target, **fields)
