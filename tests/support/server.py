@@ -80,7 +80,9 @@ class Server:
     def submit(self, table, target="y", headers=None, **fields):
         fields = linear_unless_asked(fields)
         fields = {k: json.dumps(v) if isinstance(v, dict) else v for k, v in fields.items()}
-        return self.upload("/train", table, headers=headers, **{"target": target, "wait": 100} | fields)
+        return self.upload(
+            "/train", table, headers=headers, **{"target": target, "wait": 100} | fields
+        )
 
     def train(self, table, target="y", **fields):
         reply = self.submit(table, target, **fields)
