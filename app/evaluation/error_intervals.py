@@ -7,17 +7,21 @@ import numpy as np
 
 from app.evaluation.uncertainty import standard_error, t_over_z
 from app.model.arrays import Floats, Ints
-from app.model.weights import mean
+from app.model.weights import are_repeats, mean
 
 _MOST_BUNDLES = 400
 _FEWEST_BUNDLES = 5
 _RESAMPLES = 1000
+_MOST_REPEATED_ROWS = 10**6
 
 
 def ratio_interval(
-    tops: Floats, bottoms: Floats, groups: Ints | None, weights: Floats | None
+    tops: Floats, bottoms: Floats, groups: Ints | None, weights: Floats | None = None
 ) -> tuple[float, float] | None:
     """For the mean of `tops` over that of `bottoms`. Neither is ever negative."""
+    if weights is not None and are_repeats(weights) and weights.sum() <= _MOST_REPEATED_ROWS:
+        rows = np.repeat(np.arange(len(tops)), weights.astype(np.intp))
+        return ratio_interval(tops[rows], bottoms[rows], None if groups is None else groups[rows])
     units = np.arange(len(tops)) if groups is None else np.unique(groups, return_inverse=True)[1]
     if units.max() + 1 < _FEWEST_BUNDLES or not (bottom := mean(bottoms, weights)):
         return None

@@ -117,7 +117,8 @@ def test_regression(server):
     table = pd.DataFrame({"x": range(30), "y": np.arange(30) * 2.5})
     ref = server.train(table, model_type="linear")["model"]
     answer = server.predict(ref, [{"x": 100}, [2]])
-    assert answer == {"model": ref, "predictions": pytest.approx([250, 5]), "warnings": []}
+    far = [{"row": 0, "column": "x", "code": "out_of_range"}]
+    assert answer == {"model": ref, "predictions": pytest.approx([250, 5]), "warnings": far}
     problem(server.post("/predict", json={"model": ref, "rows": [], "threshold": 0.5}), 422)
 
 

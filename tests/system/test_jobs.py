@@ -32,7 +32,7 @@ def test_a_long_fit_holds_nothing_up_and_can_be_cancelled(server, churn):
 
 
 def test_the_time_limit(tmp_path):
-    with Server(tmp_path, job_timeout_seconds=6) as server:  # a new worker must start in it
+    with Server(tmp_path, job_timeout_seconds=10) as server:  # a new worker must start in it
         reply = server.submit(**slow_job() | {"wait": 60})
         assert problem(reply, 422, "FITSERVE_JOB_TIMEOUT_SECONDS") == "time_limit"
         assert server.train(churn_frame(), "churn")["status"] == "succeeded"

@@ -204,7 +204,10 @@ def test_every_route_gives_each_row_the_answer_of_training(server, seed):
         assert found["outputs"][labelled] == pytest.approx(trained, rel=1e-9, abs=1e-9), route
         assert found["outputs"] == pytest.approx(first["outputs"], rel=1e-9, abs=1e-9), route
         assert found["labels"] == first["labels"], route
-        assert found["warnings"] == expected_warnings(table), route
+        assert found["warnings"] == first["warnings"], route
+    # Only a row that training dropped can have a date or a number that is new to the model.
+    of_known = [(row, *x) for row, *x in first["warnings"] if labelled[row] or "imputed" in x]
+    assert of_known == expected_warnings(table)
 
     on_file, stored = evaluated(server, ref, table.content), server.json("/metrics", model=ref)
     assert on_file["rows"]["test"] == stored["rows"]["train"]

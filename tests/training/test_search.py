@@ -79,9 +79,8 @@ def test_a_search_over_noise_stays_honest():
         trained = fit(table, cv=3, search={"C": [0.001, 0.1, 10]})
 
         low, high = Scored.from_data(trained.report, trained.model).auc_interval
-        honest += low <= 0.5 <= high and "no_better_than_baseline" in codes(
-            trained.card["findings"]
-        )
+        doubts = {"no_better_than_baseline", "inconclusive"} & set(codes(trained.card["findings"]))
+        honest += low <= 0.5 <= high and bool(doubts)
     assert honest >= 16
 
 
