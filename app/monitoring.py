@@ -22,6 +22,8 @@ LATENCY = Histogram(
     buckets=[0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 60],
 )
 PREDICTED_ROWS = Counter("fitserve_predicted_rows", "Rows predicted.")
+DROPPED_ANSWERS = Counter("fitserve_dropped_answers", "Answers with an id that weren't kept.")
+DROPPED_COUNTS = Counter("fitserve_dropped_counts", "Batches of predictions that drift lacks.")
 ATTEMPTS = Counter("fitserve_job_attempts", "Attempts at jobs, by how they ended.", ["outcome"])
 CACHE_MISSES = Counter("fitserve_cache_misses", "Refs that had to be looked up.")
 CACHE_HITS = Counter("fitserve_cache_hits", "Refs answered from memory.")

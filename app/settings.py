@@ -52,6 +52,7 @@ class Settings(Limits):
     job_timeout_seconds: PositiveFloat = 3600
     job_memory_mb: PositiveFloat | None = None
     max_queued_jobs: PositiveInt = 1000
+    keep_days: PositiveFloat = 90
     lease_seconds: float = Field(15, ge=1)
 
     @field_validator("api_keys", "predict_keys", mode="before")

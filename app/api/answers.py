@@ -57,7 +57,9 @@ def answer_here(
 ) -> bytes:
     """Raises Costly if that would hold other callers up."""
     most_cells = services.settings.max_reply_cells
-    return services.counted(serve(codec, predictor, body, INLINE_WORK, most_cells))
+    reply, predicted = serve(codec, predictor, body, INLINE_WORK, most_cells)
+    services.recorder.add(predicted)
+    return reply
 
 
 async def answer_in_worker(
@@ -69,5 +71,7 @@ async def answer_in_worker(
 ) -> Response:
     work = work or work_of_unread(body.stat().st_size, predictor.model)
     reply, most_cells = body.with_name("reply"), services.settings.max_reply_cells
-    served = await services.workers.run(work, serve_file, codec, predictor, body, reply, most_cells)
-    return FileReply(reply, services.counted(served))
+    call = serve_file, codec, predictor, body, reply, most_cells
+    headers, traffic = await services.workers.run(work, *call)
+    await services.record(traffic)
+    return FileReply(reply, headers)

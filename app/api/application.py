@@ -19,15 +19,19 @@ from app.api.bodies import form_paths
 from app.api.gate import Gate
 from app.api.routes import (
     aliases,
+    compare,
     datasets,
+    drift,
     files,
     jobs,
     models,
     operations,
+    outcomes,
     plots,
     predict,
     protocols,
     quality,
+    retrain,
 )
 from app.api.services import Services
 from app.settings import Settings
@@ -72,6 +76,10 @@ def create_app(settings: Settings) -> Gate:
         plots,
         models,
         aliases,
+        drift,
+        retrain,
+        compare,
+        outcomes,
         datasets,
         protocols,
         operations,

@@ -9,27 +9,21 @@ from typing import Any, get_args, get_origin
 from fastapi import APIRouter, Request
 from fastapi.routing import APIRoute
 
-from app.api.uploads import MOST_FIELD_BYTES, Upload, receive_form
-from app.errors import Invalid, TooLarge, quoted
+from app.api.uploads import Upload, read_short, receive_form
+from app.errors import Invalid, quoted
 from app.inputs import Options, T, parse_json, parse_options
-from app.settings import MB
 
 
 async def read_json(request: Request, kind: type[T]) -> T:
-    """A body of options. It is parsed in this process, so it has the limit of a form's fields."""
-    body = bytearray()
-    async for part in request.stream():
-        body += part
-        if len(body) > MOST_FIELD_BYTES:
-            detail = f"The body is over {MOST_FIELD_BYTES // MB} MB, and this route takes no rows."
-            raise TooLarge("too_large", f"{detail} Send less.")
-    return parse_options(bytes(body), kind)
+    return parse_options(await read_short(request), kind)
 
 
 @asynccontextmanager
-async def read_form(request: Request, kind: type[T], path: Path) -> AsyncIterator[tuple[Upload, T]]:
+async def read_form(
+    request: Request, kind: type[T], path: Path, needs_file: bool = True
+) -> AsyncIterator[tuple[Upload, T]]:
     """The form's `file`, written to `path`, and its other fields. An empty one counts as absent."""
-    async with receive_form(request, path) as (upload, fields):
+    async with receive_form(request, path, needs_file) as (upload, fields):
         given = {name: [text for text in texts if text] for name, texts in fields.items()}
         yield (
             upload,
@@ -70,7 +64,9 @@ def form_paths(router: APIRouter) -> list[re.Pattern[str]]:
     return [x.path_regex for x in routes if "multipart/form-data" in str(x.openapi_extra)]
 
 
-def form_body(kind: type[Options]) -> dict[str, Any]:
+def form_body(
+    kind: type[Options], needs_file: bool = True, has_defaults: bool = True
+) -> dict[str, Any]:
     """Every optional field starts empty in Swagger UI, which would otherwise make a value up."""
     described = kind.model_json_schema()
     required = described.get("required", [])
@@ -85,10 +81,16 @@ def form_body(kind: type[Options]) -> dict[str, Any]:
         if container := _container(kind, name):
             hint = "JSON." if container is dict else "Comma-separated, or a JSON array."
             schema["description"] += f" {hint}"
+        if not has_defaults:
+            schema.pop("default", None)
         if "default" not in schema:
             if schema["type"] == "boolean":
                 schema |= {"type": "string", "enum": ["true", "false"]}
             schema |= {"enum": ["", *schema["enum"]]} if "enum" in schema else {"examples": [""]}
         properties[name] = schema
-    form = {"type": "object", "required": ["file", *required], "properties": properties}
+    form = {
+        "type": "object",
+        "required": ["file", *required] if needs_file else required,
+        "properties": properties,
+    }
     return {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": form}}}}

@@ -11,6 +11,7 @@ from app.api.routes.aliases import AliasRequest
 from app.api.routes.jobs import JobRequest
 from app.api.routes.models import VersionRequest
 from app.learners.registry import LEARNERS
+from app.scoring.outcomes import OutcomesRequest
 from app.serving.mlflow import Invocation
 from app.serving.requests import PredictRequest
 from app.serving.tensors import InferenceRequest
@@ -22,7 +23,7 @@ _V2_ERROR = {"description": "An error.", "content": {"application/json": {"schem
 
 def complete(document: dict[str, Any]) -> None:
     components = document["components"]
-    bodies = [JobRequest, PredictRequest, VersionRequest, AliasRequest, Invocation]
+    bodies = [JobRequest, PredictRequest, VersionRequest, AliasRequest, Invocation, OutcomesRequest]
     kinds: list[Any] = [(kind, "validation") for kind in (*bodies, *LEARNERS.values())]
     _, extra = models_json_schema(kinds, ref_template=_SCHEMAS + "{model}")
     schemas = components["schemas"] = extra["$defs"] | components["schemas"]
@@ -30,7 +31,7 @@ def complete(document: dict[str, Any]) -> None:
     # Generated clients name their classes after these.
     schemas["Term"] = schemas.pop("Coefficient") | {"title": "Term"}
     schemas["Coefficients"]["properties"]["terms"]["items"] = {"$ref": _SCHEMAS + "Term"}
-    for item in ("DatasetEntry", "Job", "ModelCard"):
+    for item in ("AliasMove", "DatasetEntry", "Job", "ModelCard"):
         schemas[f"Listing_{item}_"]["title"] = f"Listing[{item}]"
     for name in ("HTTPValidationError", "ValidationError"):
         schemas.pop(name, None)

@@ -4,6 +4,7 @@ import asyncio
 import gc
 import sys
 from collections.abc import Callable
+from datetime import UTC, datetime
 from typing import Annotated, Any, TypeVar
 
 import anyio
@@ -15,20 +16,23 @@ from app.api.kept import Kept
 from app.api.waits import JobWaits
 from app.api.workers import Workers
 from app.errors import FitserveError
+from app.evaluation.drift import drift_of, reference_of
 from app.jobs.engine import Engine, LocalEngine
 from app.jobs.runner import Runner
 from app.jobs.tasks import TRAINING_MODULES
-from app.monitoring import PREDICTED_ROWS
 from app.results.jobs import UNFINISHED
+from app.results.life import Drift
 from app.scoring.reports import Version
 from app.serving.cache import ModelCache
-from app.serving.codec import Served
 from app.serving.predictor import Predictor
+from app.serving.recorder import Recorder
+from app.serving.traffic import Traffic
 from app.settings import MB, Settings
 from app.storage import scratch
 from app.storage.database import SqlRow
 from app.storage.models import card_of, ref_of
 from app.storage.storage import Storage
+from app.storage.traffic import Window
 
 T = TypeVar("T")
 
@@ -39,6 +43,7 @@ class Services:
         self.storage = Storage(settings)
         scratch.claim()
         self.cache = ModelCache(self.storage.models, settings.cache_mb * MB)
+        self.recorder = Recorder(self.storage.traffic)
         self.kept = Kept(settings.report_cache_mb * MB)
         self.workers = Workers(settings)
         self._loop = asyncio.get_running_loop()
@@ -60,6 +65,7 @@ class Services:
 
     def close(self) -> None:
         self.begin_stopping()
+        self.recorder.close()
         self.runner.close()
         self.workers.close()
         self.cache.close()
@@ -77,17 +83,40 @@ class Services:
         await threads.loading(self.cache.refresh)
         return result
 
-    def counted(self, served: Served[T]) -> T:
-        """The reply. Every route that predicts passes through here."""
-        PREDICTED_ROWS.inc(served.rows)
-        return served.reply
+    async def record(self, traffic: Traffic) -> int:
+        """A worker's predictions. Returns how many answers couldn't be kept."""
+        await threads.spooling(self.recorder.add_counts, traffic.ref, traffic.rows, traffic.counts)
+        if not traffic.answers.stat().st_size:
+            return 0
+        return await threads.keeping(self.recorder.store_answers, traffic.answers)
+
+    async def catch_up(self) -> None:
+        """Give the database a moment to take the answers that wait for it."""
+        for _ in range(50):
+            if not self.recorder.is_behind:
+                return
+            await asyncio.sleep(0.02)
+
+    def drift(self, predictor: Predictor, window: Window) -> Drift:
+        """It blocks."""
+        size = reference_of(predictor.ref, predictor.model).size
+        self.recorder.flush()
+        counts = self.storage.traffic.counts(predictor.ref, size, window)
+        drift = drift_of(predictor.ref, predictor.model, counts)
+        drift["since"], drift["until"] = (datetime.fromtimestamp(each, UTC) for each in window)
+        return drift
+
+    def version(self, record: SqlRow) -> Version:
+        digests = record["model_sha256"], record["report_sha256"]
+        return Version(
+            self.storage.store, ref_of(record), card_of(record), record["token"], *digests
+        )
 
     async def on_version(
         self, record: SqlRow, task: Callable[..., T], *arguments: Any, work: float = 0
     ) -> T:
         """Run `task(version, *arguments)` in a worker. `work` is that beside the report's."""
-        card, digests = card_of(record), (record["model_sha256"], record["report_sha256"])
-        version = Version(self.storage.store, ref_of(record), card, record["token"], *digests)
+        version, card = self.version(record), card_of(record)
         scored_rows = card["rows"]["test"] or card["rows"]["train"]
         work += scored_rows * len(card["classes"] or [None])
         try:

@@ -19,17 +19,24 @@ _tidying: set[asyncio.Task[None]] = set()
 
 
 class Threads:
-    def __init__(self, count: int | None) -> None:
+    def __init__(self, count: int | None, may_abandon: bool = False) -> None:
         self.limiter = anyio.CapacityLimiter(count) if count else None
+        self._may_abandon = may_abandon
 
     async def __call__(self, call: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
-        return await anyio.to_thread.run_sync(call, *arguments, limiter=self.limiter)
+        return await anyio.to_thread.run_sync(
+            call, *arguments, abandon_on_cancel=self._may_abandon, limiter=self.limiter
+        )
 
 
 reading = Threads(None)
 """Reads of the database. The framework runs every plain `def` route here too."""
 writing = Threads(4)
 """Writes to the database that need no store."""
+scanning = Threads(2)
+"""Long reads and writes of counts, answers and outcomes."""
+keeping = Threads(2)
+"""The answers of large requests, into the database."""
 storing = Threads(8)
 """Any use of the store."""
 loading = Threads(4)
@@ -38,6 +45,7 @@ spooling = Threads(4)
 """Bodies and replies, to and from the disk."""
 handing_over = Threads(4)
 """Tasks, to workers."""
+scraping = Threads(2, may_abandon=True)
 probing = {"database": Threads(4), "store": Threads(4)}
 
 

@@ -10,6 +10,7 @@ from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
 from typing import IO, Any, NamedTuple
+from urllib.parse import parse_qs
 
 from fastapi import Request
 from python_multipart.exceptions import FormParserError
@@ -27,13 +28,14 @@ _ONE_FILE = "Send one table as the multipart field 'file', as curl -F file=@data
 class Upload(NamedTuple):
     path: Path
     filename: str
-    """Only a label. It never becomes a path."""
+    """Only a label. It never becomes a path. Empty if the form had no file."""
 
 
 class _Form:
     """The parser's callbacks."""
 
-    def __init__(self) -> None:
+    def __init__(self, needs_file: bool) -> None:
+        self.needs_file = needs_file
         self.fields: dict[str, list[bytearray]] = defaultdict(list)
         self.filename: str | None = None
         self.unwritten: list[memoryview] = []
@@ -54,7 +56,7 @@ class _Form:
         part = next((options for kind, options in parsed if kind == b"form-data"), {})
         name, self._headers = part.get(b"name", b"").decode(errors="replace"), []
         self._count(100)
-        if name != "file":
+        if name != "file" or not (self.needs_file or part.get(b"filename")):
             self.fields[name].append(field := bytearray())
             self._field = field
         elif self.filename is None and b"filename" in part:
@@ -83,15 +85,39 @@ class _Form:
         self.unwritten.clear()
 
 
+async def read_short(request: Request) -> bytes:
+    """A body of options. It is parsed in this process, so it has the limit of a form's fields."""
+    body = bytearray()
+    async for part in request.stream():
+        body += part
+        if len(body) > MOST_FIELD_BYTES:
+            detail = f"The body is over {MOST_FIELD_BYTES // MB} MB, and this route takes no rows."
+            raise TooLarge("too_large", f"{detail} Send less.")
+    return bytes(body)
+
+
+def _without_file(fields: dict[str, list[str]]) -> dict[str, list[str]]:
+    """A browser sends an empty field where no file was chosen."""
+    if any(fields.pop("file", ())):
+        raise Invalid("invalid_field", _ONE_FILE)
+    if any(name.lstrip().startswith("{") for name in fields):
+        raise Invalid("invalid_field", "This route takes a form, as curl -F sends it, not JSON.")
+    return fields
+
+
 @asynccontextmanager
 async def receive_form(
-    request: Request, path: Path
+    request: Request, path: Path, needs_file: bool
 ) -> AsyncIterator[tuple[Upload, dict[str, list[str]]]]:
     """Write the form's `file` to `path`, which goes afterwards unless it has been moved."""
     kind, options = parse_options_header(request.headers.get("content-type"))
+    if kind != b"multipart/form-data" and not needs_file:  # as clients send a form without files
+        body = (await read_short(request)).decode(errors="replace")
+        yield Upload(path, ""), _without_file(parse_qs(body, keep_blank_values=True))
+        return
     if kind != b"multipart/form-data" or not options.get(b"boundary"):
         raise Invalid("invalid_field", _ONE_FILE)
-    form = _Form()
+    form = _Form(needs_file)
     callbacks: Any = {name: getattr(form, name) for name in vars(_Form) if name.startswith("on_")}
     try:
         with open(path, "xb", opener=partial(os.open, mode=0o600)) as file:
@@ -101,18 +127,21 @@ async def receive_form(
                 if len(form.unwritten) > 32 or sum(map(len, form.unwritten)) > 2 * MB:
                     await threads.spooling(form.write_to, file)
             await threads.spooling(form.write_to, file)
-        if form.filename is None or not form.is_complete:
+        if (form.filename is None and needs_file) or not form.is_complete:
             raise Invalid(
                 "invalid_field", "The form is cut short. " * (not form.is_complete) + _ONE_FILE
             )
         label = "".join(
-            filter(str.isprintable, form.filename.replace("\\", "/").rpartition("/")[2])
+            filter(str.isprintable, (form.filename or "").replace("\\", "/").rpartition("/")[2])
         )
         texts = {
             name: [each.decode(errors="replace") for each in values]
             for name, values in form.fields.items()
         }
-        yield Upload(path, label[-200:] or "table"), texts
+        yield (
+            Upload(path, "" if form.filename is None else label[-200:] or "table"),
+            _without_file(texts),
+        )
     except FormParserError as error:
         raise Invalid("invalid_field", f"The form is broken: {quoted(str(error))}.") from None
     finally:

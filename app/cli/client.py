@@ -53,6 +53,13 @@ class Client:
             bars.stop()
             yield reply
 
+    def form(self, path: str, file: Path | None, fields: dict[str, Any]) -> Any:
+        if file is None:
+            return self.json("POST", path, data={k: v for k, v in fields.items() if v is not None})
+        with self.upload(path, file, fields) as reply:
+            reply.read()
+            return reply.json()
+
     def follow(self, job: dict[str, Any]) -> dict[str, Any]:
         """The job, once it has ended."""
         with show.progress() as bars:

@@ -2,7 +2,7 @@
 
 import typer
 
-from app.cli import demo, remote, server
+from app.cli import demo, life, remote, server
 
 app = typer.Typer(
     help="Turn a table into a served model.",
@@ -14,3 +14,5 @@ for command in (server.serve, demo.demo, server.key):
     app.command(rich_help_panel="Run a server")(command)
 for call in (remote.train, remote.predict, remote.metrics, remote.models, remote.jobs):
     app.command(rich_help_panel="Use the server at FITSERVE_URL, with FITSERVE_KEY")(call)
+for task in (life.drift, life.outcomes, life.evaluate, life.retrain, life.compare, life.alias):
+    app.command(rich_help_panel="Look after a released model")(task)

@@ -12,34 +12,24 @@ from typer import Argument, Option
 
 from app.cli import show
 from app.cli.client import REFUSED, Client
+from app.cli.gate import Gate, Least, Most
+from app.cli.options import (
+    AsJson,
+    Fields,
+    Hyperparameters,
+    Ref,
+    Since,
+    Table,
+    Threshold,
+    Wait,
+    pairs,
+    training_fields,
+)
 from app.cli.server import stop
-
-AsJson = Annotated[bool, Option("--json", help="Print the server's JSON.")]
-Ref = Annotated[str, Argument(help="Such as churn, churn:3 or churn:prod.")]
-Threshold = Annotated[float | None, Option(help="In place of the model's own.")]
-Fields = Annotated[
-    list[str] | None,
-    Option(
-        "--set", "-s", metavar="FIELD=VALUE", help="Any other field of the route, such as decimal=,"
-    ),
-]
-
-
-def _pairs(given: list[str] | None) -> dict[str, str]:
-    if bad := [each for each in given or [] if "=" not in each]:
-        stop(f"Write {bad[0]!r} as NAME=VALUE.")
-    return dict(each.split("=", 1) for each in given or [])
-
-
-def _typed(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except ValueError:
-        return text
 
 
 def train(
-    file: Annotated[Path, Argument(exists=True, dir_okay=False, help="The table.")],
+    file: Table,
     target: Annotated[str, Option("--target", "-t", help="The column to predict.")],
     name: Annotated[str | None, Option(help="An existing name gets its next version.")] = None,
     model_type: Annotated[
@@ -50,35 +40,29 @@ def train(
     exclude: Annotated[str | None, Option(help="Columns to leave out, comma-separated.")] = None,
     test_size: Annotated[float | None, Option(help="The share of rows held out.")] = None,
     cv: Annotated[int | None, Option(help="Cross-validate with this many folds.")] = None,
-    hyperparameters: Annotated[
-        list[str] | None,
-        Option("--param", "-p", metavar="NAME=VALUE", help="A hyperparameter, such as C=10."),
-    ] = None,
+    hyperparameters: Hyperparameters = None,
     fields: Fields = None,
-    wait: Annotated[bool, Option(help="Follow the job to its end.")] = True,
+    least: Least = None,
+    most: Most = None,
+    wait: Wait = True,
     as_json: AsJson = False,
 ) -> None:
     """Train a model on a table."""
-    given = {name: _typed(text) for name, text in _pairs(hyperparameters).items()}
-    form = {
-        "target": target,
-        "name": name,
-        "model_type": model_type,
-        "task": task,
-        "exclude": exclude,
-    }
-    form |= {"hyperparameters": json.dumps(given)}
-    if given and "hyperparameters" in _pairs(fields):
-        stop("Give hyperparameters with -p or with -s, not both.")
-    client = Client()
-    with client.upload(
-        "/train", file, {**form, "test_size": test_size, "cv": cv, **_pairs(fields)}
-    ) as reply:
-        job = json.loads(reply.read())
+    form = {"target": target, "name": name, "model_type": model_type, "task": task}
+    more = {"exclude": exclude, "test_size": test_size, "cv": cv}
+    client, gate = Client(), Gate.of(least, most)
+    if gate and not wait:
+        stop("--min and --max need the job's end, so leave out --no-wait.")
+    job = client.form("/train", file, form | more | training_fields(hyperparameters, fields))
+    finish(client, job, wait, gate, as_json)
+
+
+def finish(client: Client, job: dict[str, Any], wait: bool, gate: Gate, as_json: bool) -> None:
     try:
-        _report(client, client.follow(job) if wait else job, as_json)
+        _report(client, job := client.follow(job) if wait else job, as_json)
     except KeyboardInterrupt:
         stop(f"The job runs on. To stop it: fitserve jobs {job['id']} --cancel", 130)
+    gate.check(job["summary"] or {})
 
 
 def _report(client: Client, job: dict[str, Any], as_json: bool) -> None:
@@ -118,10 +102,10 @@ def predict(
         stop("Give a file, with --output or --json if you like; or one row, as -v COLUMN=VALUE.")
     if output and output.suffix not in (".csv", ".parquet"):
         stop("The output's name must end in .csv or .parquet.")
-    form = {"model": model, "threshold": threshold, **_pairs(fields)}
+    form = {"model": model, "threshold": threshold, **pairs(fields)}
     if file:
         return _score_file(file, output, form, as_json)
-    answer = Client().json("POST", "/predict", json=form | {"rows": [_pairs(values)]})
+    answer = Client().json("POST", "/predict", json=form | {"rows": [pairs(values)]})
     if as_json:
         return show.as_json(answer)
     show.out.print(
@@ -162,14 +146,32 @@ def _score_file(file: Path, output: Path | None, form: dict[str, Any], as_json: 
             stop(f"{output} can't be written: {error.strerror}.", REFUSED)
 
 
-def metrics(model: Ref, threshold: Threshold = None, as_json: AsJson = False) -> None:
-    """Show how good a model is on its held-out rows."""
-    asked = {"model": model} | ({} if threshold is None else {"threshold": str(threshold)})
-    found = Client().json("GET", "/metrics", params=asked)
+def metrics(
+    model: Ref,
+    threshold: Threshold = None,
+    live: Annotated[bool, Option("--live", help="On its answers that have outcomes.")] = False,
+    since: Since = None,
+    until: Since = None,
+    least: Least = None,
+    most: Most = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show how good a model is on its held-out rows, or live."""
+    asked = {"model": model, "threshold": threshold, "since": since, "until": until}
+    asked = {name: value for name, value in asked.items() if value is not None}
+    gate, on = Gate.of(least, most), {"on": "live"} if live else {}
+    report_scores(Client().json("GET", "/metrics", params=asked | on), gate, as_json)
+
+
+def report_scores(found: dict[str, Any], gate: Gate, as_json: bool) -> None:
     if as_json:
-        return show.as_json(found)
-    show.scores(found)
-    return show.classes(found) if "classes" in found else None
+        show.as_json(found)
+    else:
+        show.scores(found)
+        if "classes" in found:
+            show.classes(found)
+        show.findings(found.get("findings", []))
+    gate.check(found)
 
 
 def _listing(path: str, limit: int, as_json: bool) -> list[dict[str, Any]]:
@@ -182,10 +184,6 @@ def _listing(path: str, limit: int, as_json: bool) -> list[dict[str, Any]]:
     if page["next"]:
         show.aside.print(f"These are the newest {limit}. Raise --limit for more.")
     return list(page["items"])
-
-
-def _when(item: dict[str, Any]) -> str:
-    return str(item["created_at"])[:16].replace("T", " ")
 
 
 def models(
@@ -203,7 +201,7 @@ def models(
                 card["target"],
                 f"{score} {show.plain(card['summary'][score])}",
             )
-            rows.append([card["ref"], ", ".join(card["aliases"]), *about, _when(card)])
+            rows.append([card["ref"], ", ".join(card["aliases"]), *about, show.when(card)])
         return show.table(["model", "aliases", "type", "target", "score", "trained (UTC)"], rows)
     card = Client().json("GET", f"/models/{quote(model, safe=':')}")
     if as_json:
@@ -231,7 +229,7 @@ def jobs(
         if cancel:
             stop("Give the id of the job to cancel.")
         rows = (
-            [j["id"], j["status"], j["model"] or j["name"], _when(j)]
+            [j["id"], j["status"], j["model"] or j["name"], show.when(j)]
             for j in _listing("/jobs", limit, as_json)
         )
         return show.table(["job", "status", "model", "sent (UTC)"], rows)

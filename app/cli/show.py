@@ -10,6 +10,12 @@ from rich.progress import Progress
 from rich.table import Column, Table
 
 SCORES = ("auc", "accuracy", "average_precision", "log_loss", "r2", "rmse", "mae")
+_ROWS = {
+    "test": "held-out rows",
+    "train": "training rows",
+    "file": "rows of the file",
+    "live": "answers with outcomes",
+}
 out = Console(markup=False, emoji=False, highlight=False)
 aside = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
@@ -19,6 +25,10 @@ def plain(value: Any) -> str:
         return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.4g}"
     text = "–" if value is None else str(value)
     return "".join(each if each.isprintable() else " " for each in text)
+
+
+def when(item: dict[str, Any]) -> str:
+    return str(item["created_at"])[:16].replace("T", " ")
 
 
 def progress() -> Progress:
@@ -49,12 +59,9 @@ def findings(found: list[dict[str, Any]]) -> None:
 
 
 def scores(metrics: dict[str, Any]) -> None:
-    held_out = metrics["evaluated_on"] == "test"
-    rows = metrics["rows"]["test" if held_out else "train"]
-    out.print(
-        f"{metrics['model']}, on {rows:,} {'held-out' if held_out else 'training'} rows",
-        style="bold",
-    )
+    on = metrics["evaluated_on"]
+    rows = metrics["rows"]["train" if on == "train" else "test"]
+    out.print(f"{metrics['model']}, on {rows:,} {_ROWS[on]}", style="bold")
     cv, lines = metrics.get("cv"), []
     for name in (name for name in SCORES if name in metrics):
         interval = " to ".join(map(plain, metrics.get(f"{name}_ci") or []))

@@ -107,9 +107,7 @@ class Scored:
         if name == "accuracy":
             return mean(decide(self.outputs, self.positive, threshold) == self.truth, self.weights)
         if name == "log_loss":
-            epsilon = np.finfo(np.float64).eps
-            own = self.outputs[np.arange(len(self.truth)), self.truth]
-            return mean(-np.log(own.clip(epsilon, 1 - epsilon)), self.weights)
+            return mean(self.log_losses, self.weights)
         if name == "auc":
             return mean_of_defined([ranking.auc() for ranking in self.rankings.values()])
         if name == "average_precision":
@@ -127,6 +125,12 @@ class Scored:
         if name == "r2":
             return 1 - mse / variance(self.truth, self.weights) if np.ptp(self.truth) else None
         return mse if name == "mse" else math.sqrt(mse)
+
+    @property
+    def log_losses(self) -> Floats:
+        epsilon = np.finfo(np.float64).eps
+        own = self.outputs[np.arange(len(self.truth)), self.truth]
+        return np.asarray(-np.log(own.clip(epsilon, 1 - epsilon)))
 
     def coverage(self, intervals: Floats) -> float:
         return mean((intervals[:, 0] <= self.truth) & (self.truth <= intervals[:, 1]), self.weights)

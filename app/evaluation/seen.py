@@ -2,12 +2,14 @@
 
 import zlib
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from app.model.arrays import Ints, Mask
+from app.model.fields import BLANK, UNSEEN, CategoryField, Field
 
 Prints = NDArray[np.uint64]
 _BLOCK_ROWS = 2**15
@@ -18,7 +20,7 @@ COARSE = 0.001
 
 def fingerprints(columns: Iterable[NDArray[Any]]) -> Prints:
     """Of each row. Equal values give equal hashes, on any machine and in any number type."""
-    columns = list(map(as_numbers, columns))
+    columns = [_of_texts(x.tolist()) if x.dtype == object else x for x in columns]
     prints = np.zeros(len(columns[0]), np.uint64)
     for start in range(0, len(prints), _BLOCK_ROWS):
         own = prints[rows := slice(start, start + _BLOCK_ROWS)]
@@ -30,10 +32,20 @@ def fingerprints(columns: Iterable[NDArray[Any]]) -> Prints:
     return prints
 
 
-def as_numbers(column: NDArray[Any]) -> NDArray[Any]:
-    if column.dtype != object:
-        return column
-    return np.array([zlib.crc32(text.encode(errors="replace")) for text in column.tolist()])
+def as_numbers(field: Field, values: NDArray[Any]) -> NDArray[Any]:
+    """A level by its name, so that a row has one hash in every version of a model."""
+    if isinstance(field, CategoryField):
+        return _of_levels(field).take(values)
+    return _of_texts(values.tolist()) if values.dtype == object else values
+
+
+@lru_cache(maxsize=256)
+def _of_levels(field: CategoryField) -> NDArray[Any]:
+    return np.append(_of_texts(map(field.key, field.levels)), [UNSEEN, BLANK]).astype(np.int32)
+
+
+def _of_texts(texts: Iterable[str]) -> NDArray[Any]:
+    return np.array([zlib.crc32(text.encode(errors="replace")) >> 1 for text in texts], np.int32)
 
 
 def matches(prints: Prints, known: Prints) -> Mask:
@@ -51,8 +63,11 @@ def chance_of_a_match(columns: Sequence[NDArray[Any]], rows: Ints, known: Prints
     return float(matches(drawn, known).mean())
 
 
-def seen_rows(prints: Prints, known: Prints, is_coarse: bool) -> Mask:
-    """Those among `known`. Coarse rows also match by chance, so only the excess counts there."""
+def seen_rows(prints: Prints, known: Prints, is_coarse: bool, is_sure: bool = False) -> Mask:
+    """Those among `known`. Coarse rows also match by chance, so only the excess counts there.
+
+    `is_sure` says that these rows do include the known ones.
+    """
     found = matches(prints, known)
     if not is_coarse:
         return found
@@ -60,7 +75,8 @@ def seen_rows(prints: Prints, known: Prints, is_coarse: bool) -> Mask:
     # A new row matches about as often as one known row matches another.
     chance = copies[copies > 1].sum() / len(known)
     expected = chance * len(prints)
-    if np.count_nonzero(found) <= expected + 3 * (expected * (1 - chance)) ** 0.5:
+    is_chance = np.count_nonzero(found) <= expected + 3 * (expected * (1 - chance)) ** 0.5
+    if is_chance and not is_sure:
         return np.zeros(len(prints), bool)
     order = np.argsort(prints, kind="stable")
     ordered, is_seen = prints[order], np.empty(len(prints), bool)

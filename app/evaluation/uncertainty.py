@@ -12,17 +12,24 @@ from app.results.metrics import Calibration, CalibrationBin
 
 Z = 1.959963984540054
 _BINS = 10
+_PERIODS = 16
 
 
-def auc_interval(
-    rankings: Iterable[Ranking], truth: Ints, groups: Ints | None, weights: Floats | None = None
-) -> tuple[float, float] | None:
-    """DeLong's, on the logit scale. The mean of several AUCs has the mean of their influences."""
+def periods(times: Floats | Ints) -> Ints:
+    """Errors that are near in time go together, so an interval counts a period as a group."""
+    numbers = np.empty(len(times), np.intp)
+    numbers[np.argsort(times, kind="stable")] = np.arange(len(times)) * _PERIODS // len(times)
+    return numbers
+
+
+def auc_influence(
+    rankings: Iterable[Ranking], truth: Ints, groups: Ints | None, weights: Floats | None
+) -> tuple[float | None, Floats]:
+    """The AUC, and each row's pull on it. The mean of several has the mean of their pulls."""
     defined = [(ranking, auc) for ranking in rankings if (auc := ranking.auc()) is not None]
+    influence: Floats = np.zeros(len(truth))
     if not defined:
-        return None
-    auc = sum(auc for _, auc in defined) / len(defined)
-    influence = np.zeros(len(truth))
+        return None, influence
     for ranking, _ in defined:
         influence += ranking.influence() / len(defined)
     if groups is None:
@@ -31,6 +38,16 @@ def auc_interval(
         counts = totals if are_repeats(weights) else np.bincount(truth)
         widening = np.sqrt(counts / np.maximum(counts - 1, 1))
         influence = (influence - means[truth]) * widening[truth]
+    return sum(auc for _, auc in defined) / len(defined), influence
+
+
+def auc_interval(
+    rankings: Iterable[Ranking], truth: Ints, groups: Ints | None, weights: Floats | None = None
+) -> tuple[float, float] | None:
+    """DeLong's, on the logit scale."""
+    auc, influence = auc_influence(rankings, truth, groups, weights)
+    if auc is None:
+        return None
     error = standard_error(influence, groups, weights)
     if error < 1e-12 or not 0 < auc < 1:
         return None

@@ -12,6 +12,7 @@ from typing import Any
 
 from app.errors import NotFound, Unavailable, as_fitserve_error
 from app.jobs import tasks
+from app.jobs.data import Data
 from app.jobs.engine import Engine, WorkerLost, explained
 from app.jobs.progress import merge_progress, read_progress
 from app.monitoring import ATTEMPTS
@@ -19,9 +20,9 @@ from app.results.cards import Trial
 from app.results.jobs import as_problem
 from app.settings import Settings
 from app.storage.database import SqlRow
+from app.storage.datasets import stored_file
 from app.storage.models import card_of
 from app.storage.storage import Storage
-from app.tables.options import ReadOptions
 from app.training.previous import Previous
 from app.training.progress import Progress
 from app.training.spec import TrainSpec
@@ -101,11 +102,19 @@ class Attempt:
             return "failed", partial(jobs.fail, job, as_problem(as_fitserve_error(error)))
 
     def _order(self) -> tasks.Order:
-        dataset = self.storage.datasets.get(self.job["dataset_id"])
-        options = ReadOptions.parse(dataset["options"])
-        data = tasks.Data(self.storage.store, dataset["id"], options, self.settings.limits)
-        spec = TrainSpec.parse(self.job["spec"])
-        return tasks.Order(self.job["token"], data, spec, self._previous())
+        job, storage = self.job, self.storage
+        datasets = storage.datasets.of_job(job["id"])
+        if not all(datasets):  # the job was cancelled, and they were deleted since
+            raise _Interrupted
+        files = tuple(stored_file(dataset) for dataset in datasets if dataset)
+        data, spec = Data(storage.store, files, self.settings.limits), TrainSpec.parse(job["spec"])
+        if not job["base"]:
+            return tasks.Order(job["token"], data, spec, self._previous(), None)
+        record = storage.models.get(job["base"]["ref"])
+        card = card_of(record)
+        base = tasks.Base(record["token"], record["report_sha256"], card, job["base"]["parts"])
+        kept = base if job["base"]["keeps_split"] else None
+        return tasks.Order(job["token"], data, spec, Previous.of(card), kept)
 
     def _previous(self) -> Previous:
         try:

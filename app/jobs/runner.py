@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 
 from app.errors import Unavailable
@@ -64,6 +65,8 @@ class Runner:
         grace = self._settings.job_timeout_seconds + _SWEEP_SECONDS
         while True:
             try:
+                self._storage.traffic.forget_deleted()
+                self._storage.traffic.expire(time.time() - self._settings.keep_days * 86400)
                 sweep(self._storage.database, self._storage.store, grace)
             except Unavailable:
                 pass

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from app.jobs.data import Data
 from app.jobs.progress import published
-from app.results.cards import Trial
+from app.results.cards import Card, Trial
 from app.results.datasets import Description
 from app.settings import Limits
-from app.storage.files import Store
 from app.storage.models import SavedModel
 from app.tables.options import ReadOptions
 from app.training.previous import Previous
@@ -34,19 +34,14 @@ TRAINING_MODULES = [
 
 
 @dataclass(frozen=True)
-class Data:
-    """A reference to a stored dataset."""
+class Base:
+    """The version that is trained again."""
 
-    store: Store
-    id: str
-    options: ReadOptions
-    limits: Limits
-
-    def read(self) -> "Table":
-        from app.tables.table import read_table
-
-        with self.store.local("datasets", self.id) as path:
-            return read_table(path, self.options, self.limits)
+    token: str
+    report_sha256: str
+    card: Card
+    parts: int
+    """How many of the table's first parts it had."""
 
 
 @dataclass(frozen=True)
@@ -55,11 +50,17 @@ class Order:
     data: Data
     spec: TrainSpec
     previous: Previous
+    base: Base | None
 
     def plan(self, table: "Table") -> "Plan":
+        from app.training.kept_split import earlier_split
         from app.training.plan import make_plan
 
-        return make_plan(table, self.spec, self.data.limits, self.previous)
+        earlier = None
+        if base := self.base:
+            report = self.data.store.report(base.token, base.report_sha256)
+            earlier = earlier_split(base.card, report, table.places.rows_before(base.parts))
+        return make_plan(table, self.spec, self.data.limits, self.previous, earlier)
 
 
 def describe(data: Data) -> Description:
@@ -81,17 +82,18 @@ def run_trials(order: Order, numbers: range, name: str) -> list[Trial]:
     return progress.trials
 
 
-def train_model(order: Order, trials: list[Trial]) -> tuple[SavedModel, Description]:
+def train_model(order: Order, trials: list[Trial]) -> tuple[SavedModel, Description | None]:
     """The saved model, and its dataset's description. `trials` are those run elsewhere, if any."""
     from app.training.train import train
 
     store, token = order.data.store, order.token
     with published(store, token, Progress(share=0.8 if trials else 0.0, trials=trials)) as progress:
         table = order.data.read()
-        description = table.describe()
+        description = table.describe() if len(order.data.files) == 1 else None
         plan = order.plan(table)
         del table  # frees the columns that aren't used
         trained = train(plan, progress)
+        trained.card["dataset_ids"] = [file.id for file in order.data.files]
         model_sha256 = store.save("models", token, trained.model.to_data())
         report_sha256 = store.save("reports", token, trained.report)
     return SavedModel(token, model_sha256, report_sha256, trained.card), description

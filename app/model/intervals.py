@@ -49,12 +49,14 @@ class Errors:
     ratios: Floats
     """Out-of-fold errors over their usual size, in order."""
     floor: float
+    power: float = 0.0
+    """Under a log link, the variance goes with this power of the prediction."""
     by_prediction: Scorer | None = None
     by_columns: Scorer | None = None
-    """The two add up to the log of the usual size."""
+    """The two add to the log of the usual size."""
 
     def sizes(self, matrix: Matrix, outputs: Floats) -> Floats:
-        logs = np.zeros_like(outputs)
+        logs = self.power / 2 * np.log(outputs.clip(1e-300)) if self.power else 0 * outputs
         if self.by_prediction:
             logs += self.by_prediction.scores(as_matrix(outputs))
         if self.by_columns:
@@ -75,9 +77,9 @@ class Errors:
 
     def to_data(self) -> dict[str, Any]:
         scorers = [x and x.to_data() for x in (self.by_prediction, self.by_columns)]
-        return {"ratios": self.ratios, "floor": self.floor, "scorers": scorers}
+        return {"ratios": self.ratios, "floor": self.floor, "power": self.power, "scorers": scorers}
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> Self:
         scorers = (saved and scorer_from_data(saved) for saved in data["scorers"])
-        return cls(data["ratios"], data["floor"], *scorers)
+        return cls(data["ratios"], data["floor"], data["power"], *scorers)

@@ -12,6 +12,7 @@ from app.model.encoder import Encoder
 from app.model.explain import Explanation, explanation
 from app.model.families import Family, family_of
 from app.model.intervals import Errors, Spread, t_intervals
+from app.model.reference import Reference
 from app.model.scorers.base import Scorer
 from app.model.scorers.registry import scorer_from_data
 from app.model.signature import Signature
@@ -52,6 +53,8 @@ class Model:
     """For those of any other regression."""
     bounds: tuple[float, float] | None = None
     """No prediction lies beyond them."""
+    reference: Reference | None = None
+    """What drift is measured against."""
 
     def outputs(self, matrix: Matrix) -> Floats:
         return self.linked(self.scorer.scores(matrix), matrix)
@@ -115,6 +118,7 @@ class Model:
             "link": self.family.link,
             "power": self.family.power,
             "errors": self.errors and self.errors.to_data(),
+            "reference": self.reference and self.reference.to_data(),
             **{name: getattr(self, name) for name in _PLAIN_PARTS},
         }
 
@@ -129,6 +133,7 @@ class Model:
             scorer=scorer_from_data(data["scorer"]),
             family=family_of(data["link"], data["power"]),
             errors=data["errors"] and Errors.from_data(data["errors"]),
+            reference=data["reference"] and Reference.from_data(data["reference"]),
             **{name: data[name] for name in _PLAIN_PARTS},
         )
 

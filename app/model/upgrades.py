@@ -83,6 +83,7 @@ def _from_format_1(old: Data, card: Mapping[str, Any]) -> Data:
         **{name: old[name] for name in ("link", "classes", "positive", "threshold")},
         "means": np.zeros(len(old["layers"][0]["weights"])) if is_network else old["means"],
         "errors": None,
+        "reference": None,
         "bounds": None,
         "power": None,
         "spread": old["spread"],

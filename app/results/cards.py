@@ -64,6 +64,8 @@ class ShownCard(Evaluated):
     options: dict[str, Any]
     """The other fields that it was trained with."""
     group_by: str | None
+    dataset_ids: NotRequired[list[str] | None]
+    """The parts of its table, in order."""
     search: NotRequired[Search | None]
     converged: bool
     iterations: int | None
@@ -78,6 +80,8 @@ class Card(ShownCard):
     """As training builds it and the database keeps it."""
 
     example_row: dict[str, float | str]
+    has_reference: NotRequired[bool]
+    """Whether the model can measure drift."""
 
 
 class _Version(Result):

@@ -105,7 +105,7 @@ class RowCounts(Result):
 
 class Evaluated(Result):
     task: Task
-    evaluated_on: Literal["test", "train", "file"]
+    evaluated_on: Literal["test", "train", "file", "live"]
     split: SplitKind
     rows: RowCounts
 
@@ -118,6 +118,8 @@ class FoldScores(Result):
 
 class WorstRow(Result):
     line: int
+    part: NotRequired[int | None]
+    """From 1, in a table of several files."""
     actual: float
     predicted: float
     share: float
@@ -132,7 +134,7 @@ class Context(Evaluated):
     worst_rows: NotRequired[list[WorstRow] | None]
     cv: NotRequired[dict[str, FoldScores] | None]
     findings: NotRequired[list[Finding] | None]
-    """From /evaluate: what was noticed in the file."""
+    """From /evaluate and live metrics: what was noticed in these rows."""
 
 
 class _OfModel(Result):

@@ -143,6 +143,17 @@ class Tuning(Result):
     weights: NotRequired[Floats | None]
 
 
+class HeldOut(Result):
+    """The rows that a later version is not to learn from."""
+
+    rows: int
+    """In the whole table."""
+    bits: NDArray[np.uint8]
+    """One for each of them, packed."""
+    prints: NDArray[np.uint64]
+    """Their hashes, in order."""
+
+
 class Report(Result):
     """The held-out rows' truth and outputs, and the long tables."""
 
@@ -159,6 +170,7 @@ class Report(Result):
     sample: PlotSample
     seen: NotRequired[NDArray[np.uint64]]
     """The hashes of the rows that the served model learned from, in order."""
+    held_out: NotRequired[HeldOut]
     is_coarse: NotRequired[bool]
     """Whether new rows often equal those by chance."""
     out_of_fold: NotRequired[tuple[Truth, Floats]]

@@ -6,13 +6,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
-from app.errors import Invalid, quoted
-from app.model.arrays import Inputs
-from app.model.fields import CategoryField, DateField, Field, NumberField
+from app.errors import Invalid, listed, quoted
+from app.model.arrays import Inputs, Ints, Truth
+from app.model.fields import UNSEEN, BadCell, CategoryField, DateField, Field, NumberField
 from app.model.names import match_names, spelled_as
 from app.model.signature import Fault, Signature
+from app.serving.traffic import id_text
 from app.settings import Limits
 from app.tables.columns.calendars import count_orders, settle_order
 from app.tables.columns.cells import BatchCells, as_text_cells
@@ -20,7 +22,7 @@ from app.tables.columns.decimals import Form, find_forms, settle_decimals
 from app.tables.formats.opening import open_source
 from app.tables.options import ReadOptions
 from app.tables.source import Batch, Source
-from app.tables.table import declared_types
+from app.tables.table import declared_types, find_name
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class FileRows:
     signature: Signature
     """The model's, as this file spells it."""
     places: dict[str, int]
+    id_column: str | None = None
 
     def in_blocks(self, most_rows: int) -> "FileRows":
         """A narrow file has a great many rows in a batch, and each may have many outputs."""
@@ -54,6 +57,35 @@ class FileRows:
             raise self.bad_cell(batch, field, int(rows[0]))
         return inputs
 
+    def truth(self, batch: Batch) -> Truth:
+        target = self.signature.target
+        values, bad_rows = target.read_column(cells := self.cells(batch, target))
+        if len(bad_rows):
+            raise self.bad_cell(batch, target, int(bad_rows[0]))
+        if isinstance(target, CategoryField) and len(unknown := np.flatnonzero(values == UNSEEN)):
+            raise Invalid(
+                "unknown_class",
+                f"Column {quoted(target.name)}, {self.source.unit} {batch.lines[unknown[0]]}, has "
+                f"{quoted(cells.series[int(unknown[0])])}, but the model's classes are "
+                f"{listed(target.levels)}. Mend it, or list it in na_values.",
+            )
+        return values
+
+    def ids(self, batch: Batch, rows: Ints | None = None) -> list[str]:
+        """Of these rows, or of all."""
+        assert self.id_column
+        cells, lines = batch.cells.to_series(self.places[self.id_column]), batch.lines
+        if rows is not None:
+            cells, lines = cells.gather(rows), lines[rows]
+        ids: list[str] = []
+        try:
+            ids.extend(map(id_text, cells.to_list()))
+        except BadCell as error:
+            place = f"Column {quoted(self.id_column)}, {self.source.unit} {lines[len(ids)]}"
+            detail = f"{place}, has {quoted(cells[len(ids)] or '')}, but an id is {error.wanted}."
+            raise Invalid("invalid_value", f"{detail} Mend it.") from None
+        return ids
+
     def bad_cell(self, batch: Batch, field: Field, row: int) -> Invalid:
         cell = self.cells(batch, field).series[row]
         options = ", date_order or column_types" if isinstance(field, DateField) else " or decimal"
@@ -67,7 +99,12 @@ class FileRows:
 
 @contextmanager
 def open_rows(
-    path: Path, options: ReadOptions, limits: Limits, signature: Signature, with_target: bool
+    path: Path,
+    options: ReadOptions,
+    limits: Limits,
+    signature: Signature,
+    with_target: bool,
+    id_column: str | None = None,
 ) -> Iterator[FileRows]:
     wanted = [*signature.names, signature.target.name] if with_target else signature.names
     with open_source(path, options, limits, wanted) as source:
@@ -76,6 +113,8 @@ def open_rows(
         if with_target:
             optional = [field.name for field in (signature.group, signature.weight) if field]
             spelled |= match_names(optional, source.names)
+        if id_column:
+            spelled[id_column] = find_name(id_column, source.names, "id_column")
         for name in source.unreadable.keys() & spelled.values():
             raise source.unreadable[name]
         place = {name: i for i, name in enumerate(source.names)}
@@ -84,7 +123,7 @@ def open_rows(
         signature = signature.respelled(
             lambda field: _as_given(field, options, declared.get(spelled.get(field.name, "")))
         )
-        yield FileRows(source, _as_proven(source, signature, places, options), places)
+        yield FileRows(source, _as_proven(source, signature, places, options), places, id_column)
 
 
 def _check_width(source: Source, signature: Signature, options: ReadOptions) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any, NamedTuple, cast, get_type_hints
 
+import numpy as np
 from pydantic import TypeAdapter
 
 from app.errors import NotFound, listed, quoted
@@ -13,10 +14,13 @@ from app.evaluation import plots
 from app.evaluation.curves import Ranking
 from app.evaluation.effects import effect_table
 from app.evaluation.metrics import Scored
+from app.evaluation.seen import Prints, seen_rows
 from app.evaluation.thresholds import Goals, best_points, operating_points
+from app.model.arrays import Mask
 from app.model.model import Model
 from app.results.cards import Card
 from app.results.effects import Effects
+from app.results.life import Drift
 from app.results.metrics import Metrics, Summary, Thresholds
 from app.results.reports import Coefficients, Diagnostics, History, Report
 from app.serving.predictor import Predictor
@@ -57,6 +61,12 @@ class Version:
             return self.scored
         model = self.predictor.model
         return Scored(*self.report["out_of_fold"], model.classes, model.positive)
+
+    def seen(self, prints: Prints) -> Mask:
+        """Which of these rows it learned from. A report of format 1 has no hashes to tell by."""
+        if "seen" not in self.report:
+            return np.zeros(len(prints), bool)
+        return seen_rows(prints, self.report["seen"], self.report["is_coarse"])
 
     def absent(self, part: str, why: str) -> NotFound:
         return NotFound("not_applicable", f"{self.ref} has no {part}, because {why}.")
@@ -145,7 +155,14 @@ def thresholds(version: Version, goals: Goals, max_points: int) -> Thresholds:
     )
 
 
-def plot(version: Version, kind: Any, format: str, threshold: float | None, per_row: int) -> bytes:
+def plot(
+    version: Version,
+    kind: Any,
+    format: str,
+    threshold: float | None,
+    per_row: int,
+    drift: Drift | None = None,
+) -> bytes:
     if kind not in (kinds := plots.available(version.card)):
         why = plots.why_absent(kind, version.card) or "there is no such kind"
         raise version.absent(f"{quoted(kind)} plot", f"{why}. It has {listed(kinds)}")
@@ -153,5 +170,5 @@ def plot(version: Version, kind: Any, format: str, threshold: float | None, per_
     from app.evaluation.plots.style import Subject
 
     predictor = version.predictor
-    subject = Subject(predictor.model, version.report, predictor.threshold(threshold), per_row)
-    return draw(kind, format, subject)
+    threshold = predictor.threshold(threshold)
+    return draw(kind, format, Subject(predictor.model, version.report, threshold, per_row, drift))

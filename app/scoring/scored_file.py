@@ -14,6 +14,7 @@ from app.model.terms.base import Note
 from app.scoring.file_rows import FileRows
 from app.serving.codec import Codec, serve
 from app.serving.predictor import Predictor, Question
+from app.serving.traffic import Traffic
 from app.tables.layout.names import unique_names
 from app.tables.source import Batch, DroppedRows, no_rows
 
@@ -23,12 +24,12 @@ class ScoredFile(Codec[Batch, list[pl.Series]]):
     """A batch of rows to the columns that are added to it."""
 
     rows: FileRows
+    traffic: Traffic
     threshold: float | None
     skips_bad_rows: bool
     explain: bool
     interval: float | None
     findings: list[Finding] = field(default_factory=list)
-    predicted: int = 0
     _unscored: dict[int, str] = field(default_factory=dict)
     """Why rows of the current batch get no prediction."""
 
@@ -48,9 +49,12 @@ class ScoredFile(Codec[Batch, list[pl.Series]]):
                     raise self.rows.bad_cell(body, column, row)
                 why = f"{quoted(cells[row])} is not {column.wanted_for(cells[row])}"
                 self._unscored.setdefault(row, f"invalid_value: {column.name} ({why})")
+        scored = None
         if self._unscored:
-            inputs = inputs.take(np.delete(np.arange(len(body.lines)), list(self._unscored)))
-        return Question(inputs, self.threshold, self.explain, self.interval)
+            scored = np.delete(np.arange(len(body.lines)), list(self._unscored))
+            inputs = inputs.take(scored)
+        ids = self.rows.ids(body, scored) if self.rows.id_column else None
+        return Question(inputs, self.threshold, self.explain, self.interval, ids)
 
     def encode(self, predictor: Predictor, prediction: Prediction) -> list[pl.Series]:
         scored, classes = len(prediction.outputs), predictor.model.classes
@@ -80,12 +84,12 @@ class ScoredFile(Codec[Batch, list[pl.Series]]):
         names = unique_names(added + self.rows.source.names, self.findings)[len(added) :] + added
         dropped, unscored, first_line = DroppedRows(), 0, None
         for batch in _between_data(self.rows.source.batches(), dropped):
-            served = serve(self, predictor, batch)
-            self.predicted += served.rows
+            answers, predicted = serve(self, predictor, batch)
+            self.traffic.add(predicted)
             if self._unscored:
                 unscored += len(self._unscored)
                 first_line = first_line or int(batch.lines[min(self._unscored)])
-            columns = [*_given(self.rows, batch, typed), *served.reply]
+            columns = [*_given(self.rows, batch, typed), *answers]
             yield pl.DataFrame(dict(zip(names, columns, strict=True)))
         self.findings += dropped.findings()
         if unscored:

@@ -3,19 +3,22 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from app.errors import Finding
+from app.evaluation.drift import drift_of, reference_of
 from app.model.arrays import Inputs
 from app.model.signature import Signature
+from app.results.life import Comparison, Drift
 from app.results.metrics import Metrics
 from app.scoring.reports import Version
-from app.serving.codec import JsonReply, Served
+from app.serving.codec import JsonReply
 from app.serving.cost import BLOCK_CELLS, cost
 from app.serving.mlflow import is_unnamed
 from app.serving.predictor import Predictor, Question
+from app.serving.traffic import Traffic
 from app.settings import Limits
 from app.tables.options import ReadOptions
 from app.tables.source import no_rows
@@ -40,11 +43,13 @@ def evaluate(version: Version, asked: Scoring, max_points: int, include_seen: bo
     from app.scoring.evaluate import score_labelled
     from app.scoring.verdict import metrics_of
 
-    labelled = score_labelled(asked.path, asked.options, asked.limits, asked.predictor.model)
+    labelled = score_labelled([(asked.path, asked.options)], asked.limits, asked.predictor.model)
     return metrics_of(labelled, version, asked.threshold, max_points, include_seen)
 
 
-def score_file(asked: Scoring, output: Path, wanted: Wanted) -> Served[list[Finding]]:
+def score_file(
+    asked: Scoring, output: Path, wanted: Wanted, id_column: str | None
+) -> tuple[list[Finding], Traffic]:
     """`output`'s suffix is its format."""
     from app.scoring.file_rows import open_rows
     from app.scoring.scored_file import ScoredFile
@@ -53,10 +58,41 @@ def score_file(asked: Scoring, output: Path, wanted: Wanted) -> Served[list[Find
     is_parquet, model = output.suffix == ".parquet", asked.predictor.model
     write = write_parquet if is_parquet else write_csv
     block_rows = BLOCK_CELLS // cost(model, 1, wanted.explain).cells + 1
-    with open_rows(asked.path, asked.options, asked.limits, model.signature, False) as rows:
-        scored = ScoredFile(rows.in_blocks(block_rows), asked.threshold, *wanted)
+    traffic, file = (
+        Traffic.beside(output, asked.predictor),
+        (asked.path, asked.options, asked.limits),
+    )
+    with open_rows(*file, model.signature, False, id_column) as rows:
+        scored = ScoredFile(rows.in_blocks(block_rows), traffic, asked.threshold, *wanted)
         write(scored.frames(asked.predictor, typed=is_parquet), output)
-    return Served(rows.source.findings + scored.findings, scored.predicted)
+    return rows.source.findings + scored.findings, traffic
+
+
+def compare_on_file(*arguments: Any) -> Comparison:
+    from app.scoring.comparison import on_file
+
+    return on_file(*arguments)
+
+
+def compare_on_own_data(*arguments: Any) -> Comparison:
+    from app.scoring.comparison import on_own_data
+
+    return on_own_data(*arguments)
+
+
+def file_drift(asked: Scoring) -> Drift:
+    from app.scoring.file_rows import open_rows
+
+    ref, model = asked.predictor.ref, asked.predictor.model
+    reference = reference_of(ref, model)
+    counts = np.zeros(reference.size, np.int64)
+    with open_rows(asked.path, asked.options, asked.limits, model.signature, False) as rows:
+        for batch in rows.in_blocks(BLOCK_CELLS // cost(model, 1).cells + 1).source.batches():
+            inputs = rows.read_strictly(batch.data())
+            counts += reference.count(model.signature, inputs, model.predict(inputs).outputs)
+    if not counts.any():
+        raise no_rows()
+    return drift_of(ref, model, counts)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The one way from a request's body to its reply, whatever the wire format."""
 
 import math
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,16 +14,11 @@ from app.inputs import too_deep
 from app.model.model import Prediction
 from app.serving.cost import Cost, cost, with_warnings
 from app.serving.predictor import Predictor, Question
+from app.serving.traffic import Predicted, Traffic
 
 Body = TypeVar("Body")
 Reply = TypeVar("Reply")
 _to_json = msgspec.json.Encoder().encode
-
-
-@dataclass(slots=True)
-class Served(Generic[Reply]):
-    reply: Reply
-    rows: int
 
 
 class Codec(Generic[Body, Reply]):
@@ -60,7 +56,7 @@ def serve(
     body: Body,
     most_work: float = math.inf,
     most_cells: float = math.inf,
-) -> Served[Reply]:
+) -> tuple[Reply, Predicted]:
     try:
         question = codec.decode(predictor, body)
     except RecursionError:
@@ -71,7 +67,8 @@ def serve(
     prediction = predictor.predict(question)
     if prediction.notes:
         _admit(with_warnings(price, prediction.notes), most_work, most_cells)
-    return Served(codec.encode(predictor, prediction), rows)
+    predicted = Predicted(predictor, question.inputs, prediction.outputs, question.ids, time.time())
+    return codec.encode(predictor, prediction), predicted
 
 
 def _admit(price: Cost, most_work: float, most_cells: float) -> None:
@@ -83,11 +80,12 @@ def _admit(price: Cost, most_work: float, most_cells: float) -> None:
 
 def serve_file(
     codec: Codec[bytes, bytes], predictor: Predictor, body: Path, reply: Path, most_cells: int
-) -> Served[Mapping[str, str]]:
+) -> tuple[Mapping[str, str], Traffic]:
     """From one file to another. It gives the reply's headers."""
-    served = serve(codec, predictor, body.read_bytes(), most_cells=most_cells)
-    reply.write_bytes(served.reply)
-    return Served(codec.headers, served.rows)
+    content, predicted = serve(codec, predictor, body.read_bytes(), most_cells=most_cells)
+    reply.write_bytes(content)
+    (traffic := Traffic.beside(reply, predictor)).add(predicted)
+    return codec.headers, traffic
 
 
 def _too_many(cells: int, most: float) -> TooLarge:

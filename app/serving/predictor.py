@@ -20,6 +20,8 @@ class Question(NamedTuple):
     threshold: float | None = None
     explain: bool = False
     interval: float | None = None
+    ids: list[str] | None = None
+    """The answers are kept by them."""
 
 
 class Predictor:
@@ -38,7 +40,7 @@ class Predictor:
         return self.model.threshold if asked is None else asked
 
     def predict(self, question: Question) -> Prediction:
-        inputs, threshold, explain, interval = question
+        inputs, threshold, explain, interval, _ = question
         if interval is not None and not self.model.has_intervals:
             why = "it predicts classes" if self.model.classes else _NO_ERRORS_KEPT
             raise Invalid("not_applicable", f"{self.ref} has no prediction intervals, as {why}.")

@@ -16,6 +16,7 @@ from app.inputs import Options, Threshold, parse_options
 from app.model.intervals import WIDEST_LEVEL
 from app.serving.codec import JsonReply
 from app.serving.predictor import Predictor, Question
+from app.serving.traffic import read_ids
 
 Cell = float | str | bool | None
 
@@ -36,6 +37,8 @@ class PredictRequest(Options):
     """Add each column's exact share of the score."""
     interval: float | None = Field(None, gt=0, le=WIDEST_LEVEL)
     """Add prediction intervals at this level, such as 0.95. For a number."""
+    ids: list[SkipValidation[str | int]] | None = None
+    """One for each row. The answers are then kept by them, to be matched with outcomes."""
 
     @model_validator(mode="after")
     def _rows_or_columns(self) -> Self:
@@ -55,6 +58,7 @@ class Request(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     threshold: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
     explain: bool = False
     interval: Annotated[float, msgspec.Meta(gt=0, le=WIDEST_LEVEL)] | None = None
+    ids: list[Any] | None = None
 
 
 class _TypedRequest(Request):
@@ -108,7 +112,8 @@ class _Codec(JsonReply[Request]):
             inputs = predictor.reader.read_typed(body.rows)
         else:
             inputs = predictor.reader.read(body.rows)
-        return Question(inputs, body.threshold, body.explain, body.interval)
+        ids = None if body.ids is None else read_ids(body.ids, len(inputs.numbers), "row")
+        return Question(inputs, body.threshold, body.explain, body.interval, ids)
 
 
 CODEC = _Codec()

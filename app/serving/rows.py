@@ -24,7 +24,7 @@ _pack = msgspec.msgpack.Encoder().encode
 
 class RowReader:
     def __init__(self, signature: Signature) -> None:
-        self._signature = signature = signature.respelled(_as_in_json)
+        self._signature = signature = signature.respelled(as_in_json)
         self.names = signature.names
         self._pick = itemgetter(*self.names)
         place = {name: i for i, name in enumerate(self.names)}
@@ -145,7 +145,7 @@ def _takes_plain_numbers(field: Field) -> TypeGuard[NumberField]:
     return isinstance(field, NumberField) and not field.required
 
 
-def _as_in_json(field: Field) -> Field:
+def as_in_json(field: Field) -> Field:
     has_commas = isinstance(field, NumberField) and field.decimal == ","
     return JsonCommaField(**asdict(field)) if has_commas else field
 

@@ -10,8 +10,9 @@ import secrets as random_secrets
 import threading
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,12 +21,14 @@ import sqlalchemy as sa
 
 from app.errors import Invalid, NotFound, Unavailable, listed, quoted
 from app.storage.address import connection_of
+from app.storage.batches import in_batches
 from app.storage.schema import counters, secrets
 
 log = logging.getLogger(__name__)
 _PACKAGE = Path(__file__).parents[1]
 _WRITER_LOCK = 0x666974
 _TURN_SECONDS = 60
+_ROWS_IN_A_STATEMENT = 240
 _NO_PRIVILEGE = "42501"
 SqlRow = sa.RowMapping
 
@@ -177,6 +180,17 @@ def by_id(connection: sa.Connection, table: sa.Table, id: str) -> SqlRow:
     kind = table.name.removesuffix("s")
     detail = f"There is no {kind} {quoted(id)}. GET /{table.name} lists them."
     raise NotFound(f"unknown_{kind}", detail)
+
+
+def insert_rows(
+    connection: sa.Connection, into: str, rows: Sequence[Sequence[Any]], clause: str = ""
+) -> None:
+    """Many to a statement: the driver would take turns at the interpreter for each of its own."""
+    mark = "?" if connection.dialect.paramstyle == "qmark" else "%s"
+    for chunk in in_batches(rows, _ROWS_IN_A_STATEMENT):
+        values = ",".join([f"({','.join([mark] * len(chunk[0]))})"] * len(chunk))
+        cells = tuple(chain.from_iterable(chunk))
+        connection.exec_driver_sql(f"INSERT INTO {into} VALUES {values} {clause}", cells)
 
 
 def counter(connection: sa.Connection, name: str) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -13,7 +13,20 @@ from app.results.datasets import Description
 from app.results.jobs import UNFINISHED
 from app.storage.database import Database, Page, SqlRow, by_id, new_id
 from app.storage.files import Store
-from app.storage.schema import datasets, jobs, models
+from app.storage.schema import datasets, job_parts, jobs, models
+from app.tables.options import ReadOptions
+
+
+class StoredFile(NamedTuple):
+    """What a worker needs to read a dataset."""
+
+    id: str
+    filename: str
+    options: ReadOptions
+
+
+def stored_file(dataset: SqlRow) -> StoredFile:
+    return StoredFile(dataset["id"], dataset["filename"], ReadOptions.parse(dataset["options"]))
 
 
 @dataclass
@@ -51,8 +64,7 @@ class Datasets:
             return by_id(connection, datasets, id)
 
     def page(self, limit: int, cursor: str | None) -> Page:
-        short = (column for column in datasets.c if column.name != "description")
-        return self.database.page(sa.select(*short), limit, cursor)
+        return self.database.page(sa.select(*_SHORT), limit, cursor)
 
     def delete(self, id: str) -> None:
         """Only the row, so that a slow store can't hold it up."""
@@ -63,20 +75,32 @@ class Datasets:
                 raise Conflict("dataset_in_use", detail)
             connection.execute(datasets.delete().where(datasets.c.id == id))
 
-    def release(self, id: str | None) -> None:
-        """Delete a dataset that /train made, if no model or job needs it. Else the sweep will."""
-        unused = datasets.delete().where(datasets.c.id == id, UNUSED)
-        with suppress(Unavailable):
+    def of_job(self, job_id: str) -> list[SqlRow | None]:
+        """The parts of its table, in order. None stands for one that was deleted."""
+        joined = job_parts.outerjoin(datasets, datasets.c.id == job_parts.c.dataset_id)
+        query = sa.select(*_SHORT).select_from(joined).where(job_parts.c.job_id == job_id)
+        with self.database.read() as connection:
+            rows = connection.execute(query.order_by(job_parts.c.place)).mappings()
+            return [row if row["id"] else None for row in rows]
+
+    def release(self, job_id: str) -> None:
+        """Delete those of its parts that no model or job needs, unless /datasets made them."""
+        own = sa.select(job_parts.c.dataset_id).filter_by(job_id=job_id)
+        unused = datasets.delete().where(datasets.c.id.in_(own), UNUSED)
+        with suppress(Unavailable):  # then the sweep will
             with self.database.write() as connection:
-                gone = connection.execute(unused).rowcount
-            if id and gone:
+                gone = connection.scalars(unused.returning(datasets.c.id)).all()
+            for id in gone:
                 self.store.delete("datasets", id)
 
 
+_SHORT = [column for column in datasets.c if column.name != "description"]
+_IS_PART = job_parts.c.dataset_id == datasets.c.id
+_OF_UNFINISHED_JOB = job_parts.c.job_id == jobs.c.id, jobs.c.status.in_(UNFINISHED)
 UNUSED = sa.and_(
     datasets.c.temporary,
-    ~sa.exists().where(models.c.dataset_id == datasets.c.id),
-    ~sa.exists().where(jobs.c.dataset_id == datasets.c.id, jobs.c.status.in_(UNFINISHED)),
+    ~sa.exists().where(_IS_PART, job_parts.c.job_id == models.c.job_id),
+    ~sa.exists().where(_IS_PART, *_OF_UNFINISHED_JOB),
 )
 
 
@@ -86,6 +110,6 @@ def set_description(connection: sa.Connection, id: str, description: Description
 
 
 def _unfinished_job(connection: sa.Connection, id: str) -> str | None:
-    query = sa.select(jobs.c.id).where(jobs.c.dataset_id == id, jobs.c.status.in_(UNFINISHED))
+    query = sa.select(jobs.c.id).where(job_parts.c.dataset_id == id, *_OF_UNFINISHED_JOB)
     job: str | None = connection.scalar(query)
     return job

@@ -3,6 +3,7 @@
 queued -> running -> succeeded | failed | cancelled, and running -> queued when an attempt is lost.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -14,7 +15,7 @@ from app.results.jobs import UNFINISHED, JobResult, Problem, Status, as_problem
 from app.storage.database import Database, Page, SqlRow, by_id, new_id
 from app.storage.datasets import Datasets, set_description
 from app.storage.models import SavedModel, add_version
-from app.storage.schema import datasets, jobs
+from app.storage.schema import datasets, job_parts, jobs
 
 MOST_ATTEMPTS = 3
 
@@ -37,24 +38,28 @@ class Jobs:
         self,
         name: str,
         spec: dict[str, Any],
-        dataset: str | dict[str, Any],
+        parts: Sequence[str | dict[str, Any]],
         retry: Retry | None = None,
+        base: dict[str, Any] | None = None,
     ) -> SqlRow:
-        """Queue a job on a stored dataset, or on the row of a new one."""
-        id = new_id()
+        """Queue a job. Each part is a stored dataset's id, or the row of a new one."""
+        id, ids = new_id(), [part["id"] if isinstance(part, dict) else part for part in parts]
         with self.database.write() as connection:
             if earlier := _earlier(connection, retry):
                 return earlier
             self._check_room(connection)
-            if isinstance(dataset, dict):
-                connection.execute(datasets.insert().values(**dataset, temporary=True))
-            dataset_id = dataset["id"] if isinstance(dataset, dict) else dataset
-            by_id(connection, datasets, dataset_id)
-            row = {"id": id, "name": name, "spec": spec, "dataset_id": dataset_id}
+            for part in parts:
+                if isinstance(part, dict):
+                    connection.execute(datasets.insert().values(**part, temporary=True))
+                else:
+                    by_id(connection, datasets, part)
+            row = {"id": id, "name": name, "spec": spec, "dataset_id": ids[-1], "base": base}
             row |= {"status": Status.QUEUED, **(retry._asdict() if retry else {})}
             connection.execute(
                 jobs.insert().values(**row, progress=0, attempts=0, created_at=self.database.now)
             )
+            places = [{"job_id": id, "place": i, "dataset_id": x} for i, x in enumerate(ids)]
+            connection.execute(job_parts.insert(), places)
             return by_id(connection, jobs, id)
 
     def earlier(self, retry: Retry | None) -> SqlRow | None:
@@ -127,7 +132,7 @@ class Jobs:
         with self.database.write() as connection:
             return bool(connection.execute(change.where(_held(job))).rowcount)
 
-    def succeed(self, job: SqlRow, saved: SavedModel, description: Description) -> None:
+    def succeed(self, job: SqlRow, saved: SavedModel, description: Description | None) -> None:
         with self.database.write() as connection:
             ending = self._ending(Status.SUCCEEDED, progress=1).where(_held(job))
             if not connection.execute(ending).rowcount:
@@ -138,13 +143,14 @@ class Jobs:
             card = saved.card
             result = JobResult(model=ref, summary=card["summary"], findings=card["findings"])
             connection.execute(jobs.update().where(jobs.c.id == job["id"]).values(result=result))
-            set_description(connection, job["dataset_id"], description)
+            if description:
+                set_description(connection, job["dataset_id"], description)
 
     def fail(self, job: SqlRow, error: Problem, *conditions: Any) -> None:
         with self.database.write() as connection:
             ending = self._ending(Status.FAILED, error=error)
             connection.execute(ending.where(_held(job), *conditions))
-        self.datasets.release(job["dataset_id"])
+        self.datasets.release(job["id"])
 
     def retry(self, job: SqlRow, cause: FitserveError, *conditions: Any) -> None:
         """Queue a job whose attempt was lost, or fail it with the cause if that was the last."""

@@ -15,9 +15,10 @@ from app.results.reports import Report
 from app.storage.database import Database, Page, SqlRow, count_up, counter, new_id
 from app.storage.datasets import Datasets
 from app.storage.files import Store, damaged
-from app.storage.schema import aliases, models
+from app.storage.schema import aliases, counts, forgotten, models
+from app.storage.traffic import TrafficLog
 
-_CHANGES = "catalogue"
+CHANGES = "catalogue"
 _REF = re.compile(r"([\w.-]{1,64})(?::(?:(\d{1,9})|([A-Za-z][\w-]{0,63})))?", re.ASCII)
 
 
@@ -46,7 +47,7 @@ class Models:
 
     def get(self, ref: str) -> SqlRow:
         with self.database.read() as connection:
-            return _resolve(connection, ref)
+            return resolve(connection, ref)
 
     def page(self, name: str | None, limit: int, cursor: str | None) -> Page:
         query = models.select()
@@ -62,7 +63,7 @@ class Models:
     def changes(self) -> int:
         """A number that grows whenever some ref may have changed its meaning."""
         with self.database.read() as connection:
-            return counter(connection, _CHANGES)
+            return counter(connection, CHANGES)
 
     def artifact(self, record: SqlRow) -> bytes:
         with self._unless_deleted(record):
@@ -93,11 +94,11 @@ class Models:
             model_sha256 = self.store.save("models", token, model)
             saved = SavedModel(token, model_sha256, record["report_sha256"], card)
             with self.database.write() as connection:
-                _resolve(connection, ref_of(record))  # or else its dataset may have gone too
+                resolve(connection, ref_of(record))  # or else its dataset may have gone too
                 origin = {key: record[key] for key in ("job_id", "dataset_id")}
                 origin["created_at"] = self.database.now
                 ref = add_version(connection, record["name"], saved, **origin)
-                return _resolve(connection, ref)
+                return resolve(connection, ref)
         except Exception as error:
             if getattr(error, "code", None) != "database_unavailable":  # it may yet be committed
                 self.discard_files(token)
@@ -108,26 +109,10 @@ class Models:
         with self.database.read() as connection:
             return _aliases(connection, records)
 
-    def set_alias(self, name: str, alias: str, version: int) -> int | None:
-        """Returns the version that it pointed at before."""
-        with self.database.write() as connection:
-            _resolve(connection, f"{name}:{version}")
-            previous: int | None = connection.scalar(_target(name, alias))
-            connection.execute(aliases.delete().filter_by(name=name, alias=alias))
-            connection.execute(aliases.insert().values(name=name, alias=alias, version=version))
-            count_up(connection, _CHANGES)
-        return previous
-
-    def remove_alias(self, name: str, alias: str) -> None:
-        with self.database.write() as connection:
-            _resolve(connection, f"{name}:{alias}")
-            connection.execute(aliases.delete().filter_by(name=name, alias=alias))
-            count_up(connection, _CHANGES)
-
     def delete(self, ref: str) -> SqlRow:
-        """Only the row, so that a slow store can't hold it up. `release` takes the files."""
+        """Only the row, so that a slow store can't hold it up. `release` takes the rest."""
         with self.database.write() as connection:
-            record = _resolve(connection, ref)
+            record = resolve(connection, ref)
             if not ref.partition(":")[2].isdigit():
                 detail = f"Name the exact version to delete, such as {quoted(ref_of(record))}."
                 raise Invalid("version_required", detail)
@@ -135,13 +120,16 @@ class Models:
                 detail = f"{ref_of(record)} has the alias {listed(names)}."
                 raise Conflict("model_in_use", f"{detail} Move or delete that first.")
             connection.execute(models.delete().where(models.c.number == record["number"]))
-            count_up(connection, _CHANGES)
+            connection.execute(counts.delete().filter_by(model=ref_of(record)))
+            connection.execute(forgotten.insert().values(model=ref_of(record)))
+            count_up(connection, CHANGES)
         return record
 
     def release(self, record: SqlRow) -> None:
         with suppress(Unavailable):  # it is deleted all the same, and the sweep takes the files
             self.discard_files(record["token"])
-            self.datasets.release(record["dataset_id"])
+            self.datasets.release(record["job_id"])
+            TrafficLog(self.database).forget_deleted()
 
     def discard_files(self, token: str) -> None:
         """Delete an attempt's files, unless a model's row names them."""
@@ -156,7 +144,7 @@ class Models:
 def add_version(connection: sa.Connection, name: str, saved: SavedModel, **row: Any) -> str:
     version = count_up(connection, f"model:{name}")
     connection.execute(models.insert().values(name=name, version=version, **saved._asdict(), **row))
-    count_up(connection, _CHANGES)
+    count_up(connection, CHANGES)
     return f"{name}:{version}"
 
 
@@ -172,7 +160,7 @@ def _aliases(connection: sa.Connection, records: list[SqlRow]) -> dict[str, list
     return by_ref
 
 
-def _resolve(connection: sa.Connection, ref: str) -> SqlRow:
+def resolve(connection: sa.Connection, ref: str) -> SqlRow:
     if match := _REF.fullmatch(ref):
         name, version, alias = match.groups()
         query = models.select().where(models.c.name == name)

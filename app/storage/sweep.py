@@ -10,7 +10,7 @@ from app.results.jobs import UNFINISHED, Status
 from app.storage.database import Database
 from app.storage.datasets import UNUSED
 from app.storage.files import Folder, Store
-from app.storage.schema import datasets, jobs, models
+from app.storage.schema import datasets, job_parts, jobs, models
 
 log = logging.getLogger(__name__)
 _FOLDERS: tuple[Folder, ...] = ("datasets", "models", "reports", "progress")
@@ -47,6 +47,8 @@ def sweep(database: Database, store: Store, grace_seconds: float) -> None:
                 ~sa.exists().where(models.c.job_id == jobs.c.id),
             )
         )
+        is_orphan = ~sa.exists().where(jobs.c.id == job_parts.c.job_id)
+        connection.execute(job_parts.delete().where(is_orphan))
         running = sa.select(jobs.c.token).where(jobs.c.status == Status.RUNNING)
         names = running.union(sa.select(models.c.token), sa.select(datasets.c.id))
         named = set(connection.scalars(names))

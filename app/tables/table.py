@@ -1,34 +1,38 @@
 """A whole file as typed columns."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self, TypeVar
 
 from app.errors import Finding, Invalid, finding, quoted, suggestion
-from app.model.arrays import Ints
 from app.model.fields import CategoryField, DateField, DurationField, NumberField, cell_text
 from app.model.names import match_names
 from app.model.values import shown
 from app.results.datasets import DatasetColumn, Description
 from app.settings import Limits
+from app.tables.columns.cells import NumberCells, TextCells
 from app.tables.columns.column import Column
 from app.tables.columns.gathering import gather
 from app.tables.columns.inference import Inference
 from app.tables.formats.opening import open_source
 from app.tables.options import ColumnType, ReadOptions
-from app.tables.source import Detected
+from app.tables.places import Places
+from app.tables.source import Detected, Source
 
+T = TypeVar("T")
 _PREVIEW_ROWS = 20
 
 
 @dataclass
 class Table:
     columns: dict[str, Column]
-    lines: Ints
+    places: Places
     detected: Detected
     findings: list[Finding]
 
     def __len__(self) -> int:
-        return len(self.lines)
+        return len(self.places)
 
     def column(self, name: str, field: str) -> Column:
         """The column that the request's `field` names."""
@@ -66,21 +70,74 @@ def declared_types(options: ReadOptions, names: list[str]) -> dict[str, ColumnTy
     return {find_name(name, names, "column_types"): kind for name, kind in types}
 
 
-def read_table(path: Path, options: ReadOptions, limits: Limits) -> Table:
-    with open_source(path, options, limits) as source:
-        declared = declared_types(options, source.names)
-        never_numbers = {name for name, kind in declared.items() if kind != "number"}
-        never_numbers |= source.categorical - declared.keys()
-        cells, lines, findings = gather(source, never_numbers, options.decimal != ",")
-    inference = Inference(options, source.detected.get("delimiter"), lines, source.unit)
-    columns = inference.columns(cells, declared, never_numbers)
-    for column in (columns[source.names[place]] for place in source.durations):
+@dataclass(frozen=True)
+class RawTable:
+    """Cells as they came, with what their file's reader knew."""
+
+    cells: dict[str, NumberCells | TextCells]
+    places: Places
+    options: ReadOptions
+    detected: Detected
+    findings: list[Finding]
+    declared: dict[str, ColumnType]
+    never_numbers: frozenset[str]
+    durations: frozenset[str]
+    unreadable: dict[str, Invalid]
+
+    @property
+    def with_points(self) -> set[str]:
+        """The columns that are kept as numbers, though their text may have had idle zeros."""
+        return {k for k, x in self.cells.items() if isinstance(x, NumberCells) and x.has_points}
+
+    def renamed(self, names: dict[str, str]) -> Self:
+        def keyed(by_name: dict[str, T]) -> dict[str, T]:
+            return {names.get(name, name): value for name, value in by_name.items()}
+
+        return replace(
+            self,
+            cells=keyed(self.cells),
+            declared=keyed(self.declared),
+            unreadable=keyed(self.unreadable),
+            never_numbers=frozenset(names.get(name, name) for name in self.never_numbers),
+            durations=frozenset(names.get(name, name) for name in self.durations),
+        )
+
+
+def gathered(source: Source, options: ReadOptions, as_text: Iterable[str] = ()) -> RawTable:
+    """`as_text` are columns whose spellings are to be kept, even if they are all numbers."""
+    declared = declared_types(options, source.names)
+    never_numbers = {name for name, kind in declared.items() if kind != "number"}
+    never_numbers |= source.categorical - declared.keys()
+    spelled = never_numbers | set(match_names(as_text, source.names).values())
+    cells, lines, findings = gather(source, spelled, options.decimal != ",")
+    return RawTable(
+        cells=cells,
+        places=Places(lines, (source.unit,)),
+        options=options,
+        detected=source.detected,
+        findings=source.findings + findings,
+        declared=declared,
+        never_numbers=frozenset(never_numbers),
+        durations=frozenset(source.names[place] for place in source.durations),
+        unreadable=source.unreadable,
+    )
+
+
+def typed(raw: RawTable) -> Table:
+    inference = Inference(raw.options, raw.detected.get("delimiter"), raw.places)
+    columns = inference.columns(raw.cells, raw.declared, raw.never_numbers)
+    for column in (columns[name] for name in raw.durations):
         if column.type == "number" and not column.is_declared:
             field = DurationField(name=column.name, na_values=column.field.na_values)
             columns[column.name] = Column(field, column.cells, problem=column.problem)
-    for name, problem in source.unreadable.items():
+    for name, problem in raw.unreadable.items():
         columns[name].problem = problem
-    return Table(columns, lines, source.detected, source.findings + findings)
+    return Table(columns, raw.places, raw.detected, raw.findings)
+
+
+def read_table(path: Path, options: ReadOptions, limits: Limits) -> Table:
+    with open_source(path, options, limits) as source:
+        return typed(gathered(source, options))
 
 
 def _describe(column: Column) -> DatasetColumn:

@@ -42,7 +42,7 @@ def checked_amount(table: Table, column: Column, rows: Ints, role: Role) -> Colu
         raise Invalid(
             f"invalid_{role}",
             f"The {role} {quoted(column.name)} needs a number {field.required} in every row, but "
-            f"is {'missing' if np.isnan(value) else f'{value:g}'} on line {table.lines[bad[0]]} "
+            f"is {'missing' if np.isnan(value) else f'{value:g}'} on {table.places.of(bad[0])} "
             f"({counted(len(bad), 'such row')} in all). Mend or remove them.",
         )
     if not checked.values[rows].any():

@@ -24,7 +24,8 @@ def calibrated_errors(model: Model, data: TrainingSet, judged: OutOfFold) -> Err
     floor = 0.0 if data.target.min() >= 0 else -np.inf
     data = data.take(judged.rows[some])
     outputs = model.linked(judged.scores[some], data.matrix)
-    misses = data.target - outputs[:, 0]
+    by_family = Errors(np.empty(0), floor, model.family.power or 0)
+    misses = (data.target - outputs[:, 0]) / by_family.sizes(data.matrix, outputs)[:, 0]
     errors = Errors(misses, floor)
     sizes: Floats = np.ones(len(misses))
     if len(misses) >= _FEWEST_ROWS_TO_VARY and misses.any():
@@ -33,7 +34,7 @@ def calibrated_errors(model: Model, data: TrainingSet, judged: OutOfFold) -> Err
     if (weights := data.given_weights) is not None:
         shares = (np.arange(len(ratios)) + 0.5) / len(ratios)
         ratios = np.quantile(misses / sizes, shares, method="inverted_cdf", weights=weights)
-    return replace(errors, ratios=ratios)
+    return replace(errors, ratios=ratios, power=by_family.power)
 
 
 def _with_sizes(errors: Errors, data: TrainingSet, outputs: Floats) -> tuple[Errors, Floats]:

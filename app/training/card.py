@@ -34,6 +34,7 @@ def describe(plan: Plan, fitted: FittedModel, summary: Summary, findings: list[F
         layers=layers,
         parameters=sum(layer["parameters"] for layer in layers) or fitted.model.scorer.size,
         example_row=_example_row(fitted.model),
+        has_reference=True,
         summary=summary,
         findings=findings,
     )

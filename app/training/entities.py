@@ -25,7 +25,7 @@ def entity_findings(
         return
     columns, least = {column.name: column for column in plan.features}, clear_fall(plan) / 2
     falls = diagnosis["permutation_importance"]["columns"]
-    leant_on = [columns[each["column"]] for each in falls if each["mean"] >= least]
+    leant_on = [columns[each["column"]] for each in falls if each["mean"] >= least / 2]
     for key in [x for x in leant_on if x.name != plan.group_name and _is_key(x)][:_MOST_CHECKED]:
         rows = np.concatenate([plan.split.train, plan.split.test])
         values, groups = np.unique(key.groups[rows], return_inverse=True)
@@ -43,7 +43,11 @@ def entity_findings(
 
 
 def _is_key(column: Column) -> bool:
-    if column.type not in ("category", "code") and not named_as_key(column.name):
+    """By its type or name; or a whole number whose rows stand together, as a panel's do."""
+    values = column.values
+    is_plain = column.type in ("category", "code") or named_as_key(column.name)
+    if not is_plain and (column.type != "number" or (values % 1 != 0).any()):
         return False
-    values = len(np.unique(column.values))
-    return FEWEST_ENTITIES <= values <= len(column.values) / 2
+    count = len(np.unique(values))
+    stand_together = int(np.count_nonzero(values[1:] != values[:-1])) < count
+    return (is_plain or stand_together) and FEWEST_ENTITIES <= count <= len(values) / 2

@@ -7,6 +7,7 @@ import numpy as np
 
 from app.errors import Invalid, quoted
 from app.evaluation.metrics import Scored
+from app.evaluation.uncertainty import periods
 from app.features.fitting import encode, fit_encoder
 from app.learners.base import Learner, OutOfFold, Shape, Solution, TrainingSet
 from app.learners.solvers.folds import out_of_fold
@@ -25,7 +26,6 @@ _NEVER = -1e6
 _MARGIN = 0.25
 """How far past the training targets a bounded prediction may lie, as a share of their range."""
 _MORE_LEVELS = 2000
-_PERIODS = 16
 _MOST_UNPENALISED_WORDS = 500
 _BYTES_FOR_A_WORD = 48
 """Its value and column, in the matrix and in a solver's blocks, and what products need."""
@@ -204,13 +204,7 @@ def _related(plan: Plan, rows: Ints) -> Ints | None:
     """Rows whose errors go together, which an interval must count as one: groups, or periods."""
     if plan.groups is not None:
         return plan.groups[rows]
-    if plan.times is None:
-        return None
-    periods = np.empty(len(rows), np.intp)
-    periods[np.argsort(plan.times[rows], kind="stable")] = (
-        np.arange(len(rows)) * _PERIODS // len(rows)
-    )
-    return periods
+    return None if plan.times is None else periods(plan.times[rows])
 
 
 def _class_weights(plan: Plan, learner: Learner, counts: Truth) -> Floats | None:

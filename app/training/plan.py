@@ -18,9 +18,11 @@ from app.model.names import match_names
 from app.model.signature import Signature
 from app.settings import MB, Limits
 from app.tables.columns.column import Column
+from app.tables.places import Places
 from app.tables.table import Table
 from app.training.amounts import checked_amount, named_amount
 from app.training.default_split import time_order
+from app.training.kept_split import Earlier, keeping_held_out
 from app.training.previous import Previous
 from app.training.spec import TrainSpec
 from app.training.splits import Split, split_rows
@@ -41,7 +43,7 @@ class Plan:
     times: Floats | None
     weights: Floats | None
     threshold: float | None
-    lines: Ints
+    places: Places
     unused: list[Truth]
     """The values of the columns that tell rows apart, but are no features."""
     dropped: int
@@ -50,6 +52,16 @@ class Plan:
     @property
     def group_name(self) -> str | None:
         return self.signature.group.name if self.signature.group else None
+
+    @property
+    def learned_rows(self) -> Ints:
+        """Those of the served model."""
+        split = self.split
+        return (
+            np.concatenate([split.train, split.test, split.unused])
+            if self.spec.refit
+            else split.train
+        )
 
     @property
     def exposures(self) -> Floats | None:
@@ -91,15 +103,26 @@ class Plan:
         return learner
 
 
-def make_plan(table: Table, spec: TrainSpec, limits: Limits, previous: Previous) -> Plan:
-    plan = _make_plan(table, spec, limits, previous, takes_prose=True)
+def make_plan(
+    table: Table,
+    spec: TrainSpec,
+    limits: Limits,
+    previous: Previous,
+    earlier: Earlier | None = None,
+) -> Plan:
+    plan = _make_plan(table, spec, limits, previous, earlier, takes_prose=True)
     if plan.signature.texts and not all(plan.learner(**trial).penalised for trial in spec.grid):
-        return _make_plan(table, spec, limits, previous, takes_prose=False)
+        return _make_plan(table, spec, limits, previous, earlier, takes_prose=False)
     return plan
 
 
 def _make_plan(
-    table: Table, spec: TrainSpec, limits: Limits, previous: Previous, takes_prose: bool
+    table: Table,
+    spec: TrainSpec,
+    limits: Limits,
+    previous: Previous,
+    earlier: Earlier | None,
+    takes_prose: bool,
 ) -> Plan:
     column = table.column(spec.target, "target")
     exclude = [table.column(name, "exclude") for name in spec.exclude]
@@ -152,6 +175,8 @@ def _make_plan(
         split, times = by_order
     else:
         split = split_rows(rows, target, groups, times, spec)
+    if earlier:
+        split = keeping_held_out(split, earlier, features, target, groups, times, spec)
     threshold = spec.threshold
     if threshold is None:
         usual = None if target.positive is None else 0.5
@@ -180,9 +205,9 @@ def _make_plan(
         times=times,
         weights=weight.values if weight else None,
         threshold=threshold,
-        lines=table.lines,
+        places=table.places,
         unused=[each.cells.identities for each in unused],
-        dropped=len(table) - len(rows),
+        dropped=len(table) - len(split.train) - len(split.test),
         findings=findings + split.findings,
     )
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from app.evaluation.coefficients import coefficient_table
 from app.evaluation.metrics import COVERAGE_LEVEL, Scored
-from app.evaluation.seen import COARSE, as_numbers, chance_of_a_match, fingerprints
+from app.evaluation.seen import COARSE, chance_of_a_match, fingerprints
 from app.evaluation.worst_rows import outlying_rows, worst_rows
 from app.learners.solvers.folds import sample_of
 from app.model.arrays import Ints
@@ -28,12 +28,14 @@ from app.training.fitting import (
     in_reading_order,
     score_rows,
 )
+from app.training.kept_split import identities, record_held_out
 from app.training.leaks import leak_findings
 from app.training.plan import Plan
 from app.training.progress import Progress
+from app.training.reference import make_reference
 from app.training.search import Winner, find_winner
 from app.training.standard_errors import Statistics, statistics_of
-from app.training.trust import score_findings
+from app.training.trust import narrow_intervals, score_findings
 
 _MOST_COSTLY_ROWS = 10_000
 _ROWS_FOR_A_WEIGHT = 10
@@ -70,7 +72,7 @@ def train(plan: Plan, progress: Progress) -> TrainingResult:
     scored_fit = served = _finished(fitted)
     if spec.refit and test:
         progress.enter("refitting", 0.95, 1)
-        everything = np.sort(np.concatenate([split.train, split.test]))
+        everything = np.sort(plan.learned_rows)
         refitted = fit_rows(plan, fitted.learner if spec.compares else learner, everything)
         served = _finished(replace(refitted, model_type=fitted.model_type))
     diagnostics = diagnose(fitted, training, held_out, spec.random_state)
@@ -84,9 +86,9 @@ def train(plan: Plan, progress: Progress) -> TrainingResult:
         *score_findings(plan, fitted, training.scored, test, judged),
         *plan.findings,
     ]
-    lines, is_number = plan.lines[held_out.indexes], plan.target.classes is None
+    places, is_number = plan.places.take(held_out.indexes), plan.target.classes is None
     if is_number:
-        findings += outlying_rows(held_out.scored, lines, plan.target.name)
+        findings += outlying_rows(held_out.scored, places, plan.target.name)
     card = describe(plan, served.fitted, held_out.scored.summary(plan.threshold), findings)
     context = Context(
         task=card["task"], evaluated_on=card["evaluated_on"], split=card["split"], rows=card["rows"]
@@ -108,12 +110,13 @@ def train(plan: Plan, progress: Progress) -> TrainingResult:
     if tuning and not test:
         report["out_of_fold"] = tuning.truth, tuning.outputs
     if is_number:
-        context["worst_rows"] = worst_rows(held_out.scored, lines)
+        context["worst_rows"] = worst_rows(held_out.scored, places)
     if served is not scored_fit:
         context["refit"] = True
     if test and scored_fit.model.has_intervals:
         bounds = scored_fit.model.intervals(test.matrix, test.scored.outputs, COVERAGE_LEVEL)
-        context["interval_coverage"] = test.scored.coverage(bounds)
+        context["interval_coverage"] = coverage = test.scored.coverage(bounds)
+        card["findings"] += narrow_intervals(coverage, test.scored, plan.target.name)
     if fitted.solution.candidates:
         card["candidates"] = fitted.solution.candidates
     if winner:
@@ -125,13 +128,18 @@ def train(plan: Plan, progress: Progress) -> TrainingResult:
         report["tuning"] = _tuning(tuning, training.scored, positive)
     if served.model.scorer.is_linear:
         _add_coefficients(report, served)
-    return TrainingResult(served.model, card, report)
+    # The latest rows' scores would differ from those of the rows that the columns are counted on.
+    usual = training.scored if plan.times is not None else judged
+    reference = make_reference(plan, served.model, usual, diagnostics)
+    return TrainingResult(replace(served.model, reference=reference), card, report)
 
 
 def _add_seen(report: Report, plan: Plan) -> None:
-    rows = np.concatenate([plan.split.train, *([plan.split.test] if plan.spec.refit else [])])
-    columns = [*(as_numbers(column.values) for column in plan.features), plan.target.values]
-    report["seen"] = known = np.sort(fingerprints(columns)[rows])
+    rows = plan.learned_rows
+    columns = identities(plan.features, plan.target)
+    prints = fingerprints(columns)
+    report["seen"] = known = np.sort(prints[rows])
+    report["held_out"] = record_held_out(plan.split, prints)
     report["is_coarse"] = chance_of_a_match(columns, rows, known) >= COARSE
 
 

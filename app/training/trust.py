@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from app.errors import Finding, counted, finding, quoted
-from app.evaluation.metrics import Scored, ScoreName
+from app.evaluation.metrics import COVERAGE_LEVEL, Scored, ScoreName
 from app.evaluation.seen import chance_of_a_match, fingerprints, matches
 from app.evaluation.uncertainty import Z, mean_error
 from app.learners.solvers.folds import sample_rows
@@ -16,6 +16,7 @@ from app.training.fitting import FittedModel, ScoredRows
 from app.training.plan import Plan
 
 _USEFUL_AUC, _USEFUL_GAIN = 0.7, 0.2
+_NO_MATTER = 0.05
 _FEW_ROWS, _FEW_OF_A_CLASS = 50, 10
 
 
@@ -41,6 +42,17 @@ def score_findings(
     # A fall on the latest rows says that times change.
     if judged is not train and not fitted.learner.is_flexible and plan.times is None:
         yield from _overfit(target, train, judged)
+
+
+def narrow_intervals(coverage: float, test: Scored, target: str) -> Iterator[Finding]:
+    chance = 3 * (COVERAGE_LEVEL * (1 - COVERAGE_LEVEL) / len(test.truth)) ** 0.5
+    if coverage < COVERAGE_LEVEL - max(chance, _NO_MATTER):
+        yield finding(
+            "narrow_intervals",
+            f"The {COVERAGE_LEVEL:.0%} prediction intervals hold only {coverage:.0%} of the "
+            "held-out rows, which differ from the training rows. Ask for a higher level.",
+            [target],
+        )
 
 
 def _against_guessing(target: str, judged: Scored) -> Iterator[Finding]:

@@ -42,7 +42,7 @@ def storage(tmp_path, database_url):
 def queue(storage, name="m"):
     (staged := storage.datasets.staging_path()).write_text("a,b")
     with storage.datasets.receiving(staged, "t.csv", {}) as dataset:
-        return storage.jobs.add(name, {"target": "b"}, dataset)
+        return storage.jobs.add(name, {"target": "b"}, [dataset])
 
 
 def finish(storage, job):

@@ -6,9 +6,11 @@ from fastapi import APIRouter, Path, Request
 from pydantic import Field
 
 from app.api.bodies import json_body, read_json
+from app.api.routes import Cursor, Limit
 from app.api.services import AppServices
 from app.inputs import Options
-from app.results.base import Result
+from app.results.base import Listing, Result
+from app.results.life import AliasMove
 
 router = APIRouter(tags=["Models"])
 ModelName = Annotated[
@@ -19,6 +21,8 @@ AliasName = Annotated[str, Path(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,63}$", exampl
 
 class AliasRequest(Options):
     version: int = Field(ge=1, lt=10**9)
+    force: bool = False
+    """Move it even if the version needs other columns, or answers with other classes."""
 
 
 class Alias(Result):
@@ -34,12 +38,36 @@ async def set_alias(
     name: ModelName, alias: AliasName, request: Request, services: AppServices
 ) -> Alias:
     """Point an alias at a version. No request fails while it moves."""
-    version = (await read_json(request, AliasRequest)).version
-    await services.predictor(model := f"{name}:{version}")  # a damaged model must not be released
-    previous = await services.change(services.storage.models.set_alias, name, alias, version)
-    return Alias(ref=f"{name}:{alias}", model=model, version=version, previous=previous)
+    asked = await read_json(request, AliasRequest)
+    model = f"{name}:{asked.version}"
+    await services.predictor(model)  # a damaged model must not be released
+    move = services.storage.aliases.move
+    previous = await services.change(move, name, alias, asked.version, asked.force)
+    return Alias(ref=f"{name}:{alias}", model=model, version=asked.version, previous=previous)
 
 
 @router.delete("/models/{name}/aliases/{alias}", status_code=204)
 async def delete_alias(name: ModelName, alias: AliasName, services: AppServices) -> None:
-    await services.change(services.storage.models.remove_alias, name, alias)
+    await services.change(services.storage.aliases.remove, name, alias)
+
+
+@router.get("/models/{name}/aliases/{alias}/history")
+def get_alias_history(
+    name: ModelName,
+    alias: AliasName,
+    services: AppServices,
+    limit: Limit = 50,
+    cursor: Cursor = None,
+) -> Listing[AliasMove]:
+    """Each move, newest first."""
+    page = services.storage.aliases.history(name, alias, limit, cursor)
+    moves = [
+        AliasMove(
+            version=x["version"],
+            previous=x["previous"],
+            forced=x["forced"],
+            created_at=x["created_at"],
+        )
+        for x in page.items
+    ]
+    return Listing(items=moves, next=page.next)

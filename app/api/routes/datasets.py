@@ -8,10 +8,12 @@ from app.api.routes import Cursor, Limit
 from app.api.services import AppServices, Services
 from app.api.uploads import Upload
 from app.jobs import tasks
+from app.jobs.data import Data
 from app.results.base import Listing
 from app.results.datasets import Dataset, DatasetEntry, Description
 from app.serving.cost import work_of_unread
 from app.storage.database import SqlRow
+from app.storage.datasets import stored_file
 from app.tables.options import ReadOptions
 
 router = APIRouter(tags=["Datasets"])
@@ -72,8 +74,7 @@ def _add(
 
 
 async def _describe(services: Services, dataset: SqlRow) -> Description:
-    options = ReadOptions.parse(dataset["options"])
-    data = tasks.Data(services.storage.store, dataset["id"], options, services.settings.limits)
+    data = Data(services.storage.store, (stored_file(dataset),), services.settings.limits)
     try:
         return await services.workers.run(work_of_unread(dataset["bytes"]), tasks.describe, data)
     except Exception:  # a 404, if its file went because it did

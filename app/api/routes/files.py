@@ -15,6 +15,7 @@ from app.api.bodies import form_body, read_form
 from app.api.routes.models import Ref
 from app.api.services import AppServices, Services
 from app.api.spool import FileReply, own_folder
+from app.errors import counted, finding
 from app.inputs import T, Threshold
 from app.model.intervals import WIDEST_LEVEL
 from app.results.metrics import Metrics
@@ -52,6 +53,8 @@ class PredictFileForm(_FileForm):
     """Add `baseline` and each `contribution_<column>`."""
     interval: float | None = Field(None, gt=0, le=WIDEST_LEVEL)
     """Add `interval_low` and `interval_high` at this level, such as 0.9. For a number."""
+    id_column: str | None = None
+    """The answers are kept by its values, to be matched with outcomes."""
 
 
 @router.post(
@@ -66,17 +69,20 @@ async def predict_file(request: Request, services: AppServices) -> Response:
 
     The header `Fitserve-Model` names the version, and `Fitserve-Findings` counts unscored rows.
     """
-    async with _in_own_folder(request, PredictFileForm) as (path, form):
+    async with in_own_folder(request, PredictFileForm) as (path, form):
         predictor = await services.predictor(form.model)
         wants_parquet = "parquet" in request.headers.get("accept", "")
         kind = form.format or ("parquet" if wants_parquet else "csv")
         # The whole reply is written first, so that a bad row can never cut it short.
-        asked = _scoring(services, predictor, path, form)
+        asked = scoring_of(services, predictor, path, form)
         output = path.with_name(f"predictions.{kind}")
         wanted = tasks.Wanted(form.on_error == "skip", form.explain, form.interval)
         work = work_of_unread(path.stat().st_size, predictor.model, form.explain)
-        served = await services.workers.run(work, tasks.score_file, asked, output, wanted)
-        findings = services.counted(served)
+        call = tasks.score_file, asked, output, wanted, form.id_column
+        findings, traffic = await services.workers.run(work, *call)
+        if dropped := await services.record(traffic):
+            message = f"The database failed, so {counted(dropped, 'answer')} weren't kept."
+            findings.append(finding("dropped_answers", f"{message} Send the file again later."))
         notes = [{"code": each["code"], "message": each["message"][:200]} for each in findings]
         headers = {
             "Content-Type": _MEDIA_TYPES[kind] + "; charset=utf-8" * (kind == "csv"),
@@ -97,8 +103,8 @@ async def evaluate(ref: Ref, request: Request, services: AppServices) -> Respons
     """The metrics on a file of new labelled rows. Nothing is stored."""
     record = await threads.reading(services.storage.models.get, ref)
     predictor = await services.predictor(ref_of(record))
-    async with _in_own_folder(request, EvaluateForm) as (path, form):
-        asked = _scoring(services, predictor, path, form)
+    async with in_own_folder(request, EvaluateForm) as (path, form):
+        asked = scoring_of(services, predictor, path, form)
         call = tasks.evaluate, asked, form.max_points, form.include_seen
         work = work_of_unread(path.stat().st_size, predictor.model)
         content, _ = await services.on_version(record, rendered, *call, work=work)
@@ -106,13 +112,14 @@ async def evaluate(ref: Ref, request: Request, services: AppServices) -> Respons
 
 
 @asynccontextmanager
-async def _in_own_folder(request: Request, kind: type[T]) -> AsyncIterator[tuple[Path, T]]:
+async def in_own_folder(request: Request, kind: type[T]) -> AsyncIterator[tuple[Path, T]]:
     async with own_folder() as folder, read_form(request, kind, folder / "upload") as (file, form):
         yield file.path, form
 
 
-def _scoring(
-    services: Services, predictor: Predictor, path: Path, form: _FileForm
+def scoring_of(
+    services: Services, predictor: Predictor, path: Path, form: ReadOptions
 ) -> tasks.Scoring:
     options, limits = ReadOptions.parse(form.part(ReadOptions)), services.settings.limits
-    return tasks.Scoring(path, options, limits, predictor, predictor.threshold(form.threshold))
+    threshold = predictor.threshold(form.threshold if isinstance(form, _FileForm) else None)
+    return tasks.Scoring(path, options, limits, predictor, threshold)

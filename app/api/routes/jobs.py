@@ -28,7 +28,7 @@ from app.training.spec import TrainSpec
 
 router = APIRouter(tags=["Training"])
 _LONGEST_WAIT = 300
-_QUEUED: dict[int | str, dict[str, Any]] = {
+QUEUED: dict[int | str, dict[str, Any]] = {
     202: {"model": Job, "description": "The job is queued or running."}
 }
 RetryKey = Annotated[
@@ -54,7 +54,7 @@ class JobRequest(_Waiting):
     """From POST /datasets."""
 
 
-@router.post("/train", response_model=Job, responses=_QUEUED, openapi_extra=form_body(TrainForm))
+@router.post("/train", response_model=Job, responses=QUEUED, openapi_extra=form_body(TrainForm))
 async def train(
     request: Request, response: Response, services: AppServices, idempotency_key: RetryKey = None
 ) -> Job | Response:
@@ -64,17 +64,17 @@ async def train(
     staged = services.storage.datasets.staging_path()
     async with read_form(request, TrainForm, staged) as (upload, form):
         job = await threads.storing(_queue_upload, services, upload, form, idempotency_key)
-    return await _reply(job, form.wait, request, response, services)
+    return await reply_with_job(job, form.wait, request, response, services)
 
 
-@router.post("/jobs", response_model=Job, responses=_QUEUED, openapi_extra=json_body(JobRequest))
+@router.post("/jobs", response_model=Job, responses=QUEUED, openapi_extra=json_body(JobRequest))
 async def train_on_dataset(
     request: Request, response: Response, services: AppServices, idempotency_key: RetryKey = None
 ) -> Job | Response:
     """Train a model on a stored dataset."""
     asked = await read_json(request, JobRequest)
     job = await threads.writing(_queue, services, asked, idempotency_key)
-    return await _reply(job, asked.wait, request, response, services)
+    return await reply_with_job(job, asked.wait, request, response, services)
 
 
 @router.get("/jobs")
@@ -109,36 +109,35 @@ async def follow_job(id: str, services: AppServices) -> StreamingResponse:
 async def cancel_job(id: str, services: AppServices) -> Job:
     """Stop a queued or running job."""
     job = await threads.writing(services.storage.jobs.cancel, id)
-    await threads.tidy(services.storage.datasets.release, job["dataset_id"])
+    await threads.tidy(services.storage.datasets.release, job["id"])
     return job_reply(job)
 
 
 def _queue_upload(services: Services, upload: Upload, form: TrainForm, key: str | None) -> SqlRow:
     storage = services.storage
-    retry = _retry(key, form, upload)
+    retry = retry_of(key, form, upload)
     if retry and (job := storage.jobs.earlier(retry)):
         return job
-    with storage.datasets.receiving(*upload, form.part(ReadOptions)) as dataset:
-        name = form.name or _name_after(upload.filename)
-        job = storage.jobs.add(name, form.part(TrainSpec), dataset, retry)
-    if job["dataset_id"] != dataset["id"]:  # a twin of this request came first
-        storage.store.delete("datasets", dataset["id"])
-    return job
+    name, file = form.name or _name_after(upload.filename), (*upload, form.part(ReadOptions))
+    return storage.add_job(name, form.part(TrainSpec), [], file, retry)
 
 
 def _queue(services: Services, asked: JobRequest, key: str | None) -> SqlRow:
     storage = services.storage
-    retry = _retry(key, asked)
+    retry = retry_of(key, asked)
     if retry and (job := storage.jobs.earlier(retry)):
         return job
     name = asked.name or _name_after(storage.datasets.get(asked.dataset_id)["filename"])
-    return storage.jobs.add(name, asked.part(TrainSpec), asked.dataset_id, retry)
+    return storage.jobs.add(name, asked.part(TrainSpec), [asked.dataset_id], retry)
 
 
-def _retry(key: str | None, asked: _Waiting, upload: Upload | None = None) -> Retry | None:
+def retry_of(
+    key: str | None, asked: _Waiting, upload: Upload | None = None, base: str = ""
+) -> Retry | None:
     if not key:
         return None
     digest = hashlib.sha256(json.dumps(asked.model_dump(exclude={"wait"}), sort_keys=True).encode())
+    digest.update(base.encode())
     if upload:
         with upload.path.open("rb") as file:
             hashlib.file_digest(file, lambda: digest)
@@ -150,7 +149,7 @@ def _name_after(filename: str) -> str:
     return f"{stem[:50] or 'model'}-{secrets.token_hex(3)}"
 
 
-async def _reply(
+async def reply_with_job(
     job: SqlRow, wait: float, request: Request, response: Response, services: Services
 ) -> Job | Response:
     services.runner.wake()

@@ -13,6 +13,7 @@ from prometheus_client.registry import Collector
 
 from app import monitoring
 from app.api import threads
+from app.api.drift_gauges import drift_gauges
 from app.api.services import AppServices, Services
 from app.errors import Unavailable
 from app.results.base import Result
@@ -50,12 +51,13 @@ async def ready(services: AppServices) -> Health:
 @router.get(
     "/ops/prometheus", response_class=Response, responses={200: {"content": {"text/plain": {}}}}
 )
-def prometheus(services: AppServices) -> Response:
+async def prometheus(services: AppServices) -> Response:
     """Metrics in Prometheus's text format, summed over this server's processes."""
     shared = CollectorRegistry()
     shared.register(_Shared(services))
-    text = generate_latest(monitoring.registry()) + generate_latest(shared)
-    return Response(text, media_type=CONTENT_TYPE_LATEST)
+    shared.register(await drift_gauges(services))
+    texts = [await threads.reading(generate_latest, x) for x in (monitoring.registry(), shared)]
+    return Response(b"".join(texts), media_type=CONTENT_TYPE_LATEST)
 
 
 @dataclass(eq=False)

@@ -46,6 +46,8 @@ async def serve_predict(scope: Scope, receive: Receive, send: Send) -> None:
             work = costly.work
             del asked  # its rows take many times the body's memory
         else:
+            if asked.ids and services.recorder.is_behind:
+                await services.catch_up()
             size = b"%d" % len(reply)
             headers = [(b"content-type", b"application/json"), (b"content-length", size)]
             await send({"type": "http.response.start", "status": 200, "headers": headers})

@@ -14,6 +14,7 @@ Kind = Literal[
     "coefficients",
     "features",
     "effects",
+    "drift",
 ]
 
 
@@ -31,6 +32,8 @@ def why_absent(kind: str, card: Card) -> str | None:
         return "it is not a linear model"
     if kind == "effects" and (has_trees or card["model_type"] == "mlp"):
         return "it is no sum of effects"
+    if kind == "drift" and not card.get("has_reference"):
+        return "its release kept nothing to measure drift against; retrain it"
     return None
 
 

@@ -6,10 +6,10 @@ import warnings
 import matplotlib
 from matplotlib.figure import Figure
 
-from app.evaluation.plots import Kind, columns, effects, quality
+from app.evaluation.plots import Kind, columns, drift, effects, quality
 from app.evaluation.plots.style import STYLE, Subject
 
-_MODULES = {"coefficients": columns, "features": columns, "effects": effects}
+_MODULES = {"coefficients": columns, "features": columns, "effects": effects, "drift": drift}
 
 
 def draw(kind: Kind, format: str, subject: Subject) -> bytes:

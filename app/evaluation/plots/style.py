@@ -11,6 +11,7 @@ from app.evaluation.metrics import Scored
 from app.model.arrays import Label
 from app.model.labels import label_text
 from app.model.model import Model
+from app.results.life import Drift
 from app.results.metrics import Measures
 from app.results.reports import Report
 
@@ -41,6 +42,7 @@ class Subject:
     report: Report
     threshold: float | None
     per_row: int
+    drift: Drift | None = None
 
     @cached_property
     def scored(self) -> Scored:

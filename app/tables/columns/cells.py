@@ -112,6 +112,22 @@ def as_text_cells(cells: pl.Series) -> TextCells:
     return gatherer.cells()
 
 
+def end_to_end(
+    pieces: Sequence[NumberCells | TextCells], as_text: bool = False
+) -> NumberCells | TextCells:
+    numbers = [piece for piece in pieces if isinstance(piece, NumberCells)]
+    if len(numbers) == len(pieces) and not as_text:
+        values = np.concatenate([piece.values for piece in numbers])
+        return NumberCells(values, any(piece.has_points for piece in numbers))
+    texts = [x if isinstance(x, TextCells) else as_text_cells(pl.Series(x.values)) for x in pieces]
+    common = as_text_cells(pl.concat([piece.texts for piece in texts]))
+    renumbered = np.split(
+        common.codes, np.cumsum([len(piece.texts) for piece in texts[:-1]], dtype=int)
+    )
+    codes = [new[piece.codes] for new, piece in zip(renumbered, texts, strict=True)]
+    return TextCells(np.concatenate(codes), common.texts)
+
+
 @dataclass(frozen=True)
 class BatchCells:
     """One batch of a column whose field is known, so that its numbers needn't be sorted out."""

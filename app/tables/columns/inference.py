@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from app.errors import Invalid, counted, finding, listed, quoted
-from app.model.arrays import Floats, Ints
+from app.model.arrays import Floats
 from app.model.dates import MONTHS
 from app.model.fields import (
     LARGEST_NUMBER,
@@ -26,6 +26,7 @@ from app.tables.columns.decimals import PATTERNS, Form, find_forms, settle_decim
 from app.tables.columns.names import named_as_code, named_as_id, named_as_key
 from app.tables.columns.sentinels import find_sentinel
 from app.tables.options import ColumnType, ReadOptions
+from app.tables.places import Places
 
 LEADING_ZERO = r"^\s*0\d+\s*$"
 _STRAY_SHARE = 0.05
@@ -41,14 +42,13 @@ _MOST_LEVELS_BESIDE_WORDS = 20
 class Inference:
     options: ReadOptions
     delimiter: str | None
-    lines: Ints
-    unit: str
+    places: Places
 
     def columns(
         self,
         cells: dict[str, NumberCells | TextCells],
         declared: dict[str, ColumnType],
-        never_numbers: set[str],
+        never_numbers: frozenset[str],
     ) -> dict[str, Column]:
         forms = {
             name: _decimal_forms(own)
@@ -200,7 +200,7 @@ class Inference:
 
     def _place(self, column: Column, row: int) -> str:
         cell = quoted(column.cells[row])
-        return f"In column {quoted(column.name)}, {cell} ({self.unit} {self.lines[row]})"
+        return f"In column {quoted(column.name)}, {cell} ({self.places.of(row)})"
 
     def _stray(self, column: Column) -> Invalid | None:
         if not len(bad_rows := column.reading.bad_rows):
@@ -213,7 +213,7 @@ class Inference:
         more = f", and {counted(others, 'more cell')} can't be read" if others else ""
         return Invalid(
             "stray_value",
-            f"Column {quoted(column.name)} holds {column.type}s, but {self.unit} {self.lines[row]} "
+            f"Column {quoted(column.name)} holds {column.type}s, but {self.places.of(row)} "
             f"has {quoted(cell)}{more}. Mend it, list it in na_values if it means missing, or make "
             "the column a category with column_types.",
         )

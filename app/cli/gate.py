@@ -1,0 +1,59 @@
+"""Bounds on a model's scores, so that a pipeline can stop at a bad one."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from typer import Option
+
+from app.cli import show
+from app.cli.options import pairs
+from app.cli.server import stop
+
+FAILED_GATE = 4
+_METAVAR = "SCORE=VALUE"
+Least = Annotated[
+    list[str] | None, Option("--min", metavar=_METAVAR, help="Exit with 4 below it, as in auc=0.8.")
+]
+Most = Annotated[
+    list[str] | None, Option("--max", metavar=_METAVAR, help="Exit with 4 above it, as in rmse=5.")
+]
+
+
+@dataclass
+class Gate:
+    least: dict[str, float]
+    most: dict[str, float]
+
+    @classmethod
+    def of(cls, least: list[str] | None, most: list[str] | None) -> "Gate":
+        return cls(_bounds(least), _bounds(most))
+
+    def __bool__(self) -> bool:
+        return bool(self.least or self.most)
+
+    def check(self, scores: dict[str, Any]) -> None:
+        """A score that is undefined fails."""
+        if absent := [name for name in (*self.least, *self.most) if name not in scores]:
+            stop(
+                f"This model has no {absent[0]}. It has {', '.join(filter(scores.get, show.SCORES))}."
+            )
+        failures = [
+            f"{name} is {show.plain(scores[name])}, and must be at {word} {bound:g}."
+            for word, sign, bounds in (("least", 1, self.least), ("most", -1, self.most))
+            for name, bound in bounds.items()
+            if scores[name] is None or not sign * scores[name] >= sign * bound
+        ]
+        if failures:
+            stop(" ".join(failures), FAILED_GATE)
+
+
+def _bounds(given: list[str] | None) -> dict[str, float]:
+    bounds = {}
+    for name, text in pairs(given).items():
+        if name not in show.SCORES:
+            stop(f"There is no score {name!r}. Choose from {', '.join(show.SCORES)}.")
+        try:
+            bounds[name] = float(text)
+        except ValueError:
+            stop(f"The bound on {name} must be a number, not {text!r}.")
+    return bounds

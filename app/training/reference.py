@@ -1,0 +1,109 @@
+"""Chooses the slots that drift is counted in, and counts the training rows."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from app.evaluation.metrics import Scored
+from app.learners.solvers.folds import sample_rows
+from app.model.arrays import Floats, Ints, Mask
+from app.model.fields import BLANK, UNSEEN, CategoryField, DateField
+from app.model.labels import label_text
+from app.model.model import Model
+from app.model.reference import Bins, Levels, Reference, Slots, lengths, scores_of
+from app.model.terms.one_hot import OneHot
+from app.model.terms.scaled import Scaled
+from app.results.reports import Diagnosis
+from app.tables.columns.column import Column
+from app.training.plan import Plan
+
+_MOST_ROWS = 20_000
+_BINS = 16
+_NONE: Floats = np.empty(0)
+_MOST_LEVELS = 30
+_ROUNDING = 2e-7
+"""A value that comes as a float32 stays in its bin."""
+
+
+def make_reference(plan: Plan, model: Model, scored: Scored, diagnosis: Diagnosis) -> Reference:
+    """`scored` are rows whose scores are like those that served rows will get."""
+    rows = plan.learned_rows
+    rows = rows[sample_rows(rows, _MOST_ROWS, has_classes=False, seed=0)]
+    # The rows of one group tell little more than one of them does.
+    worth = 1 if plan.groups is None else len(np.unique(plan.groups[rows])) / len(rows)
+    scaled = {term.column: term for term in model.encoder.of_kind(Scaled)}
+    one_hots = {term.column: term for term in model.encoder.of_kind(OneHot)}
+    falls = {x["column"]: x["mean"] for x in diagnosis["permutation_importance"]["columns"]}
+
+    def slots_of(column: Column) -> Slots:
+        field, values = column.field, column.values[rows]
+        if isinstance(field, CategoryField):
+            return _of_category(field, values, one_hots[field.name])
+        if column.name not in scaled:
+            return _bins(column.name, lengths(values) if values.dtype == object else values)
+        low, high = scaled[column.name].plausible(field)
+        if isinstance(field, DateField):  # time passes, so only a date long before tells anything
+            return _counted(Bins(name=field.name, trained=_NONE, edges=np.r_[low, np.inf]), values)
+        return _bins(column.name, values, low, high)
+
+    columns = [
+        replace(slots, trained=slots.trained * worth, importance=max(falls.get(slots.name, 0), 0))
+        for slots in map(slots_of, plan.features)
+    ]
+    output = model.positive if model.classes else 0
+    return Reference(columns, _of_score(scored, output, plan), output)
+
+
+def _counted(slots: Slots, values: Floats | Ints) -> Slots:
+    return replace(slots, trained=slots.count(values).astype(float))
+
+
+def _bins(name: str, values: Floats, low: float = -np.inf, high: float = np.inf) -> Slots:
+    """Between quantiles. The lowest value, and one that many rows have, get a bin of their own."""
+    known = np.sort(values[~np.isnan(values)])
+    marks = known[np.linspace(0, len(known) - 1, _BINS + 1).astype(int)] if len(known) else known
+    copies = known.searchsorted(marks, "right") - known.searchsorted(marks)
+    alone = marks[(copies * 2 * _BINS > len(known)) | (marks == marks[:1])]
+    below = np.nextafter(alone - _ROUNDING * abs(alone), -np.inf)
+    inner = np.unique(np.append(marks + _ROUNDING * abs(marks), below))
+    edges = np.r_[low, inner[(low < inner) & (inner < high)], high]
+    return _counted(Bins(name=name, trained=_NONE, edges=edges), values)
+
+
+def _of_category(field: CategoryField, codes: Ints, term: OneHot) -> Slots:
+    known = {term.baseline, *term.levels, *term.pooled}
+    is_blank = np.array([field.key(level) in field.like_blank for level in field.levels], bool)
+    is_known = np.array([level in known for level in field.levels], bool)
+    return _levels(field.name, list(field.levels), codes, is_known, is_blank)
+
+
+def _levels(name: str, levels: list[str], codes: Ints, is_known: Mask, is_blank: Mask) -> Slots:
+    counts = np.bincount(codes[codes > BLANK], minlength=len(levels)) * ~is_blank
+    kept = np.argsort(-counts, kind="stable")[: min(_MOST_LEVELS, np.count_nonzero(counts > 1))]
+    other, unseen, missing = range(len(kept), len(kept) + 3)
+    slot_of = np.select([is_blank, is_known], [missing, other], unseen)
+    slot_of[kept] = np.arange(len(kept))
+    slots = Levels(
+        name=name,
+        trained=_NONE,
+        levels=[levels[code] for code in kept],
+        slot_of=np.append([unseen, missing], slot_of).astype(np.int8),
+    )
+    trained = slots.count(codes).astype(float)
+    # New rows bring unseen levels about as often as a training row is alone with its level.
+    alone = np.count_nonzero((counts == 1) & (slots.slot_of[-UNSEEN:] == other))
+    trained[[other, unseen]] += -alone, alone
+    return replace(slots, trained=trained)
+
+
+def _of_score(scored: Scored, output: int | None, plan: Plan) -> Slots:
+    scored = scored.take(sample_rows(scored.truth, _MOST_ROWS, has_classes=False, seed=0))
+    scores = scores_of(scored.outputs, output)
+    if scored.classes and output is None:
+        labels, everyone = list(map(label_text, scored.classes)), np.ones(len(scored.classes), bool)
+        slots = _levels("score", labels, scores, everyone, ~everyone)
+    else:
+        slots = _bins("score", scores)
+    if plan.groups is None or scored.groups is None:
+        return slots
+    return replace(slots, trained=slots.trained * len(np.unique(scored.groups)) / len(scores))
