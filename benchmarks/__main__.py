@@ -6,7 +6,17 @@ import sys
 
 from benchmarks.harness import ROOT
 
-NAMES = ["accuracy", "trees", "serving", "fairness", "solvers", "descent", "pipeline", "growth"]
+NAMES = [
+    "accuracy",
+    "trees",
+    "serving",
+    "fairness",
+    "solvers",
+    "descent",
+    "pipeline",
+    "growth",
+    "life",
+]
 
 
 def main():

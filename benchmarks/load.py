@@ -15,6 +15,11 @@ wrk.method = "POST"
 wrk.body = io.open("body.json"):read("*a")
 wrk.headers["Content-Type"] = "application/json"
 wrk.headers["Authorization"] = "Bearer {KEY}"
+local before, after = wrk.body:match("^(.*){{new id}}(.*)$")
+if before then
+  math.randomseed(os.time())
+  request = function() return wrk.format(nil, nil, nil, before .. math.random(2^30) .. after) end
+end
 done = function(_, latency) print("waits " .. latency:percentile(99) .. " " .. latency.max) end
 """
 

@@ -6,6 +6,7 @@ import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import httpx
@@ -33,6 +34,7 @@ class Served:
     url: str
     process: psutil.Process
     start_seconds: float
+    store: Path | None = None
 
     def probabilities(self, body):
         reply = _CLIENT.post(self.url, json=body).raise_for_status().json()
@@ -67,15 +69,16 @@ def _serving(command, port, ready, path, core=0, **options):
 
 
 @contextmanager
-def fitserve(core=0, **settings):
+def fitserve(core=0, command=(BIN / "fitserve",), **settings):
     """With its key check and Prometheus on. `url` is /predict."""
     port = free_port()
     with TemporaryDirectory(dir=WORK) as store:
         settings |= {"store": store, "api_keys": KEY, "access_log": 0}
         env = {f"FITSERVE_{name.upper()}": str(value) for name, value in settings.items()}
         with _serving(
-            [BIN / "fitserve", "serve", "--port", port], port, "/health", "/predict", core, **env
+            [*command, "serve", "--port", port], port, "/health", "/predict", core, **env
         ) as served:
+            served.store = Path(store)
             yield served
 
 
@@ -118,6 +121,10 @@ def mlserver(batching):
 def get(served, path, **parameters):
     url = served.url.replace("/predict", path)
     return _CLIENT.get(url, params=parameters).raise_for_status().json()
+
+
+def post(served, path, body):
+    return _CLIENT.post(served.url.replace("/predict", path), json=body).raise_for_status().json()
 
 
 def wait_for(served, job):

@@ -34,9 +34,8 @@ class Gate:
     def check(self, scores: dict[str, Any]) -> None:
         """A score that is undefined fails."""
         if absent := [name for name in (*self.least, *self.most) if name not in scores]:
-            stop(
-                f"This model has no {absent[0]}. It has {', '.join(filter(scores.get, show.SCORES))}."
-            )
+            present = ", ".join(name for name in show.SCORES if name in scores)
+            stop(f"This model has no {absent[0]}. It has {present}.")
         failures = [
             f"{name} is {show.plain(scores[name])}, and must be at {word} {bound:g}."
             for word, sign, bounds in (("least", 1, self.least), ("most", -1, self.most))

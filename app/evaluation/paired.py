@@ -28,6 +28,10 @@ def reach_of_difference(a: Side, b: Side, metric: CompareMetric) -> float:
     """Rows pull on both scores alike, so the difference is far surer than either."""
     scored = a.scored
     pulls = _influence(b, metric) - _influence(a, metric)
+    if metric == "rmse":
+        pulls /= (a.score(metric) or 0) + (b.score(metric) or 0) or 1
+    elif metric == "r2":
+        pulls /= variance(scored.truth, scored.weights)
     error = standard_error(pulls, scored.groups, scored.weights)
     if scored.groups is not None:
         return Z * error
@@ -47,8 +51,8 @@ def agreement(a: Side, b: Side) -> float | None:
 
 
 def _influence(side: Side, metric: CompareMetric) -> Floats:
-    """Each row's pull on the score, for a weight of 1."""
-    scored, score = side.scored, side.score(metric) or 0.0
+    """Each row's pull on the score, for a weight of 1. For RMSE and R², on the squared error."""
+    scored = side.scored
     truth, weights = scored.truth, scored.weights
     if metric == "auc":
         return auc_influence(scored.rankings.values(), truth, scored.groups, weights)[1]
@@ -58,10 +62,7 @@ def _influence(side: Side, metric: CompareMetric) -> Floats:
         by_row = scored.log_losses
     elif metric == "mae":
         by_row = abs(truth - scored.outputs[:, 0])
-    elif metric == "rmse":
-        by_row = (truth - scored.outputs[:, 0]) ** 2 / (2 * score or 1)
     else:
-        unexplained = (1 - score) * (truth - mean(truth, weights)) ** 2
-        by_row = (unexplained - (truth - scored.outputs[:, 0]) ** 2) / variance(truth, weights)
+        by_row = (truth - scored.outputs[:, 0]) ** 2
     total = len(truth) if weights is None else weights.sum()
     return np.asarray((by_row - mean(by_row, weights)) / total)

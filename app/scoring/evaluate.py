@@ -83,8 +83,7 @@ def score_labelled(
         message = f"The file has no {quoted(wanted.name)}, so every row counts once."
         findings.append(finding("unweighted", message, [wanted.name]))
     for kind, counts in sorted(noted.items()):
-        cells_of = f"{counted(counts.total(), 'cell')} of {listed(counts)}"
-        message = f"In the file, {cells_of} got the warning {kind}."
+        message = f"{counted(counts.total(), 'cell')} of {listed(counts)} gave a {kind} warning."
         findings.append(finding(kind, message, counts))
     scored = Scored(
         truth=truth[known].astype(np.intp) if model.classes else truth[known],

@@ -15,6 +15,7 @@ from app.training.splits import Split, split_rows
 from app.training.target import Target
 
 _NEW, _LEARNED, _HELD = range(3)
+_FEW_TWINS = 0.05
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,9 @@ def earlier_split(card: Card, report: Report, rows: int) -> Earlier | None:
         return Earlier(rows, None, spec, None)
     record = report["held_out"]
     held = np.unpackbits(record["bits"], count=record["rows"]).view(bool)
-    prints = None if report["is_coarse"] else (report["seen"], record["prints"])
+    seen = report["seen"]
+    are_told_apart = not report["is_coarse"] or np.mean(seen[1:] == seen[:-1]) < _FEW_TWINS
+    prints = (seen, record["prints"]) if are_told_apart else None
     return Earlier(rows, held if rows == len(held) else None, spec, prints)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from app.evaluation.metrics import Scored
 from app.learners.solvers.folds import sample_rows
 from app.model.arrays import Floats, Ints, Mask
-from app.model.fields import BLANK, UNSEEN, CategoryField, DateField
+from app.model.fields import BLANK, CategoryField, DateField
 from app.model.labels import label_text
 from app.model.model import Model
 from app.model.reference import Bins, Levels, Reference, Slots, lengths, scores_of
@@ -78,8 +78,15 @@ def _of_category(field: CategoryField, codes: Ints, term: OneHot) -> Slots:
 
 
 def _levels(name: str, levels: list[str], codes: Ints, is_known: Mask, is_blank: Mask) -> Slots:
-    counts = np.bincount(codes[codes > BLANK], minlength=len(levels)) * ~is_blank
-    kept = np.argsort(-counts, kind="stable")[: min(_MOST_LEVELS, np.count_nonzero(counts > 1))]
+    def counts_in(some: Ints) -> Ints:
+        return np.asarray(np.bincount(some[some > BLANK], minlength=len(levels)) * ~is_blank)
+
+    counts, choosing, counting = counts_in(codes), codes, codes
+    if np.count_nonzero(counts) > _MOST_LEVELS:
+        # The rows that choose the commonest levels have more than their share of them.
+        choosing, counting = codes[::4], np.delete(codes, slice(None, None, 4))
+    common = counts_in(choosing)
+    kept = np.argsort(-common, kind="stable")[: min(_MOST_LEVELS, np.count_nonzero(common))]
     other, unseen, missing = range(len(kept), len(kept) + 3)
     slot_of = np.select([is_blank, is_known], [missing, other], unseen)
     slot_of[kept] = np.arange(len(kept))
@@ -89,9 +96,9 @@ def _levels(name: str, levels: list[str], codes: Ints, is_known: Mask, is_blank:
         levels=[levels[code] for code in kept],
         slot_of=np.append([unseen, missing], slot_of).astype(np.int8),
     )
-    trained = slots.count(codes).astype(float)
+    trained = slots.count(counting).astype(float)
     # New rows bring unseen levels about as often as a training row is alone with its level.
-    alone = np.count_nonzero((counts == 1) & (slots.slot_of[-UNSEEN:] == other))
+    alone = min(np.count_nonzero(counts == 1) * len(counting) / len(codes), trained[other])
     trained[[other, unseen]] += -alone, alone
     return replace(slots, trained=trained)
 

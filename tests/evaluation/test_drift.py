@@ -77,7 +77,7 @@ def test_a_change_is_found_by_its_column(worlds):
 
 @pytest.fixture(scope="module")
 def mixed():
-    random, table = np.random.default_rng(0), churn_frame(2000)
+    random, table = np.random.default_rng(1), churn_frame(2000)
     table["on"] = pd.date_range("2024-01-01", periods=200).astype(str)[
         random.integers(200, size=2000)
     ]

@@ -43,7 +43,7 @@ def test_every_plot_that_applies_is_drawn(server, target, fields, kinds):
     table.loc[::9, "age"] = np.nan
     ref = server.train(table, target, **fields)["model"]
     has_effects = "coefficients" in kinds or fields.get("model_type") == "additive"
-    kinds = [*kinds, "features", *["effects"] * has_effects]
+    kinds = [*kinds, "features", *["effects"] * has_effects, "drift"]
     assert server.json(f"/models/{ref}")["plots"] == kinds
     for kind in kinds:
         assert texts(server, ref, kind)

@@ -116,7 +116,7 @@ def test_a_job_is_abandoned_at_most_three_times(storage):
 def test_a_cancelled_job_publishes_nothing(storage, tmp_path):
     queue(storage)
     job = storage.jobs.claim()
-    storage.datasets.release(storage.jobs.cancel(job["id"])["dataset_id"])
+    storage.datasets.release(storage.jobs.cancel(job["id"])["id"])
     finish(storage, job)
     with pytest.raises(NotFound):
         storage.models.get("m")
@@ -144,19 +144,21 @@ def test_only_old_orphans_are_swept(storage, tmp_path):
 def test_a_model_that_cannot_be_fetched_holds_up_no_rollback(storage, monkeypatch):
     data = fit(classes_frame()).model.to_data()
 
+    card = CARD | {"features": [], "task": "regression", "classes": None, "positive_class": None}
+
     def publish():
         queue(storage)
         job = storage.jobs.claim()
         digest = storage.store.save("models", job["token"], data)
-        storage.jobs.succeed(job, SavedModel(job["token"], digest, "", CARD), {"rows": 1})
+        storage.jobs.succeed(job, SavedModel(job["token"], digest, "", card), {"rows": 1})
 
     publish()
     publish()
-    storage.models.set_alias("m", "prod", 2)
+    storage.aliases.move("m", "prod", 2, force=False)
     (cache := ModelCache(storage.models, 2**20)).close()
     assert [cache.get(ref).ref for ref in ("m", "m:1", "m:prod")] == ["m:2", "m:1", "m:2"]
     publish()
-    storage.models.set_alias("m", "prod", 1)
+    storage.aliases.move("m", "prod", 1, force=False)
     with monkeypatch.context() as outage:
         outage.setattr(
             storage.store, "read", Mock(side_effect=Unavailable("store_unavailable", ""))

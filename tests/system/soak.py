@@ -82,7 +82,7 @@ class Soak:
             "version": 1,
             "alias": random.choice(["a", "b"]),
             "id": random.choice(ids),
-            "kind": random.choice(["roc", "confusion", "residuals", "coefficients"]),
+            "kind": random.choice(["roc", "confusion", "residuals", "coefficients", "drift"]),
             "format": random.choice(["png", "svg"]),
         }
 
@@ -92,6 +92,7 @@ class Soak:
         wait, is_long = random.choice([0, 0, 5]), random.random() < 0.2
         training = {"target": "y", "name": "made", "model_type": "logistic", "wait": wait}
 
+        ids = random.choice([None, list(range(len(rows)))])
         as_csv = {"content": CSV, "headers": {"Content-Type": "text/csv"}}
 
         def infer():
@@ -111,14 +112,24 @@ class Soak:
             "POST /jobs/{id}/cancel": lambda: {"values": {"id": self.jobs[-1]}},
             "POST /datasets": form,
             "DELETE /datasets/{id}": lambda: {"values": {"id": oldest(self.datasets)}},
-            "POST /predict": lambda: {"json": {"model": random.choice([*MODELS]), "rows": rows}},
+            "POST /predict": lambda: {
+                "json": {"model": random.choice([*MODELS]), "rows": rows, "ids": ids}
+            },
             "POST /predict/file": lambda: form(
                 LONG_CSV if is_long else CSV, model="many", format=random.choice(["csv", "parquet"])
             ),
             "POST /models/{ref}/evaluate": form,
+            "POST /models/{ref}/drift": form,
+            "POST /models/{ref}/retrain": lambda: (
+                form(name="made", wait=wait) | {"values": {"ref": "two"}}
+            ),
+            "POST /compare": lambda: {"data": {"a": "two", "b": "descent:1"}},
+            "POST /models/{name}/outcomes": lambda: {
+                "json": {"ids": list(range(len(TABLE))), "outcomes": TABLE.y.tolist()}
+            },
             "GET /models/{ref}/metrics": lambda: {
                 "values": {"ref": "two"},
-                "params": {"threshold": random.random()},
+                "params": {"threshold": random.random(), "on": random.choice(["held_out", "live"])},
             },
             "POST /models/{ref}/versions": lambda: {
                 "values": {"ref": random.choice(["descent", *self.versions[:1]])},
@@ -173,7 +184,7 @@ class Soak:
         return reply.status
 
     def _note(self, route, content):
-        if route in ("POST /train", "POST /jobs"):
+        if route in ("POST /train", "POST /jobs", "POST /models/{ref}/retrain"):
             self.jobs.append((job := json.loads(content))["id"])
             self.versions += filter(None, [job["model"]])
         elif route == "POST /datasets":

@@ -90,3 +90,16 @@ def test_the_demo(tmp_path):
         demo.send_signal(signal.SIGINT)
         demo.wait(60)
     assert list(tmp_path.iterdir()) == [log]
+
+
+def test_gates_have_an_exit_code_of_their_own(run, tmp_path):
+    assert "at least 0.99" in run("train data.csv -t churn --name gated -p C=1 --min auc=0.99", 4)
+    assert "gated:2" in run("retrain gated -p C=2 --min auc=0.6 --max log_loss=1")
+    assert "at most 0.01" in run("evaluate gated data.csv --max log_loss=0.01", 4)
+    assert "no r2" in run("metrics gated --min r2=0.5", 2)
+    assert "Neither" in run("compare gated:1 gated:2 --require better", 4)
+    table = pd.read_csv(tmp_path / "data.csv")
+    table.assign(age=table.age * 12).to_csv(tmp_path / "months.csv", index=False)
+    assert "drifted" in run("drift gated months.csv --fail", 4)
+    assert "gated:1" in run("alias gated:prod 1") and "moved" in run("alias gated:prod")
+    assert "no earlier" in run("alias gated:prod --back", 2)

@@ -39,6 +39,17 @@ def test_the_commands_run(tmp_path, published_data):
             env = server.env | {"FITSERVE_URL": server.url, "DATA": data}
             result = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
             assert result.returncode == 0, script + result.stdout[-999:] + result.stderr
+        if not published_data:
+            check_the_month(server)
+
+
+def check_the_month(server):
+    """What life.md says of its commands."""
+    drift = server.json("/models/progress:1/drift")
+    assert [each["name"] for each in drift["columns"] if each["drifted"]] == ["bp"]
+    assert server.json("/metrics", model="progress:1", on="live")["rows"]["test"] == 192
+    moves = server.json("/models/progress/aliases/prod/history")["items"]
+    assert [move["version"] for move in moves] == [1, 2, 1]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -136,3 +136,14 @@ def test_a_version_saved_from_an_old_one_answers_alike(upgraded, subject):
     assert reply.json()["ref"] != subject
     for name in ("predict at 0.6", "metrics at 0.6"):
         assert_answers_as(upgraded, reply.json()["ref"], subject, name)
+
+
+def test_an_old_version_is_told_to_retrain_and_can_be(upgraded):
+    assert "Retrain" in upgraded.get("/models/ols:1/drift").json()["detail"]
+    reply = upgraded.post("/models/ols:1/retrain", data={"wait": 100, "name": "again"})
+    assert reply.status_code == 200, reply.text
+    assert upgraded.json("/models/again/drift")["rows"] == 0
+    old, new = (upgraded.json("/metrics", model=ref) for ref in ("ols:1", "again"))
+    assert new["rows"] == old["rows"] and new["baseline"] == pytest.approx(old["baseline"])
+    found = upgraded.post("/compare", data={"a": "ols:1", "b": "again"}).json()
+    assert f"{old['rows']['test']} are new to both" in found["detail"]  # too few to compare

@@ -10,7 +10,10 @@ from tests.support.flexible import curved_frame
 from tests.support.server import problem
 from tests.support.tables import as_bytes, churn_frame, codes
 
-OLD, NEW = churn_frame(500), churn_frame(300, seed=1)
+OLD, NEW = (
+    churn_frame(500).assign(spend=lambda t: t.spend + t.index / 1e5),
+    churn_frame(300, seed=1),
+)
 
 
 def form(server, path, table=None, **fields):
@@ -104,7 +107,8 @@ def test_datasets_live_as_long_as_a_version_needs_them(server):
     second = retrained(server, first, NEW)
     server.delete(f"/models/{first}")
     third = retrained(server, second["ref"])
-    assert third["rows"] == second["rows"] and len(ids := third["dataset_ids"]) == 2
+    ids = third["dataset_ids"]
+    assert third["rows"] == second["rows"] and len(ids) == 2
     server.delete(f"/datasets/{ids[0]}")
     problem(form(server, f"/models/{third['ref']}/retrain"), 409, "mode=replace")
     for card in (second, third):
