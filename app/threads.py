@@ -1,8 +1,9 @@
 """Spreads numpy work over the cores. BLAS gains little from threads on tall, thin matrices."""
 
 import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager
 from functools import cache, reduce
 from operator import iadd
@@ -37,6 +38,24 @@ def _in_parallel(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
         return list(map(work, items))
     with one_blas_thread():
         return list(_pool().map(work, items))
+
+
+def in_order(work: Callable[[T], R], items: Sequence[T], at_once: int) -> Iterator[R]:
+    """For large items, of which only a few are worked on or waiting at any time."""
+    if min(at_once, len(items)) < 2:
+        yield from map(work, items)
+        return
+    with one_blas_thread():
+        running = deque(_pool().submit(work, item) for item in items[:at_once])
+        try:
+            for item in items[at_once:]:
+                result = running.popleft().result()
+                running.append(_pool().submit(work, item))
+                yield result
+            while running:
+                yield running.popleft().result()
+        finally:
+            wait(running)
 
 
 def one_blas_thread() -> AbstractContextManager[Any]:

@@ -1,5 +1,7 @@
 """The additive model."""
 
+from typing import Any
+
 from pydantic import Field
 
 from app.learners.base import ClassWeight, Shape, Solution, TrainingSet
@@ -23,6 +25,10 @@ class Additive(FamilyChoice):
     """The most pairs of columns that get a surface. Only those that clearly help do."""
     class_weight: ClassWeight = None
     """`balanced`, or label to weight. It shifts the probabilities."""
+
+    @classmethod
+    def takes_partitions(cls, given: dict[str, Any]) -> bool:
+        return True
 
     def memory(self, shape: Shape) -> int:
         points = max(3 * shape.dense, min(MOST_POINTS, 64 * shape.dense)) + min(shape.width, 1000)

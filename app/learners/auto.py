@@ -85,7 +85,7 @@ class Auto(FamilyChoice):
         chosen = contest.winner()
         learner = self._flexible(shape).get(chosen.model_type, chosen.learner)
         judged = OutOfFold(rows[chosen.out_of_fold.rows], chosen.out_of_fold.scores)
-        if chosen.solution and len(rows) == len(data):
+        if chosen.solution and len(rows) == len(data) and not data.whole:
             solution = chosen.solution
         else:
             solution = learner.fit(replace(data, on_progress=lambda share: None))

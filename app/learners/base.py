@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, NamedTuple, Self
+from operator import add
+from typing import Any, ClassVar, Literal, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt, model_validator
@@ -18,6 +19,7 @@ from app.results.cards import Candidate
 from app.results.metrics import Task
 from app.results.reports import Epoch
 
+T = TypeVar("T")
 ClassWeight = Literal["balanced"] | dict[str, PositiveFloat] | None
 
 
@@ -48,6 +50,22 @@ class OutOfFold(NamedTuple):
     """[row, output], without the matrix's offset."""
 
 
+class Rows(Protocol):
+    """Training rows in partitions, which may be on other machines."""
+
+    def reduce(self, term: Callable[["TrainingSet"], T], merge: Callable[[T, T], T] = add) -> T:
+        """One pass, merged in the partitions' order. `term` must be picklable."""
+
+
+class Whole(NamedTuple):
+    """All the rows of a training set that is only a sample."""
+
+    rows: Rows
+    size: int
+    total_weight: float
+    are_repeats: bool
+
+
 @dataclass(frozen=True)
 class TrainingSet:
     """What a learner is given."""
@@ -73,6 +91,8 @@ class TrainingSet:
     """With their weights, for the learning curve only. Nothing may be learned from it."""
     positive: int | None = None
     may_scale_target: bool = False
+    whole: Whole | None = None
+    """An exact solver starts from the rows at hand, and ends on these."""
 
     def __len__(self) -> int:
         return len(self.matrix)
@@ -109,6 +129,8 @@ class TrainingSet:
     @property
     def total_weight(self) -> float:
         """How many rows these stand for."""
+        if self.whole:
+            return self.whole.total_weight
         return len(self.matrix) if self.given_weights is None else float(self.given_weights.sum())
 
     @property
@@ -117,8 +139,12 @@ class TrainingSet:
 
     def freedom(self, parameters: int) -> float:
         """What is left to estimate the errors' size from."""
-        rows = self.total_weight if are_repeats(self.given_weights) else len(self.matrix)
-        return rows - parameters
+        rows = self.whole.size if self.whole else len(self.matrix)
+        return (self.total_weight if self.are_repeats else rows) - parameters
+
+    @property
+    def are_repeats(self) -> bool:
+        return self.whole.are_repeats if self.whole else are_repeats(self.given_weights)
 
     def usual_family(self, outputs: int) -> Family:
         if not self.class_count:
@@ -188,6 +214,11 @@ class Learner(Options):
     @property
     def has_intercept(self) -> bool:
         return True
+
+    @classmethod
+    def takes_partitions(cls, given: dict[str, Any]) -> bool:
+        """Whether, with these hyperparameters, it can fit a table that isn't in memory."""
+        return False
 
     def fit(self, data: TrainingSet) -> Solution:
         raise NotImplementedError

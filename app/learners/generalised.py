@@ -49,6 +49,10 @@ class Generalised(Descent, LinearLearner):
             raise Invalid("invalid_hyperparameter", f"{detail}. Choose from {listed(able)}.")
         return self
 
+    @classmethod
+    def takes_partitions(cls, given: dict[str, Any]) -> bool:
+        return given.get("solver", "auto") == "auto" and not cls.asks_for_descent(given)
+
     def exact_solvers(self) -> Iterable[str]:
         """scikit-learn's solvers that can fit this penalty."""
         raise NotImplementedError

@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Literal, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
 from app.errors import Invalid, quoted
@@ -52,7 +53,7 @@ class Linear(FamilyChoice, Generalised):
         return ignored
 
     def fit(self, data: TrainingSet) -> Solution:
-        from app.learners.solvers import covariance, least_squares, scikit
+        from app.learners.solvers import covariance, least_squares, likelihood, scikit
         from app.learners.solvers.design import Design
         from app.learners.solvers.rank import fit_independent_columns
 
@@ -67,14 +68,20 @@ class Linear(FamilyChoice, Generalised):
         def solve(design: Design) -> Solution:
             if self.solver != "auto":
                 return scikit.ridge(design.matrix, data, alpha, self.solver, self)
+            if alpha and self.l1_share and data.whole:  # ElasticNet weighs half the mean error
+                l1, l2 = (
+                    2 * alpha * data.total_weight * np.array([self.l1_share, 1 - self.l1_share])
+                )
+                return likelihood.fit(design, data, family, self, l1=l1, l2=l2)
             if alpha and self.l1_share:
                 return scikit.elastic_net(data, alpha, self.l1_share, self)
-            return least_squares.fit(design, data.target, alpha)
+            return least_squares.fit(design, alpha)
 
-        design = Design(data.matrix, self.fit_intercept, weights=data.row_weights)
         if alpha:
-            return solve(design)
-        return fit_independent_columns(design, solve, partial(covariance.of_least_squares, data))
+            return solve(Design.of(data, self.fit_intercept))
+        return fit_independent_columns(
+            data, self.fit_intercept, solve, partial(covariance.of_least_squares, data)
+        )
 
     def _fit_log_link(self, data: TrainingSet, family: Tweedie, strength: float) -> Solution:
         from app.learners.solvers import covariance, likelihood
@@ -85,7 +92,8 @@ class Linear(FamilyChoice, Generalised):
             l1, l2 = strength * self.l1_share, strength * (1 - self.l1_share)
             return likelihood.fit(design, data, family, self, l1=l1, l2=l2)
 
-        design = Design(data.matrix, self.fit_intercept)
         if strength:
-            return solve(design)
-        return fit_independent_columns(design, solve, partial(covariance.of_log_link, data, family))
+            return solve(Design.of(data, self.fit_intercept))
+        return fit_independent_columns(
+            data, self.fit_intercept, solve, partial(covariance.of_log_link, data, family)
+        )

@@ -62,11 +62,10 @@ class Logistic(Generalised):
                 return likelihood.fit(design, data, family, self, l1=l1, l2=l2)
             return scikit.logistic(design.matrix, data, self.solver, self, l1=l1, l2=l2)
 
-        design = Design(data.matrix, self.fit_intercept)
         if self.penalised:
-            return solve(design)
+            return solve(Design.of(data, self.fit_intercept))
         covariance_of = partial(covariance.of_likelihood, data, family)
-        return fit_independent_columns(design, solve, covariance_of)
+        return fit_independent_columns(data, self.fit_intercept, solve, covariance_of)
 
 
 class Softmax(Logistic):

@@ -1,7 +1,7 @@
 """The array shapes that pass between the packages."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -128,6 +128,17 @@ class Matrix:
     @property
     def has_many_words(self) -> bool:
         return self.words is not None and self.width - self.words.first > MANY_WORDS
+
+    def only(self, kept: Ints) -> "Matrix":
+        """With these of its columns, in order."""
+        renumber = np.full(self.width + 1, NO_COLUMN, np.int32)
+        renumber[kept] = np.arange(len(kept))
+        dense = self.dense[:, kept[kept < self.dense.shape[1]]]
+        if (words := self.words) is not None:
+            words = words.only(renumber[words.columns] >= 0)
+            first = int(np.searchsorted(kept, words.first))
+            words = replace(words, first=first, columns=renumber[words.columns])
+        return Matrix(dense, renumber[self.codes], len(kept), words, self.offset)
 
     def blocks(self, rows: int) -> Iterator["Matrix"]:
         return (self[start : start + rows] for start in range(0, len(self), rows))

@@ -8,7 +8,6 @@ from app.evaluation.coefficients import Uncertainty, prediction_spread
 from app.learners.base import Covariance
 from app.model.arrays import Floats, Ints, Truth
 from app.model.intervals import Spread
-from app.model.weights import are_repeats
 from app.training.fitting import FittedModel
 
 _MOST_PARAMETERS = 2500
@@ -29,7 +28,7 @@ def statistics_of(fitted: FittedModel) -> Statistics:
     if solution.covariance and solution.converged and is_small:
         covariance = solution.covariance()
     runaway = "the classes separate" if data.class_count else "some rows are set apart by their 0s"
-    repeats = are_repeats(data.given_weights)
+    repeats = data.are_repeats
     reasons = {
         "a penalty shrinks the weights; train with penalty 'none'": fitted.learner.penalised,
         "a gradient solver stops near the optimum, not at it": solution.history,

@@ -45,7 +45,7 @@ def fit(data: TrainingSet, family: Family, knots: int, most_pairs: int) -> Solut
         found = by_fold(folds, parallel_map(scores_without, folds, 3 * smoother.work))
         return found and OutOfFold(rows[found.rows], found.scores)
 
-    parameters = smoother.fitted_to(data.matrix, target.values, target.weights)
+    parameters = smoother.fitted_to(data, target)
     return Solution(_scorer(smoother, parameters, target), family, out_of_fold=out_of_fold)
 
 

@@ -71,7 +71,7 @@ class _Run:
         return parallel_map(member, range(len(folds)), 5 * (matrix.dense.size + matrix.codes.size))
 
     def member(self, number: int, train: Ints, stop: Ints | None, rounds: int) -> _Member:
-        data, (values, weights, _, _) = self.data, self.target
+        data, values, weights = self.data, self.target.values, self.target.weights
         ratings, features = rate(data, train, self.target)
         directions = np.zeros(features.shape[1], int)
         directions[list(self.options["monotonic_cst"])] = [*self.options["monotonic_cst"].values()]

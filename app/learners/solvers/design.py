@@ -5,16 +5,20 @@ X is [rows, size]; the leading 1 is there only with an intercept. Parameters are
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from operator import add
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy import linalg, sparse
 
-from app.model.arrays import Floats, Ints, Matrix
+from app.learners.base import TrainingSet, Whole
+from app.model.arrays import Floats, Ints, Matrix, Truth
 from app.model.scorers.layers import Layer
 from app.threads import take_columns, total
 
+T = TypeVar("T")
+_NO_TARGET = np.empty(0)
 _BLOCK_CELLS = 2**18
 _WIDEST_BY_BLOCK = 1000
 """Beyond this, a Gram matrix for each block would cost more memory than the threads are worth."""
@@ -93,19 +97,54 @@ class Block:
 
 
 class Design:
+    """Of the rows at hand. Only `reduce`, and what is built on it, sees a larger `whole`."""
+
     def __init__(
         self,
         matrix: Matrix,
         intercept: bool,
         centre: Floats | None = None,
+        target: Truth = _NO_TARGET,
         weights: Floats | None = None,
     ) -> None:
-        """`weights` are for least squares: `plain_gram` and a QR factor have them."""
-        self.matrix, self.intercept, self.weights = matrix, intercept, weights
+        self.matrix, self.intercept, self.target, self.weights = matrix, intercept, target, weights
         self.first = int(intercept)
         self.split = self.first + matrix.dense.shape[1]
         self.size = self.first + matrix.width
         self.centre = self._choose_centre() if centre is None else centre
+        self.whole: Whole | None = None
+        self._kept: Ints | None = None
+
+    @classmethod
+    def of(
+        cls,
+        data: TrainingSet,
+        intercept: bool,
+        kept: Ints | None = None,
+        centre: Floats | None = None,
+    ) -> "Design":
+        """With only the `kept` columns of the matrix, if they are given."""
+        matrix = data.matrix if kept is None else data.matrix.only(kept)
+        design = cls(matrix, intercept, centre, data.target, data.row_weights)
+        design.whole, design._kept = data.whole, kept
+        return design
+
+    def reduce(self, term: Callable[["Design"], T], merge: Callable[[T, T], T] = add) -> T:
+        """Over all the rows. Those in memory are the one partition."""
+        if self.whole is None:
+            return term(self)
+        layout = self.intercept, self._kept, self.centre
+        return self.whole.rows.reduce(partial(_on_partition, layout, term), merge)
+
+    @property
+    def all_rows(self) -> int:
+        return self.whole.size if self.whole else len(self)
+
+    @property
+    def total_weight(self) -> float:
+        """Of all the rows."""
+        own = len(self) if self.weights is None else float(self.weights.sum())
+        return own * self.all_rows / len(self)
 
     def _choose_centre(self) -> Floats:
         """A column far from zero is nearly a copy of the intercept. Moving it changes no fit."""
@@ -118,11 +157,12 @@ class Design:
     def __len__(self) -> int:
         return len(self.matrix)
 
-    def subset(self, rows: Ints) -> "Design":
+    def subset(self, rows: Ints, weights: Floats | None = None) -> "Design":
         whole = self.matrix
         dense = take_columns(list(whole.dense.T), rows)
         rest = replace(whole, dense=whole.dense[:, :0])[rows]
-        return Design(replace(rest, dense=dense), self.intercept, self.centre)
+        target = self.target[rows] if len(self.target) else self.target
+        return Design(replace(rest, dense=dense), self.intercept, self.centre, target, weights)
 
     @cached_property
     def blocks(self) -> list[Block]:
@@ -170,7 +210,16 @@ class Design:
 
     @cached_property
     def plain_gram(self) -> Floats:
-        return self.gram(self.weights)
+        """Of all the rows."""
+        return self.reduce(_weighted_gram)
+
+    def residuals(self, parameters: Floats, level: float = 0) -> Floats:
+        """Of a fit to the target less `level`."""
+        centred: Floats = self.target - np.float64(level)
+        return centred - self.dot(parameters) if parameters.any() else centred
+
+    def weighted(self, values: Floats) -> Floats:
+        return values if self.weights is None else values * self.weights
 
     def parameters(self, layer: Layer) -> Floats:
         bias = layer.bias + self.centre @ layer.weights[: len(self.centre)]
@@ -182,6 +231,16 @@ class Design:
         bias = parameters[0] if self.intercept else np.zeros(parameters.shape[1])
         shift = self.centre @ parameters[self.first : self.split]
         return Layer(parameters[self.first :].copy(), bias - shift)
+
+
+def _on_partition(
+    layout: tuple[bool, Ints | None, Floats], term: Callable[[Design], T], data: TrainingSet
+) -> T:
+    return term(Design.of(data, *layout))
+
+
+def _weighted_gram(design: Design) -> Floats:
+    return design.gram(design.weights)
 
 
 def inverse_of(matrix: Floats) -> Callable[[Floats], Floats]:

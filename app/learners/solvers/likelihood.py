@@ -1,11 +1,12 @@
 """The default solver of every loss but the squared error and the hinge."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import optimize
 
 from app.learners.base import LinearLearner, Solution, TrainingSet
+from app.learners.solvers import lasso
 from app.learners.solvers.design import Design
 from app.learners.solvers.objective import Objective
 from app.learners.solvers.quasi_newton import Optimum, descend
@@ -15,6 +16,7 @@ from app.model.scorers.layers import Layers
 
 _CHEAP_HESSIAN = 5e7
 _RUN = 16
+_ROWS_OF_A_LEVEL = 50
 _GAP = 3e-9
 """The share of the objective that may be left to gain."""
 _FINE_GAP = 1e-12
@@ -23,9 +25,9 @@ _FINE_GAP = 1e-12
 def fit(
     design: Design, data: TrainingSet, family: Family, learner: LinearLearner, l1: float, l2: float
 ) -> Solution:
-    objective = Objective(family, design, data.target, data.outputs, data.row_weights, l2)
+    objective = Objective(family, design, data.outputs, l2)
     if l1:
-        optimum = _minimise_with_l1(objective, l1, learner.max_iter or 20_000, learner.tol)
+        optimum = lasso.minimise(objective, l1, learner.max_iter or 20_000, learner.tol)
     else:
         optimum = minimise(objective, learner.max_iter or 2000, learner.tol)
     layer = design.layer(optimum.parameters)
@@ -41,7 +43,9 @@ def minimise(
     start: Floats | None = None,
 ) -> Optimum:
     """Newton's method where the Hessian is cheap. Otherwise L-BFGS, from a sample's optimum."""
-    rows, count = len(objective.design), objective.design.size * objective.outputs
+    if objective.design.whole and start is None:
+        return _from_the_rows_at_hand(objective, max_iter, tol)
+    rows, count = objective.design.all_rows, objective.design.size * objective.outputs
     if objective.has_full_hessian and rows * count**2 < _CHEAP_HESSIAN:
         point = objective.start() if start is None else start
         return descend(objective, point, None, 1, max_iter, _FINE_GAP, tol)
@@ -52,11 +56,7 @@ def minimise(
         start = sample.start()
         diagonal = sample.hessian_diagonal(start)  # often enough, and far cheaper than a Hessian
         start = descend(sample, start, lambda slope: slope / diagonal, 6, 50, gap, None).parameters
-        if (
-            objective.outputs > 1
-        ):  # the optimum sums to 0 over classes, and later steps keep the sum
-            by_class = start.reshape(-1, objective.outputs)
-            start = (by_class - by_class.mean(axis=1, keepdims=True)).ravel()
+        start = _centred(start, objective.outputs)
         inverse = sample.inverse_hessian(start)
     point = objective.start() if start is None else start
     # Finer where the gap's estimate is rough, or where a coefficient table will show the digits.
@@ -65,12 +65,34 @@ def minimise(
     return descend(objective, point, inverse, patience, max_iter, gap, tol)
 
 
+def _from_the_rows_at_hand(objective: Objective, max_iter: int, tol: float | None) -> Optimum:
+    """Each step is a pass over the partitions, so it starts from the sample's optimum."""
+    sample, design = objective.at_hand(), objective.design
+    # Some level may settle the class in the sample alone, and would then start far out.
+    steadied = replace(sample, l2=max(sample.l2, 0.1 * sample.total_weight / len(design)))
+    start = _centred(minimise(steadied).parameters, objective.outputs)
+    is_small = objective.has_full_hessian and design.all_rows * len(start) ** 2 < _CHEAP_HESSIAN
+    in_sample = design.matrix.column_means()[design.matrix.dense.shape[1] :] * len(design)
+    if is_small or (in_sample < _ROWS_OF_A_LEVEL).any():
+        return descend(objective, start, None, 1 if is_small else 4, max_iter, _FINE_GAP, tol)
+    patience = 6 if objective.has_full_hessian else 30
+    return descend(
+        objective, start, sample.inverse_hessian(start), patience, max_iter, _FINE_GAP, tol
+    )
+
+
+def _centred(point: Floats, outputs: int) -> Floats:
+    """The optimum sums to 0 over classes, and later steps keep the sum."""
+    by_class = point.reshape(-1, outputs)
+    return (by_class - by_class.mean(axis=1, keepdims=True)).ravel() if outputs > 1 else point
+
+
 def _sample(objective: Objective) -> Objective | None:
     """A random sample, whatever the rows' order, with more of rare classes and levels."""
     design, random = objective.design, np.random.default_rng(0)
     wanted = min(max(48_000, 50 * design.size * objective.outputs), len(design) / 6)
     chances: Any = np.float32(wanted / len(design))
-    kinds = [(codes + 1, 50) for codes in design.matrix.codes.T]
+    kinds = [(codes + 1, _ROWS_OF_A_LEVEL) for codes in design.matrix.codes.T]
     if objective.family.has_classes:
         kinds.append((objective.target, 1000))
     for kind, least in kinds:
@@ -83,38 +105,3 @@ def _sample(objective: Objective) -> Objective | None:
     if not 10 * design.size < len(rows) < len(design) / 2:
         return None
     return objective.on_rows(rows, np.broadcast_to(chances, len(design))[rows].astype(np.float64))
-
-
-def _minimise_with_l1(objective: Objective, l1: float, max_iter: int, tol: float | None) -> Optimum:
-    """Writes θ as the difference of two parts that are not negative, which makes ‖w‖₁ smooth."""
-    start = objective.start()
-    total = objective.total_weight
-    scale = np.sqrt(objective.hessian_diagonal(start) / total).clip(1e-100)
-    price = l1 * np.repeat(objective.design.penalised, objective.outputs) / scale
-    prices = np.concatenate([price, price])
-
-    def joined(parts: Floats) -> Floats:
-        point: Floats = (parts[: len(start)] - parts[len(start) :]) / scale
-        return point
-
-    def evaluate(parts: Floats) -> tuple[float, Floats]:
-        value, gradient = objective(joined(parts))
-        slope = np.concatenate([gradient / scale, -gradient / scale]) + prices
-        return (value + float(prices @ parts)) / total, slope / total
-
-    result = optimize.minimize(
-        evaluate,
-        np.concatenate([start * scale, -start * scale]).clip(0),
-        jac=True,
-        method="L-BFGS-B",
-        bounds=optimize.Bounds(0, np.inf),
-        options={
-            "maxiter": max_iter,
-            "maxfun": 10**9,
-            "ftol": 0,
-            "gtol": tol or 1e-9,
-            "maxcor": 30,
-        },
-    )
-    violation = abs(np.minimum(result.x, result.jac)).max()
-    return Optimum(joined(result.x), bool(violation <= max(tol or 0, 1e-6)), result.nit)

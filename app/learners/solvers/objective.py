@@ -7,7 +7,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -27,10 +27,20 @@ def _scores(block: Block, parameters: Floats) -> Floats:
 class Objective:
     family: Family
     design: Design
-    target: Truth
     outputs: int
-    weights: Floats | None
     l2: float
+
+    @property
+    def target(self) -> Truth:
+        return self.design.target
+
+    @property
+    def weights(self) -> Floats | None:
+        return self.design.weights
+
+    def _total(self, own: Callable[["Objective", Floats], Floats], flat: Floats) -> Floats:
+        """The sum over all partitions of what a method gives for the rows at hand."""
+        return self.design.reduce(partial(_on_design, self.family, self.outputs, own, flat))
 
     @property
     def has_full_hessian(self) -> bool:
@@ -38,12 +48,12 @@ class Objective:
 
     @property
     def total_weight(self) -> float:
-        return len(self.design) if self.weights is None else float(self.weights.sum())
+        return self.design.total_weight
 
     @cached_property
     def least_scale(self) -> float:
         """Gains are measured against the objective, or against this if that is nearer to 0."""
-        of_a_row = self.total_weight / len(self.design)
+        of_a_row = self.total_weight / self.design.all_rows
         if self.family.power:
             of_a_row *= float(self.target.mean()) ** (2 - self.family.power)
         return min(of_a_row, 1)
@@ -51,8 +61,14 @@ class Objective:
     def on_rows(self, rows: Ints, chances: Floats) -> "Objective":
         """An estimate of this objective, from rows that were drawn with these chances."""
         weights = (1 if self.weights is None else self.weights[rows]) / chances
+        return replace(self, design=self.design.subset(rows, weights))
+
+    def at_hand(self) -> "Objective":
+        """An estimate of this objective, from the sample that is in memory."""
+        own = self.design
+        weights = own.weighted(np.full(len(own), own.all_rows / len(own)))
         return replace(
-            self, design=self.design.subset(rows), target=self.target[rows], weights=weights
+            self, design=Design(own.matrix, own.intercept, own.centre, own.target, weights)
         )
 
     def start(self) -> Floats:
@@ -64,7 +80,12 @@ class Objective:
         return parameters.ravel()
 
     def __call__(self, flat: Floats) -> tuple[float, Floats]:
-        """The value and the gradient, in one pass: a block is used twice while it is in cache."""
+        """The value and the gradient."""
+        sums, shrink = self._total(Objective._own_sums, flat), self._ridges * flat
+        return float(sums[-1] + shrink @ flat / 2), sums[:-1] + shrink
+
+    def _own_sums(self, flat: Floats) -> Floats:
+        """In one pass: a block is used twice while it is in cache."""
         parameters = flat.reshape(-1, self.outputs)
 
         def of_block(block: Block) -> Floats:
@@ -75,9 +96,7 @@ class Objective:
                 errors *= self.weights[block.rows]
             return np.append(block.sums(errors), losses.sum())
 
-        sums = total(of_block, self.design.blocks)
-        shrink = self._ridge[:, None] * parameters
-        return float(sums[-1] + np.vdot(shrink, parameters) / 2), sums[:-1] + shrink.ravel()
+        return total(of_block, self.design.blocks)
 
     def _curvatures(self, flat: Floats) -> Floats:
         """[output, row], weighted."""
@@ -90,9 +109,14 @@ class Objective:
         return curvatures if self.weights is None else curvatures * self.weights
 
     def hessian(self, flat: Floats) -> Floats:
+        hessian = self._total(Objective._own_hessian, flat)
+        hessian[np.diag_indices_from(hessian)] += self._ridges
+        return hessian
+
+    def _own_hessian(self, flat: Floats) -> Floats:
         size, outputs = self.design.size, self.outputs
         if outputs == 1:
-            return self.design.gram(self._curvatures(flat)[0]) + np.diag(self._ridge)
+            return self.design.gram(self._curvatures(flat)[0])
 
         def products(block: Block) -> Floats:
             """Σ weight · pₐ p_b · x xᵀ for all pairs of classes, as one matrix product."""
@@ -111,16 +135,21 @@ class Objective:
         hessian = -total(products, self.design.blocks).reshape(size, outputs, size, outputs)
         for a in range(outputs):  # pₐ(1 - pₐ) is the sum of pₐ p_b over the other classes
             hessian[:, a, :, a] = 0
-            hessian[:, a, :, a] = np.diag(self._ridge) - hessian[:, a].sum(axis=2)
+            hessian[:, a, :, a] = -hessian[:, a].sum(axis=2)
         return hessian.reshape(len(flat), len(flat))
 
     @property
-    def _ridge(self) -> Floats:
-        return self.l2 * self.design.penalised
+    def _ridges(self) -> Floats:
+        return self.l2 * np.repeat(self.design.penalised, self.outputs)
 
     def hessian_diagonal(self, flat: Floats) -> Floats:
-        columns = [self.design.gram_diagonal(v) + self._ridge for v in self._curvatures(flat)]
-        return np.maximum(np.column_stack(columns).ravel(), 1e-300)
+        return np.maximum(self._total(Objective._own_diagonal, flat) + self._ridges, 1e-300)
+
+    def _own_diagonal(self, flat: Floats) -> Floats:
+        return np.column_stack(list(map(self.design.gram_diagonal, self._curvatures(flat)))).ravel()
+
+    def _own_dense_grams(self, flat: Floats) -> Floats:
+        return np.array([self.design.gram(x, dense_only=True) for x in self._curvatures(flat)])
 
     def inverse_hessian(self, flat: Floats) -> Callable[[Floats], Floats]:
         """Exact where the Hessian is small; otherwise from its blocks on the diagonal."""
@@ -137,10 +166,8 @@ class Objective:
         design = self.design
         diagonal = self.hessian_diagonal(flat).reshape(-1, self.outputs)
         head = design.split if design.split**2 * self.outputs <= LARGEST_FULL_HESSIAN**2 else 0
-        solvers = [
-            inverse_of(design.gram(curvatures, dense_only=True) + np.diag(self._ridge[:head]))
-            for curvatures in (self._curvatures(flat) if head else [])
-        ]
+        grams = self._total(Objective._own_dense_grams, flat) if head else ()
+        solvers = [inverse_of(gram + self.l2 * np.diag(design.penalised[:head])) for gram in grams]
 
         def solve(vector: Floats) -> Floats:
             columns = vector.reshape(-1, self.outputs)
@@ -152,3 +179,13 @@ class Objective:
             return result.ravel()
 
         return solve
+
+
+def _on_design(
+    family: Family,
+    outputs: int,
+    own: Callable[[Objective, Floats], Floats],
+    flat: Floats,
+    design: Design,
+) -> Floats:
+    return own(Objective(family, design, outputs, l2=0), flat)

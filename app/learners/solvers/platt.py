@@ -58,10 +58,10 @@ def _sigmoid(margins: Floats, positive: Mask, weights: Floats) -> tuple[float, f
     targets = np.where(positive, (count + 1) / (count + 2), 1 / (len(positive) - count + 2))
     # A soft target is the row twice, once for each class, with the weight shared out.
     twice = Matrix(np.tile(margins, 2)[:, None], np.empty((2 * len(margins), 0), np.int32), 1)
-    design = Design(twice, intercept=True)
     shares = np.concatenate([weights * (1 - targets), weights * targets])
     classes = np.repeat([0, 1], len(margins))
-    objective = Objective(SIGMOID, design, classes, outputs=1, weights=shares, l2=1e-12)
+    design = Design(twice, intercept=True, target=classes, weights=shares)
+    objective = Objective(SIGMOID, design, outputs=1, l2=1e-12)
     layer = design.layer(minimise(objective).parameters)
     if layer.weights[0, 0] <= 0:  # the margins say nothing, but their order must not be reversed
         return float(objective.start()[0]), 1e-6

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy import linalg
 
-from app.learners.base import Covariance, Solution
+from app.learners.base import Covariance, Solution, TrainingSet
 from app.learners.solvers.design import Block, Design
-from app.model.arrays import Floats, Ints, Matrix
+from app.model.arrays import Floats, Ints
 from app.model.scorers.base import Scorer
 from app.model.scorers.layers import Layers, coefficients
 
@@ -34,21 +35,26 @@ def gram_factor(gram: Floats) -> tuple[Floats, float]:
 
 
 def qr_is_affordable(design: Design) -> bool:
-    return len(design) * design.size**2 < _AFFORDABLE_QR
+    return design.all_rows * design.size**2 < _AFFORDABLE_QR
 
 
 def stacked_qr(top: Floats, bottom: Floats) -> Floats:
     return np.asarray(np.linalg.qr(np.vstack([top, bottom]), mode="r"))
 
 
-def qr_factor(design: Design, target: Floats | None = None) -> Floats:
-    """R of X, or of [X | target], by Householder QR over blocks of rows."""
-    factor: Floats = np.empty((0, design.size + (target is not None)))
+def qr_factor(design: Design, level: float | None = None) -> Floats:
+    """R of all the rows of X; with a `level`, of [X | target - level]."""
+    return design.reduce(partial(_own_qr_factor, level), stacked_qr)
+
+
+def _own_qr_factor(level: float | None, design: Design) -> Floats:
+    """By Householder QR over blocks of rows."""
+    factor: Floats = np.empty((0, design.size + (level is not None)))
     step = max(4096, 4 * design.size)
     for start in range(0, len(design), step):
         block = Block(design.matrix, slice(start, start + step), design.first, design.centre)
-        columns = [block.expanded()] + ([] if target is None else [target[block.rows]])
-        rows = np.column_stack(columns)
+        last = [] if level is None else [design.target[block.rows] - np.float64(level)]
+        rows = np.column_stack([block.expanded(), *last])
         if design.weights is not None:
             rows *= np.sqrt(design.weights[block.rows, None])
         factor = stacked_qr(factor, rows)
@@ -75,24 +81,18 @@ def _dependencies(design: Design) -> tuple[Ints, Ints]:
 
 
 def fit_independent_columns(
-    design: Design,
+    data: TrainingSet,
+    intercept: bool,
     solve: Callable[[Design], Solution],
     covariance_of: Callable[[Design, Scorer], Covariance],
 ) -> Solution:
     """Fit without the redundant columns, which get weight 0."""
+    design = Design.of(data, intercept)
     dropped, involved = _dependencies(design)
     matrix = design.matrix
     kept = np.setdiff1d(np.arange(matrix.width), dropped)
     if len(dropped):
-        renumber = np.full(matrix.width + 1, -1, np.int32)
-        renumber[kept] = np.arange(len(kept))
-        dense = matrix.dense[:, kept[kept < matrix.dense.shape[1]]]
-        if (words := matrix.words) is not None:
-            words = words.only(renumber[words.columns] >= 0)
-            first = int(np.searchsorted(kept, words.first))
-            words = replace(words, first=first, columns=renumber[words.columns])
-        independent = Matrix(dense, renumber[matrix.codes], len(kept), words, matrix.offset)
-        design = Design(independent, design.intercept, weights=design.weights)
+        design = Design.of(data, intercept, kept)
     solution = solve(design)
 
     def restored(values: Floats) -> Floats:

@@ -5,14 +5,17 @@ The parameters are [intercept, levels and words, the grids' points] by output.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from app.learners.base import TrainingSet
 from app.learners.solvers.design import indicators
 from app.learners.solvers.penalties import Penalties
 from app.learners.solvers.quasi_newton import descend
+from app.learners.solvers.standard_target import StandardTarget, standard_target
 from app.model.arrays import Floats, Ints, Matrix, Truth
 from app.model.families import Family, as_goals
 from app.model.scorers.basis import Basis, Grid
@@ -21,15 +24,52 @@ from app.threads import parallel_map, total
 _ROUNDS_WITH_NEW_CURVATURE = (0, 2)
 _MOST_GRAM_ROWS = 12_000
 _BLOCK_ROWS = 2**14
+_GAP_IN_PARTITIONS = 1e-8
+
+
+Sums = Callable[[Floats], Floats]
+"""From parameters to the loss's gradient, with the loss after it."""
+
+
+def _sums(
+    blocks: list[Any], target: Truth, weights: Floats, family: Family, parameters: Floats
+) -> Floats:
+    """`blocks` are the sparse design, `_BLOCK_ROWS` at a time."""
+
+    def of_block(number: int) -> Floats:
+        block, rows = blocks[number], slice(number * _BLOCK_ROWS, (number + 1) * _BLOCK_ROWS)
+        losses, slopes = family.loss_and_gradient((block @ parameters).T.copy(), target[rows])
+        return np.append(block.T @ (slopes * weights[rows]).T, losses @ weights[rows])
+
+    return total(of_block, range(len(blocks)))
+
+
+def _design(grids: list[Grid], matrix: Matrix) -> list[Any]:
+    basis = Basis(grids, matrix.width)
+
+    def design(block: Matrix) -> Any:
+        points, weights = basis.at(block)
+        starts = np.arange(len(block) + 1, dtype=np.int32) * len(points)
+        shape = len(block), basis.starts[-1]
+        on_grids = sparse.csr_array((weights.T.ravel(), points.T.ravel(), starts), shape)
+        on_grids.eliminate_zeros()
+        ones = sparse.csr_array(np.ones((len(block), 1)))
+        return sparse.hstack([ones, indicators(block), on_grids], format="csr")
+
+    blocks = list(matrix.blocks(_BLOCK_ROWS))
+    return parallel_map(design, blocks, len(matrix) * basis.corner_count)
+
+
+def _sums_of_partition(
+    grids: list[Grid], family: Family, units: StandardTarget, parameters: Floats, data: TrainingSet
+) -> Floats:
+    target = standard_target(data, family, like=units)
+    return _sums(_design(grids, data.matrix), target.values, target.weights, family, parameters)
 
 
 @dataclass(frozen=True)
 class _Objective:
-    blocks: list[Any]
-    """The sparse design, `_BLOCK_ROWS` at a time."""
-    target: Truth
-    weights: Floats
-    family: Family
+    sums: Sums
     penalty: Any
     inverse: Callable[[Floats], Floats]
     has_full_hessian = False
@@ -37,14 +77,7 @@ class _Objective:
 
     def __call__(self, flat: Floats) -> tuple[float, Floats]:
         parameters = flat.reshape(self.penalty.shape[0], -1)
-
-        def of_block(number: int) -> Floats:
-            block, rows = self.blocks[number], slice(number * _BLOCK_ROWS, None)
-            weights, target = (x[rows][:_BLOCK_ROWS] for x in (self.weights, self.target))
-            losses, slopes = self.family.loss_and_gradient((block @ parameters).T.copy(), target)
-            return np.append(block.T @ (slopes * weights).T, losses @ weights)
-
-        sums, shrink = total(of_block, range(len(self.blocks))), self.penalty @ parameters
+        sums, shrink = self.sums(parameters), self.penalty @ parameters
         return float(sums[-1] + np.vdot(shrink, parameters) / 2), sums[:-1] + shrink.ravel()
 
     def inverse_hessian(self, flat: Floats) -> Callable[[Floats], Floats]:
@@ -92,7 +125,7 @@ class Smoother:
         self.grids += grids
         penalties = self._penalties
         penalties.add(grids)
-        self._blocks = self._design(self.matrix)
+        self._blocks = _design(self.grids, self.matrix)
         added = penalties.size - len(self.parameters)
         self.parameters = np.pad(self.parameters, ((0, added), (0, 0)))
         for number in range(rounds):
@@ -111,21 +144,6 @@ class Smoother:
     def work(self) -> int:
         """About how many cells a round touches."""
         return int(len(self._penalties.joint) ** 2 + sum(block.nnz for block in self._blocks))
-
-    def _design(self, matrix: Matrix) -> list[Any]:
-        basis = Basis(self.grids, matrix.width)
-
-        def design(block: Matrix) -> Any:
-            points, weights = basis.at(block)
-            starts = np.arange(len(block) + 1, dtype=np.int32) * len(points)
-            shape = len(block), basis.starts[-1]
-            on_grids = sparse.csr_array((weights.T.ravel(), points.T.ravel(), starts), shape)
-            on_grids.eliminate_zeros()
-            ones = sparse.csr_array(np.ones((len(block), 1)))
-            return sparse.hstack([ones, indicators(block), on_grids], format="csr")
-
-        blocks = list(matrix.blocks(_BLOCK_ROWS))
-        return parallel_map(design, blocks, len(matrix) * basis.corner_count)
 
     def slopes_and_curvatures(self) -> tuple[Floats, Floats]:
         """Of the weighted loss: [output, row]."""
@@ -160,9 +178,8 @@ class Smoother:
                 steps[joint, output] = own @ slopes[joint, output]
             return steps.ravel()
 
-        objective = _Objective(
-            self._blocks, self.target, self.weights, self.family, penalty, inverse
-        )
+        sums = partial(_sums, self._blocks, self.target, self.weights, self.family)
+        objective = _Objective(sums, penalty, inverse)
         covariance, summed = sum(inverses[1:], inverses[0]), variances.sum(axis=1)
         summed[joint] = covariance.diagonal()
         return objective, covariance, summed
@@ -179,16 +196,22 @@ class Smoother:
         """Of `test`, under the same penalties, once only `train` is learned from."""
         learns = np.zeros(len(self.matrix))
         learns[train] = 1
-        objective = replace(self._objective, weights=self.weights * learns)
+        sums = partial(_sums, self._blocks, self.target, self.weights * learns, self.family)
+        objective = replace(self._objective, sums=sums)
         return _scores(self._blocks, objective.minimised(self.parameters, 30))[test]
 
-    def fitted_to(self, matrix: Matrix, target: Truth, weights: Floats) -> Floats:
-        """The parameters for these rows, or for all that they are a sample of."""
-        if matrix is self.matrix:
+    def fitted_to(self, data: TrainingSet, target: StandardTarget) -> Floats:
+        """The parameters for all the rows, of which those so far may have been a sample."""
+        if (rows := data.whole.size if data.whole else len(data)) == len(self.matrix):
             return self.parameters
-        objective = self._with_penalties(len(matrix) / len(self.matrix))[0]
-        objective = replace(objective, blocks=self._design(matrix), target=target, weights=weights)
-        return objective.minimised(self.parameters, 20, gap=1e-5)
+        objective = self._with_penalties(rows / len(self.matrix))[0]
+        if not (whole := data.whole):
+            blocks = _design(self.grids, data.matrix)
+            sums = partial(_sums, blocks, target.values, target.weights, self.family)
+            return replace(objective, sums=sums).minimised(self.parameters, 20, gap=1e-5)
+        term = partial(_sums_of_partition, self.grids, self.family, target.units())
+        objective = replace(objective, sums=lambda point: whole.rows.reduce(partial(term, point)))
+        return objective.minimised(self.parameters, 50, gap=_GAP_IN_PARTITIONS)
 
     def tune_words(self, train: Ints, test: Ints) -> None:
         """Words overlap too much for the updates, which leave their ridge too strong."""

@@ -18,19 +18,31 @@ class StandardTarget(NamedTuple):
     """Their mean is 1. An exposure is in them, and in `values`, which are for one unit of it."""
     shift: float
     scale: float
+    mean_weight: float
+
+    def units(self) -> "StandardTarget":
+        """Without the rows."""
+        return self._replace(values=self.values[:0].copy(), weights=self.weights[:0].copy())
 
 
-def standard_target(data: TrainingSet, family: Family) -> StandardTarget:
+def standard_target(
+    data: TrainingSet, family: Family, like: StandardTarget | None = None
+) -> StandardTarget:
+    """In the units of `like`, if it is given."""
     values, offset = data.target, data.matrix.offset
     weights = np.ones(len(values)) if data.row_weights is None else data.row_weights
-    shift, scale = 0.0, 1.0
+    if family.power is not None and offset is not None:
+        # The deviance of the rate, weighted so, is that of the amount.
+        values, weights = values / np.exp(offset), weights * np.exp((2 - family.power) * offset)
+    shift, scale, unit = like[2:] if like else _units(values, weights, family)
     if family.power is not None:
-        if offset is not None:  # the deviance of the rate, weighted so, is that of the amount
-            values, weights = values / np.exp(offset), weights * np.exp((2 - family.power) * offset)
-        shift = float(family.best_constant(values, weights)[0])
         values = values / np.exp(shift)
     elif not family.has_classes:
-        shift = float(family.best_constant(values, weights)[0])
-        scale = variance(values, weights) ** 0.5 or 1.0
         values = (values - shift) / scale
-    return StandardTarget(values, weights / weights.mean(), shift, scale)
+    return StandardTarget(values, weights / unit, shift, scale, unit)
+
+
+def _units(values: Truth, weights: Floats, family: Family) -> tuple[float, float, float]:
+    shift = 0.0 if family.has_classes else float(family.best_constant(values, weights)[0])
+    scale = variance(values, weights) ** 0.5 if family.is_rescalable else 1.0
+    return shift, scale or 1.0, float(weights.mean())
