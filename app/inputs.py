@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Mapping
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Self, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -96,3 +96,31 @@ def parse_options(body: bytes, kind: type[T], in_rows: bool = False) -> T:
     if not isinstance(given := parse_json(body, in_rows=in_rows), dict):
         raise Invalid("invalid_json", "The body must be a JSON object.")
     return kind.parse(given)
+
+
+def from_form(fields: Mapping[str, list[str]], kind: type[T]) -> T:
+    """An empty field counts as absent."""
+    given = {name: [text for text in texts if text] for name, texts in fields.items()}
+    return kind.parse({name: _field(name, texts, kind) for name, texts in given.items() if texts})
+
+
+def container_of(kind: type[Options], name: str) -> type | None:
+    """`list` or `dict`, if the field is one."""
+    annotation = field.annotation if (field := kind.model_fields.get(name)) else None
+    origins = {get_origin(each) for each in (annotation, *get_args(annotation))}
+    return next((each for each in (dict, list) if each in origins), None)
+
+
+def _field(name: str, texts: list[str], kind: type[Options]) -> Any:
+    container = container_of(kind, name)
+    if container is list:
+        return [item for text in texts for item in _items(name, text)]
+    if len(set(texts)) > 1:
+        raise Invalid("invalid_field", f"The field {quoted(name)} is given twice. Send it once.")
+    return parse_json(texts[0], f"The field {quoted(name)}") if container else texts[0]
+
+
+def _items(name: str, text: str) -> list[Any]:
+    if text.lstrip().startswith("["):
+        return list(parse_json(text, f"The field {quoted(name)}"))
+    return [item.strip() for item in text.split(",") if item.strip()]

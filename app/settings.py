@@ -23,6 +23,9 @@ class Limits(BaseSettings):
     max_unpacked_mb: PositiveFloat = 4096
     max_matrix_mb: PositiveFloat = 8192
     max_evaluated_cells: PositiveInt = 50_000_000
+    job_memory_mb: PositiveFloat | None = None
+    table_memory_mb: PositiveFloat | None = None
+    exact_cells: PositiveInt = 4_000_000
     block_kb: PositiveFloat = 8192
 
     @property
@@ -50,7 +53,6 @@ class Settings(Limits):
     cache_mb: PositiveFloat = 512
     job_workers: PositiveInt = 2
     job_timeout_seconds: PositiveFloat = 3600
-    job_memory_mb: PositiveFloat | None = None
     max_queued_jobs: PositiveInt = 1000
     keep_days: PositiveFloat = 90
     lease_seconds: float = Field(15, ge=1)

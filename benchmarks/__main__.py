@@ -16,6 +16,7 @@ NAMES = [
     "pipeline",
     "growth",
     "life",
+    "scale",
 ]
 
 

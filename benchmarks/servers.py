@@ -82,12 +82,19 @@ def fitserve(core=0, command=(BIN / "fitserve",), **settings):
             yield served
 
 
-def train(served, file, **fields):
-    """With curl, which streams a large file at little cost. Returns the job."""
-    form = {"file": f"@{file}", "target": "y", "wait": 300} | fields
+def _curl(served, path, form):
+    """It streams a large file at little cost."""
     command = ["curl", "-sS", "--fail-with-body", "-H", f"Authorization: Bearer {KEY}"]
     command += [part for name, value in form.items() for part in ("-F", f"{name}={value}")]
-    return json.loads(subprocess.check_output([*command, served.url.replace("/predict", "/train")]))
+    return json.loads(subprocess.check_output([*command, served.url.replace("/predict", path)]))
+
+
+def train(served, file, **fields):
+    return _curl(served, "/train", {"file": f"@{file}", "target": "y", "wait": 300} | fields)
+
+
+def upload(served, file):
+    return _curl(served, "/datasets", {"file": f"@{file}"})["id"]
 
 
 def teach(served, table=TABLE, name="m", **fields):

@@ -4,14 +4,13 @@ import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Any, get_args, get_origin
+from typing import Any
 
 from fastapi import APIRouter, Request
 from fastapi.routing import APIRoute
 
 from app.api.uploads import Upload, read_short, receive_form
-from app.errors import Invalid, quoted
-from app.inputs import Options, T, parse_json, parse_options
+from app.inputs import Options, T, container_of, from_form, parse_options
 
 
 async def read_json(request: Request, kind: type[T]) -> T:
@@ -22,35 +21,9 @@ async def read_json(request: Request, kind: type[T]) -> T:
 async def read_form(
     request: Request, kind: type[T], path: Path, needs_file: bool = True
 ) -> AsyncIterator[tuple[Upload, T]]:
-    """The form's `file`, written to `path`, and its other fields. An empty one counts as absent."""
+    """The form's `file`, written to `path`, and its other fields."""
     async with receive_form(request, path, needs_file) as (upload, fields):
-        given = {name: [text for text in texts if text] for name, texts in fields.items()}
-        yield (
-            upload,
-            kind.parse({name: _field(name, texts, kind) for name, texts in given.items() if texts}),
-        )
-
-
-def _container(kind: type[Options], name: str) -> type | None:
-    """`list` or `dict`, if the field is one."""
-    annotation = field.annotation if (field := kind.model_fields.get(name)) else None
-    origins = {get_origin(each) for each in (annotation, *get_args(annotation))}
-    return next((each for each in (dict, list) if each in origins), None)
-
-
-def _field(name: str, texts: list[str], kind: type[Options]) -> Any:
-    container = _container(kind, name)
-    if container is list:
-        return [item for text in texts for item in _items(name, text)]
-    if len(set(texts)) > 1:
-        raise Invalid("invalid_field", f"The field {quoted(name)} is given twice. Send it once.")
-    return parse_json(texts[0], f"The field {quoted(name)}") if container else texts[0]
-
-
-def _items(name: str, text: str) -> list[Any]:
-    if text.lstrip().startswith("["):
-        return list(parse_json(text, f"The field {quoted(name)}"))
-    return [item.strip() for item in text.split(",") if item.strip()]
+        yield upload, from_form(fields, kind)
 
 
 def json_body(kind: type) -> dict[str, Any]:
@@ -76,9 +49,9 @@ def form_body(
     for name in sorted(described["properties"], key=lambda name: name not in required):
         field = described["properties"][name]
         choices = [each for each in field.get("anyOf", [field]) if each.get("type") != "null"]
-        schema = choices[0] if len(choices) == 1 and not _container(kind, name) else {}
+        schema = choices[0] if len(choices) == 1 and not container_of(kind, name) else {}
         schema = {"type": "string"} | schema | {"description": field.get("description", "")}
-        if container := _container(kind, name):
+        if container := container_of(kind, name):
             hint = "JSON." if container is dict else "Comma-separated, or a JSON array."
             schema["description"] += f" {hint}"
         if not has_defaults:

@@ -20,7 +20,7 @@ def window(since: datetime | None, until: datetime | None, days: float = math.in
     end = _seconds(until or datetime.now(UTC))
     start = _seconds(since) if since else max(end - days * 86400, 0)
     if since and until and start >= end:
-        raise Invalid("invalid_field", "since must be earlier than until. Swap them.")
+        raise Invalid("invalid_field", "since must be earlier than until, which isn't included.")
     return Window(start, end)
 
 

@@ -83,7 +83,7 @@ def drift(
     drifted = [each for each in (*found["columns"], found["score"]) if each["drifted"]]
     if as_json:
         show.as_json(found)
-    else:
+    elif found["rows"]:
         verdict = "drift" if drifted else "no drift"
         show.out.print(f"{found['model']}: {verdict} in {found['rows']:,} rows", style="bold")
         if drifted:
@@ -91,6 +91,8 @@ def drift(
             show.table(["column", "distance", "what moved"], rows)
     if fail and drifted:
         stop(f"{found['model']} has drifted.", FAILED_GATE)
+    if not found["rows"]:
+        stop(f"{found['model']} served no row in this time.", FAILED_GATE if fail else 0)
 
 
 def outcomes(

@@ -19,17 +19,19 @@ from app.cli.options import (
     Hyperparameters,
     Ref,
     Since,
-    Table,
     Threshold,
     Wait,
     pairs,
     training_fields,
 )
 from app.cli.server import stop
+from app.errors import FitserveError
 
 
 def train(
-    file: Table,
+    files: Annotated[
+        list[Path], Argument(exists=True, dir_okay=False, help="The table, or its parts.")
+    ],
     target: Annotated[str, Option("--target", "-t", help="The column to predict.")],
     name: Annotated[str | None, Option(help="An existing name gets its next version.")] = None,
     model_type: Annotated[
@@ -53,8 +55,30 @@ def train(
     client, gate = Client(), Gate.of(least, most)
     if gate and not wait:
         stop("--min and --max need the job's end, so leave out --no-wait.")
-    job = client.form("/train", file, form | more | training_fields(hyperparameters, fields))
+    given = {k: v for k, v in (form | more).items() if v is not None} | training_fields(
+        hyperparameters, fields
+    )
+    job = (
+        _train_on_parts(client, files, given)
+        if files[1:]
+        else client.form("/train", files[0], given)
+    )
     finish(client, job, wait, gate, as_json)
+
+
+def _train_on_parts(client: Client, files: list[Path], fields: dict[str, Any]) -> Any:
+    """Each is stored as a dataset, with the fields that say how to read it."""
+    from app.inputs import from_form
+    from app.tables.options import ReadOptions
+    from app.training.spec import TrainSpec
+
+    reading = {name: fields.pop(name) for name in fields.keys() & ReadOptions.model_fields.keys()}
+    try:
+        spec = from_form({name: [str(value)] for name, value in fields.items()}, TrainSpec)
+    except FitserveError as error:
+        stop(show.plain(error.detail), REFUSED)
+    ids = [client.form("/datasets", file, reading)["id"] for file in files]
+    return client.json("POST", "/jobs", json=spec.part(TrainSpec) | {"dataset_ids": ids})
 
 
 def finish(client: Client, job: dict[str, Any], wait: bool, gate: Gate, as_json: bool) -> None:

@@ -143,7 +143,7 @@ class _Check:
         )
         both = (now * totals[0] + then * totals[1]) / sum(totals)
         evidence = totals[0] * _divergence(now, both) + totals[1] * _divergence(then, both)
-        return now, then, evidence > self.bar
+        return now, then, evidence * self.slots.worth > self.bar
 
 
 def _divergence(share: Floats, other: Floats) -> Floats:

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from app.model.families import Family, Tweedie
 from app.model.labels import label_text
 from app.model.model import ABSTAIN, Model, decide
 from app.model.weights import as_count, mean, of_rows, variance
-from app.results.metrics import Baseline, ClassCurves, ClassReport, Measures, Summary
+from app.results.metrics import Baseline, Calibration, ClassCurves, ClassReport, Measures, Summary
 from app.results.reports import Report
 
 ScoreName = Literal[
@@ -25,6 +25,12 @@ CLASS_SCORES: tuple[ScoreName, ...] = ("accuracy", "auc", "average_precision", "
 REGRESSION_SCORES: tuple[ScoreName, ...] = ("r2", "mse", "rmse", "mae")
 COVERAGE_LEVEL = 0.9
 LOWER_IS_BETTER = ("log_loss", "mse", "rmse", "mae", "deviance")
+
+
+class Decisions(NamedTuple):
+    truth: Ints
+    decided: Ints
+    weights: Floats | None
 
 
 @dataclass(frozen=True)
@@ -67,6 +73,21 @@ class Scored:
             exposures=of_rows(self.exposures, rows),
         )
 
+    @staticmethod
+    def joined(parts: list["Scored"]) -> "Scored":
+        """Each part's groups are its own."""
+
+        def of_all(name: str) -> Any:
+            arrays = [getattr(part, name) for part in parts]
+            return None if arrays[0] is None else np.concatenate(arrays)
+
+        groups = of_all("groups")
+        if groups is not None:
+            sizes = [len(part.truth) for part in parts]
+            groups = groups * len(parts) + np.repeat(np.arange(len(parts)), sizes)
+        by_row = {name: of_all(name) for name in ("truth", "outputs", "weights", "exposures")}
+        return replace(parts[0], **by_row, groups=groups)
+
     @property
     def guesses(self) -> Floats:
         """The outputs of a model without columns."""
@@ -82,30 +103,42 @@ class Scored:
             for label in labels
         }
 
+    def decisions(self, threshold: float | None) -> Decisions:
+        return Decisions(self.truth, decide(self.outputs, self.positive, threshold), self.weights)
+
+    def calibration(self) -> Calibration:
+        return calibration(self.truth, self.outputs, self.positive, self.weights)
+
+    def interval(
+        self, name: ScoreName, threshold: float | None = None
+    ) -> tuple[float, float] | None:
+        """95%, of `auc`, `accuracy`, `r2`, `rmse` or `mae`."""
+        truth, related = self.truth, (self.groups, self.weights)
+        if name == "auc":
+            return auc_interval(self.rankings.values(), truth, *related)
+        if name == "accuracy":
+            return accuracy_interval(self.decisions(threshold).decided == truth, *related)
+        errors, ones = truth - self.outputs[:, 0], np.ones(len(truth))
+        if name == "mae":
+            return ratio_interval(abs(errors), ones, *related)
+        if name == "rmse":
+            ends = ratio_interval(errors**2, ones, *related)
+            return ends and (math.sqrt(ends[0]), math.sqrt(ends[1]))
+        ends = ratio_interval(errors**2, (truth - mean(truth, self.weights)) ** 2, *related)
+        return (1 - ends[1], 1 - ends[0]) if ends and np.ptp(truth) else None
+
     @cached_property
     def auc_interval(self) -> tuple[float, float] | None:
-        return auc_interval(self.rankings.values(), self.truth, self.groups, self.weights)
-
-    def _mean_interval(self, values: Floats) -> tuple[float, float] | None:
-        return ratio_interval(values, np.ones(len(values)), self.groups, self.weights)
+        return self.interval("auc")
 
     @property
     def rmse_interval(self) -> tuple[float, float] | None:
-        ends = self._mean_interval((self.truth - self.outputs[:, 0]) ** 2)
-        return ends and (math.sqrt(ends[0]), math.sqrt(ends[1]))
-
-    @property
-    def r2_interval(self) -> tuple[float, float] | None:
-        errors, spread = (
-            self.truth - self.outputs[:, 0],
-            self.truth - mean(self.truth, self.weights),
-        )
-        ends = ratio_interval(errors**2, spread**2, self.groups, self.weights)
-        return (1 - ends[1], 1 - ends[0]) if ends and np.ptp(self.truth) else None
+        return self.interval("rmse")
 
     def score(self, name: ScoreName, threshold: float | None) -> float | None:
         if name == "accuracy":
-            return mean(decide(self.outputs, self.positive, threshold) == self.truth, self.weights)
+            truth, decided, weights = self.decisions(threshold)
+            return mean(decided == truth, weights)
         if name == "log_loss":
             return mean(self.log_losses, self.weights)
         if name == "auc":
@@ -171,27 +204,27 @@ class Scored:
         for name in self.score_names:
             metrics[name] = self.score(name, threshold)
         if self.classes is None:
-            metrics["r2_ci"], metrics["rmse_ci"] = self.r2_interval, self.rmse_interval
-            metrics["mae_ci"] = self._mean_interval(abs(self.truth - self.outputs[:, 0]))
+            metrics["r2_ci"], metrics["rmse_ci"] = self.interval("r2"), self.rmse_interval
+            metrics["mae_ci"] = self.interval("mae")
             return metrics
         count = len(self.classes)
-        decided = decide(self.outputs, self.positive, threshold)
+        truth, decided, weights = self.decisions(threshold)
         answered = decided != ABSTAIN
-        cells = (self.truth * count + decided)[answered].astype(np.intp)
-        matrix = np.bincount(cells, of_rows(self.weights, answered), count**2).reshape(count, count)
-        support = np.bincount(self.truth.astype(np.intp), self.weights, count)
+        cells = (truth * count + decided)[answered].astype(np.intp)
+        matrix = np.bincount(cells, of_rows(weights, answered), count**2).reshape(count, count)
+        support = np.bincount(truth.astype(np.intp), weights, count)
         metrics["classes"] = self.classes
         metrics["positive_class"] = None if self.positive is None else self.classes[self.positive]
         metrics["threshold"] = threshold
         metrics["auc_ci"] = self.auc_interval
-        metrics["accuracy_ci"] = accuracy_interval(decided == self.truth, self.groups, self.weights)
-        metrics["calibration"] = calibration(self.truth, self.outputs, self.positive, self.weights)
+        metrics["accuracy_ci"] = self.interval("accuracy", threshold)
+        metrics["calibration"] = self.calibration()
         metrics["confusion_matrix"] = [list(map(as_count, row)) for row in matrix.tolist()]
         metrics["report"] = _report(matrix, support, self.classes)
         if self.positive is None:
             metrics["per_class"] = self.curves(max_points)
             metrics["abstained"] = as_count(
-                (~answered).sum() if self.weights is None else self.weights[~answered].sum()
+                (~answered).sum() if weights is None else weights[~answered].sum()
             )
         else:
             metrics["roc"] = self.rankings[self.positive].roc(max_points)

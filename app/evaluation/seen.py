@@ -8,12 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from app.model.arrays import Ints, Mask
-from app.model.fields import BLANK, UNSEEN, CategoryField, Field
+from app.model.arrays import Floats, Ints, Mask
+from app.model.fields import BLANK, UNSEEN, CategoryField, Cells, Field
+from app.results.reports import Report
 
 Prints = NDArray[np.uint64]
 _BLOCK_ROWS = 2**15
 _DRAWN_ROWS = 5000
+_FEW_TWINS = 0.05
+NO_GROUP = np.uint64(2**64 - 1)
 COARSE = 0.001
 """The chance of a match from which equal rows needn't be copies."""
 
@@ -39,6 +42,35 @@ def as_numbers(field: Field, values: NDArray[Any]) -> NDArray[Any]:
     return _of_texts(values.tolist()) if values.dtype == object else values
 
 
+def row_prints(fields: Iterable[Field], columns: Iterable[NDArray[Any]]) -> Prints:
+    return fingerprints(map(as_numbers, fields, columns))
+
+
+def group_prints(field: Field, cells: Cells) -> Prints:
+    """Of each row's group. NO_GROUP stands for a missing one."""
+    if isinstance(field, CategoryField):
+        codes, distinct = cells.distinct()
+        keys = [field.key(cell) for cell in distinct]
+        values = np.where(list(map(bool, keys)), _of_texts(keys), np.nan)[codes]
+    else:
+        values = field.read_column(cells).values
+    return np.where(np.isnan(values), NO_GROUP, fingerprints([values, np.ones(len(values))]))
+
+
+def lots(keys: NDArray[Any], seed: int) -> Floats:
+    """A number from 0 to 1 for each key, as if drawn at random, and the same on any machine."""
+    salt = np.full(len(keys), seed + 0.1)
+    return np.asarray(fingerprints([keys, salt, salt]) / 2.0**64)
+
+
+def are_told_apart(report: Report) -> bool:
+    """Whether a row with the hash of one that the model learned from is most likely that row."""
+    if "seen" not in report:
+        return False
+    seen = report["seen"]
+    return not report["is_coarse"] or bool(np.mean(seen[1:] == seen[:-1]) < _FEW_TWINS)
+
+
 @lru_cache(maxsize=256)
 def _of_levels(field: CategoryField) -> NDArray[Any]:
     return np.append(_of_texts(map(field.key, field.levels)), [UNSEEN, BLANK]).astype(np.int32)
@@ -50,6 +82,8 @@ def _of_texts(texts: Iterable[str]) -> NDArray[Any]:
 
 def matches(prints: Prints, known: Prints) -> Mask:
     """`known` is in order."""
+    if not len(known):
+        return np.zeros(len(prints), bool)
     order = np.argsort(prints)  # a search is far quicker in order
     found = np.empty(len(prints), bool)
     found[order] = known.take(np.searchsorted(known, prints[order]), mode="clip") == prints[order]

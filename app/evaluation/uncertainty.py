@@ -117,15 +117,26 @@ def calibration(
     """Of the positive class's probability; with more classes, of the likeliest's."""
     if positive is None:
         predicted, happened = outputs.max(axis=1), outputs.argmax(axis=1) == truth
-        brier = (outputs**2).sum(axis=1) - 2 * outputs[np.arange(len(truth)), truth] + 1
     else:
         predicted, happened = outputs[:, positive], truth == positive
-        brier = (predicted - happened) ** 2
+    brier = mean(brier_scores(truth, outputs, positive), weights)
+    return Calibration(brier=brier, bins=calibration_bins(predicted, happened, weights))
+
+
+def brier_scores(truth: Ints, outputs: Floats, positive: int | None) -> Floats:
+    if positive is None:
+        return np.asarray((outputs**2).sum(axis=1) - 2 * outputs[np.arange(len(truth)), truth] + 1)
+    return np.asarray((outputs[:, positive] - (truth == positive)) ** 2)
+
+
+def calibration_bins(
+    predicted: Floats, happened: Mask, weights: Floats | None
+) -> list[CalibrationBin]:
     place = np.searchsorted(np.linspace(0, 1, _BINS + 1)[1:-1], predicted)
     rows = np.bincount(place, weights)
     expected = np.bincount(place, _weighted(predicted, weights))
     observed = np.bincount(place, _weighted(happened, weights))
-    bins = [
+    return [
         CalibrationBin(
             low=i / _BINS,
             high=(i + 1) / _BINS,
@@ -135,4 +146,3 @@ def calibration(
         )
         for i in np.flatnonzero(rows).tolist()
     ]
-    return Calibration(brier=mean(brier, weights), bins=bins)

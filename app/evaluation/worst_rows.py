@@ -9,7 +9,7 @@ from app.evaluation.metrics import Scored
 from app.results.metrics import WorstRow
 from app.tables.places import Places
 
-_SHOWN = 5
+SHOWN = 5
 _FEWEST_ROWS = 20
 _NO_ERROR_TO_SPEAK_OF = 0.99
 _LEAST_SHARE_EACH, _LEAST_SHARE_TOGETHER = 0.1, 0.25
@@ -21,20 +21,24 @@ def _worst(scored: Scored, places: Places) -> dict[int, float]:
     """Those rows' shares of the squared error, the largest first."""
     squares = (scored.truth - scored.outputs[:, 0]) ** 2
     squares = squares if scored.weights is None else squares * scored.weights
-    worst = np.argpartition(-squares, min(_SHOWN, len(squares) - 1))[:_SHOWN].tolist()
+    worst = np.argpartition(-squares, min(SHOWN, len(squares) - 1))[:SHOWN].tolist()
     worst.sort(key=lambda row: (-squares[row], places.positions[row]))
     return {row: float(squares[row] / (squares.sum() or 1)) for row in worst}
 
 
+def worst_row(places: Places, row: int, actual: float, predicted: float, share: float) -> WorstRow:
+    part, line = places.part_and_line(row)
+    found = WorstRow(line=line, actual=actual, predicted=predicted, share=share)
+    if places.filenames:
+        found["part"] = part + 1
+    return found
+
+
 def worst_rows(scored: Scored, places: Places) -> list[WorstRow]:
-    rows = []
-    for row, share in _worst(scored, places).items():
-        part, line = places.part_and_line(row)
-        actual, predicted = float(scored.truth[row]), float(scored.outputs[row, 0])
-        rows.append(WorstRow(line=line, actual=actual, predicted=predicted, share=share))
-        if places.filenames:
-            rows[-1]["part"] = part + 1
-    return rows
+    return [
+        worst_row(places, row, float(scored.truth[row]), float(scored.outputs[row, 0]), share)
+        for row, share in _worst(scored, places).items()
+    ]
 
 
 def outlying_rows(scored: Scored, places: Places, target: str) -> Iterator[Finding]:

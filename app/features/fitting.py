@@ -1,5 +1,6 @@
 """Fits an encoder to training rows, and feeds it a table's rows."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -8,10 +9,11 @@ from numpy.typing import NDArray
 
 from app.model.arrays import Floats, Inputs, Ints, Matrix, WordColumns
 from app.model.encoder import Encoder
-from app.model.fields import CategoryField, TextField
+from app.model.fields import CategoryField, Field, TextField
 from app.model.profile import LevelProfile, NumberProfile, Profile, TextProfile
 from app.model.signature import Signature
 from app.model.terms.base import Encoding, Term
+from app.model.terms.calendar import Calendar
 from app.model.terms.registry import TERMS
 from app.model.weights import of_rows
 from app.tables.columns.column import Column
@@ -28,8 +30,9 @@ def fit_encoder(
     rows: Ints,
     encoding: Encoding,
     weights: Floats | None = None,
+    profiles: Mapping[str, Profile] = {},
 ) -> Encoder:
-    """`weights` are those of `rows`."""
+    """`weights` are those of `rows`. A column that has one of `profiles` goes by that."""
     wide = sum(len(field.levels) > encoding.max_levels for field in signature.categories)
     encoding = replace(
         encoding,
@@ -38,7 +41,10 @@ def fit_encoder(
     )
 
     def fit(column: Column) -> list[Term]:
-        field, profile = column.field, _profile(column, rows, weights)
+        field, profile = (
+            column.field,
+            profiles.get(column.name) or profile_of(column, rows, weights),
+        )
         return [term for kind in TERMS for term in kind.fit(field, profile, encoding)]
 
     columns = [column for column in columns if column.name != signature.exposure]
@@ -47,7 +53,7 @@ def fit_encoder(
     return Encoder(signature, [term for terms in by_column for term in terms])
 
 
-def _profile(column: Column, rows: Ints, weights: Floats | None) -> Profile:
+def profile_of(column: Column, rows: Ints, weights: Floats | None) -> Profile:
     values = column.values.take(rows)
     if isinstance(column.field, CategoryField):
         return LevelProfile.empty(len(column.field.levels)).update(values, weights)
@@ -55,6 +61,14 @@ def _profile(column: Column, rows: Ints, weights: Floats | None) -> Profile:
         sample = np.random.default_rng(0).permutation(len(rows))[:_MOST_PROFILED_TEXTS]
         return TextProfile().update(values[sample], of_rows(weights, sample))
     return NumberProfile().update(values, weights)
+
+
+def condensed(field: Field, profile: Profile, middle: tuple[float, float] | None) -> Profile:
+    """With only as many of its values as its terms need. Its median lies within `middle`."""
+    if not isinstance(profile, NumberProfile) or not (middle or profile.is_bulky):
+        return profile
+    examples = Calendar.examples(field, profile)
+    return (profile.clipped(*middle) if middle else profile.binned()).showing(examples)
 
 
 def encode(encoder: Encoder, columns: list[Column], rows: Ints) -> Matrix:

@@ -12,10 +12,10 @@ from typing import Any
 
 from app.errors import NotFound, Unavailable, as_fitserve_error
 from app.jobs import tasks
-from app.jobs.data import Data
 from app.jobs.engine import Engine, WorkerLost, explained
 from app.jobs.progress import merge_progress, read_progress
 from app.monitoring import ATTEMPTS
+from app.partitions.data import Data
 from app.results.cards import Trial
 from app.results.jobs import as_problem
 from app.settings import Settings
@@ -112,7 +112,8 @@ class Attempt:
             return tasks.Order(job["token"], data, spec, self._previous(), None)
         record = storage.models.get(job["base"]["ref"])
         card = card_of(record)
-        base = tasks.Base(record["token"], record["report_sha256"], card, job["base"]["parts"])
+        digests = record["model_sha256"], record["report_sha256"]
+        base = tasks.Base(record["token"], *digests, card, job["base"]["parts"])
         kept = base if job["base"]["keeps_split"] else None
         return tasks.Order(job["token"], data, spec, Previous.of(card), kept)
 

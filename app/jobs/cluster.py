@@ -4,21 +4,25 @@ import logging
 import multiprocessing.util
 import threading
 import uuid
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, InvalidStateError, wait
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import distributed
 
 from app.errors import FitserveError, as_fitserve_error
+from app.jobs.dask_spread import Cluster
 from app.jobs.engine import LocalEngine, T, WorkerLost, explained
 from app.jobs.tasks import TRAINING_MODULES
 
 log = logging.getLogger(__name__)
 _POLL_SECONDS = 0.1
 _PATIENCE_SECONDS = 10
-_on_this_thread = threading.local()
+_idle_engines: deque[LocalEngine] = deque()
 
 
 class DaskEngine:
@@ -106,16 +110,31 @@ def _supervise(call: _Call) -> Any:
     if started.is_set():  # Dask reruns a dead worker's task, but attempts are ours to count
         return WorkerLost(detail="its Dask worker died")
     started.set()
-    if not hasattr(_on_this_thread, "engine"):
-        multiprocessing.current_process().daemon = False  # a nanny's daemon may have no children
-        _on_this_thread.engine = LocalEngine(1, TRAINING_MODULES, call.memory_mb)
-        # A process waits for its children before it exits, and an idle one would never end.
-        multiprocessing.util.Finalize(None, _on_this_thread.engine.close, exitpriority=10)
-    future = _on_this_thread.engine.submit(call.seconds, call.task, *call.arguments)
-    while wait([future], _POLL_SECONDS).not_done:
-        state = getattr(worker.state.tasks.get(call.key), "state", None)
-        if state != "executing" or worker.status.name.startswith("clos"):
-            future.cancel()
-            return WorkerLost(detail="its Dask worker stopped")
+    with _engine(call.memory_mb) as engine, TemporaryDirectory() as folder:
+        cluster = Cluster(worker.scheduler.address, worker.security, Path(folder, "leading"))
+        future = engine.submit(call.seconds, cluster.lend, call.task, *call.arguments)
+        while wait([future], _POLL_SECONDS).not_done:
+            state = getattr(worker.state.tasks.get(call.key), "state", None)
+            if state not in ("executing", "long-running") or worker.status.name.startswith("clos"):
+                future.cancel()
+                return WorkerLost(detail="its Dask worker stopped")
+            if cluster.signal.exists():  # else jobs could hold all the threads that they wait for
+                cluster.signal.unlink()
+                distributed.secede()
     error = future.exception()
     return as_fitserve_error(explained(error)) if error else future.result()
+
+
+@contextmanager
+def _engine(memory_mb: float | None) -> Iterator[LocalEngine]:
+    try:
+        engine = _idle_engines.pop()
+    except IndexError:
+        multiprocessing.current_process().daemon = False  # a nanny's daemon may have no children
+        engine = LocalEngine(1, TRAINING_MODULES, memory_mb)
+        # A process waits for its children before it exits, and an idle one would never end.
+        multiprocessing.util.Finalize(None, engine.close, exitpriority=10)
+    try:
+        yield engine
+    finally:
+        _idle_engines.append(engine)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import psutil
 
+from app.settings import MB
 from app.storage import scratch
 
 WORKERS_SHARE = 0.8
@@ -22,6 +23,11 @@ def available_bytes(root: Path = Path("/")) -> int:
         with suppress(OSError, ValueError):  # absent, or "max"
             limits.append(int(file.read_text()))
     return min(limit for limit in limits if limit > 0)
+
+
+def own_limit(job_memory_mb: float | None) -> float:
+    """What one worker may hold, in bytes."""
+    return job_memory_mb * MB if job_memory_mb else WORKERS_SHARE * available_bytes()
 
 
 def _limit_files(root: Path) -> Iterator[Path]:

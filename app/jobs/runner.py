@@ -26,6 +26,7 @@ class Runner:
         self._on_end = on_end
         self._attempts: set[threading.Thread] = set()
         self._woken, self._stopping = threading.Event(), threading.Event()
+        self._needs_sweeping = threading.Event()
         self._thread = threading.Thread(target=self._loop, name="runner", daemon=True)
         self._thread.start()
         threading.Thread(target=self._sweep, name="sweeper", daemon=True).start()
@@ -54,7 +55,8 @@ class Runner:
                     attempt = threading.Thread(target=self._run, args=[job], daemon=True)
                     self._attempts.add(attempt)
                     attempt.start()
-                jobs.recover_abandoned()
+                if jobs.recover_abandoned():
+                    self._needs_sweeping.set()
             except Unavailable:
                 pass
             except Exception:
@@ -63,7 +65,7 @@ class Runner:
 
     def _sweep(self) -> None:
         grace = self._settings.job_timeout_seconds + _SWEEP_SECONDS
-        while True:
+        while not self._stopping.is_set():
             try:
                 self._storage.traffic.forget_deleted()
                 self._storage.traffic.expire(time.time() - self._settings.keep_days * 86400)
@@ -72,8 +74,8 @@ class Runner:
                 pass
             except Exception:
                 log.exception("The store could not be swept")
-            if self._stopping.wait(_SWEEP_SECONDS):
-                return
+            self._needs_sweeping.wait(_SWEEP_SECONDS)
+            self._needs_sweeping.clear()
 
     def _run(self, job: SqlRow) -> None:
         try:

@@ -3,15 +3,26 @@
 The heavy imports are inside the functions, because the API process imports this module too.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-from app.jobs.data import Data
+from app.errors import Invalid, quoted
+from app.jobs import memory
 from app.jobs.progress import published
+from app.learners.registry import LEARNERS
+from app.model.model import Model
+from app.partitions.budget import FLEXIBLE, PLAIN, Budget
+from app.partitions.data import Data, TooBig
+from app.partitions.spread import Local, spread
 from app.results.cards import Card, Trial
 from app.results.datasets import Description
-from app.settings import Limits
+from app.settings import MB, Limits
+from app.storage.datasets import StoredFile
+from app.storage.files import Store, unpickled
 from app.storage.models import SavedModel
 from app.tables.options import ReadOptions
 from app.training.previous import Previous
@@ -20,6 +31,7 @@ from app.training.spec import TrainSpec
 
 if TYPE_CHECKING:
     from app.tables.table import Table
+    from app.training.kept_split import Earlier
     from app.training.plan import Plan
 
 TRAINING_MODULES = [
@@ -31,6 +43,7 @@ TRAINING_MODULES = [
     "app.learners.solvers.minibatch",
     "app.learners.solvers.scikit",
 ]
+_TO_DESCRIBE = 2.0
 
 
 @dataclass(frozen=True)
@@ -38,6 +51,7 @@ class Base:
     """The version that is trained again."""
 
     token: str
+    model_sha256: str
     report_sha256: str
     card: Card
     parts: int
@@ -52,33 +66,71 @@ class Order:
     previous: Previous
     base: Base | None
 
-    def plan(self, table: "Table") -> "Plan":
-        from app.training.kept_split import earlier_split
+    @property
+    def budget(self) -> Budget:
+        return _budget(self.data.limits)
+
+    @property
+    def takes_partitions(self) -> bool:
+        spec = self.spec
+        learner = LEARNERS.get(spec.model_type, LEARNERS["linear"])
+        return all(learner.takes_partitions(spec.hyperparameters | trial) for trial in spec.grid)
+
+    def read(self) -> "Table":
+        """Raises TooBig."""
+        is_flexible = self.spec.compares or self.spec.model_type == "additive"
+        return self.data.read(self.budget.bytes / (FLEXIBLE if is_flexible else PLAIN))
+
+    def plan(self, table: "Table", earlier: "Earlier | None" = None) -> "Plan":
         from app.training.plan import make_plan
 
-        earlier = None
-        if base := self.base:
-            report = self.data.store.report(base.token, base.report_sha256)
-            earlier = earlier_split(base.card, report, table.places.rows_before(base.parts))
         return make_plan(table, self.spec, self.data.limits, self.previous, earlier)
+
+    def earlier(self) -> "Earlier | None":
+        from app.training.kept_split import Earlier
+
+        if not (base := self.base):
+            return None
+        saved = unpickled(self.data.store.verified("models", base.token, base.model_sha256))
+        report = self.data.store.report(base.token, base.report_sha256)
+        return Earlier(base.card, Model.from_data(saved, base.card).signature, report, base.parts)
+
+
+def _budget(limits: Limits) -> Budget:
+    return Budget.of(limits, memory.own_limit(limits.job_memory_mb))
 
 
 def describe(data: Data) -> Description:
-    return data.read().describe()
+    from app.partitions.shelf import Shelf
+    from app.partitions.table import LargeTable
+
+    budget = _budget(data.limits)
+    try:
+        return data.read(budget.bytes / _TO_DESCRIBE).describe()
+    except TooBig:
+        pass
+    with TemporaryDirectory() as folder:
+        shelf = Shelf(Store(folder), "upload")
+        return LargeTable.surveyed(data, shelf, budget, Local(budget.at_once)).describe()
 
 
 def describe_upload(path: Path, options: ReadOptions, limits: Limits) -> Description:
-    from app.tables.table import read_table
-
-    return read_table(path, options, limits).describe()
+    with TemporaryDirectory() as folder:
+        Path(folder, "datasets").mkdir()
+        Path(folder, "datasets", "upload").symlink_to(path)
+        file = StoredFile("upload", "", options, path.stat().st_size)
+        return describe(Data(Store(folder), (file,), limits))
 
 
 def run_trials(order: Order, numbers: range, name: str) -> list[Trial]:
-    """Some of a search's trials."""
+    """Some of a search's trials. Those of a large table are left to the fit itself."""
     from app.training import search
 
     with published(order.data.store, name, Progress()) as progress:
-        search.run_trials(order.plan(order.data.read()), numbers, progress)
+        try:
+            search.run_trials(order.plan(order.read(), order.earlier()), numbers, progress)
+        except TooBig:
+            return []
     return progress.trials
 
 
@@ -88,12 +140,45 @@ def train_model(order: Order, trials: list[Trial]) -> tuple[SavedModel, Descript
 
     store, token = order.data.store, order.token
     with published(store, token, Progress(share=0.8 if trials else 0.0, trials=trials)) as progress:
-        table = order.data.read()
-        description = table.describe() if len(order.data.files) == 1 else None
-        plan = order.plan(table)
-        del table  # frees the columns that aren't used
-        trained = train(plan, progress)
+        with _planned(order, progress) as (plan, description):
+            trained = train(plan, progress)
         trained.card["dataset_ids"] = [file.id for file in order.data.files]
         model_sha256 = store.save("models", token, trained.model.to_data())
         report_sha256 = store.save("reports", token, trained.report)
     return SavedModel(token, model_sha256, report_sha256, trained.card), description
+
+
+@contextmanager
+def _planned(order: Order, progress: Progress) -> Iterator[tuple["Plan", Description | None]]:
+    try:
+        table = order.read()
+    except TooBig as error:
+        if not order.takes_partitions:
+            raise _needs_memory(order, error.bytes) from None
+    else:
+        description = table.describe() if len(order.data.files) == 1 else None
+        plan = order.plan(table, order.earlier())
+        del table  # frees the columns that aren't used
+        yield plan, description
+        return
+    from app.partitions.planning import plan_large
+    from app.partitions.shelf import Shelf
+    from app.partitions.table import LargeTable
+
+    budget = order.budget
+    with spread(budget.at_once) as tasks:
+        large = LargeTable.surveyed(order.data, Shelf(order.data.store, order.token), budget, tasks)
+        yield plan_large(large, order.plan, order.previous, order.earlier(), progress), None
+
+
+def _needs_memory(order: Order, table_bytes: float) -> Invalid:
+    what = "This solver"
+    if not LEARNERS.get(order.spec.model_type, LEARNERS["linear"]).takes_partitions({}):
+        what = f"The model type {quoted(order.spec.model_type)}"
+    return Invalid(
+        "table_too_large",
+        f"{what} needs all rows in memory: about {PLAIN * table_bytes / MB:,.0f} MB, of "
+        f"{order.budget.bytes / MB:,.0f} MB. 'auto', 'additive', 'linear', 'logistic' and "
+        "'softmax' take any number of rows with their default solver, and 'auto' fits trees to a "
+        "sample. Or raise FITSERVE_JOB_MEMORY_MB.",
+    )

@@ -17,7 +17,6 @@ from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
 from app.jobs import memory
-from app.settings import MB
 from app.storage import scratch
 
 T = TypeVar("T")
@@ -72,7 +71,7 @@ def _watch(memory_mb: float | None) -> None:
     """End with the parent, or on passing a memory limit."""
     parent, process = multiprocessing.parent_process(), psutil.Process()
     shared = memory.WORKERS_SHARE * memory.available_bytes()
-    most = memory_mb * MB if memory_mb else shared
+    most = memory.own_limit(memory_mb)
     while parent and not wait([parent.sentinel], 0.05):
         if not _is_busy.is_set():
             continue

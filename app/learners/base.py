@@ -97,6 +97,11 @@ class TrainingSet:
     def __len__(self) -> int:
         return len(self.matrix)
 
+    def __sizeof__(self) -> int:
+        """By which Dask knows when to spill partitions to disk."""
+        words = self.matrix.words
+        return self.shape.matrix_bytes + (0 if words is None else 12 * len(words.values))
+
     def take(self, rows: Ints) -> "TrainingSet":
         """These rows, for a fit that reports nothing."""
         weights = of_rows(self.given_weights, rows)

@@ -21,6 +21,7 @@ class Encoder:
     """The one place that knows the matrix's order: dense terms by kind, the rest, then words."""
 
     def __init__(self, signature: Signature, terms: list[Term]) -> None:
+        self._signature = signature
         dense = [term for kind in TERMS if kind.is_dense for term in terms if type(term) is kind]
         rest = [term for term in terms if not term.is_dense]
         self.terms = dense + sorted(rest, key=lambda term: isinstance(term, Words))
@@ -80,6 +81,10 @@ class Encoder:
         offset = None if self._exposure is None else np.log(inputs.numbers[:, self._exposure])
         words = None if self._words is None else self._words(inputs, notes)
         return Matrix(dense, codes, self.width, words, offset), notes
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Compiled terms can't be pickled."""
+        return Encoder, (self._signature, self.terms)
 
     def to_data(self) -> list[dict[str, Any]]:
         return [{"kind": term.kind, **asdict(term)} for term in self.terms]

@@ -13,6 +13,8 @@ from app.model.fields import BLANK
 from app.model.weights import are_repeats, mean, of_rows, variance
 from app.model.words import words_of
 
+_MOST_VALUES, _BINS = 50_000, 8192
+
 
 @dataclass(frozen=True)
 class NumberProfile:
@@ -69,6 +71,41 @@ class NumberProfile:
             low=min(self.low, other.low),
             high=max(self.high, other.high),
         )
+
+    def clipped(self, low: float, high: float) -> Self:
+        """With the same median, if that lies between these, and few other values."""
+        if not self.present:
+            return self
+        values, weights = np.concatenate(self.present), self._weights
+        inside = np.flatnonzero((low < values) & (values < high))
+        weights = np.ones(len(values)) if weights is None else weights
+        within, below = weights[inside], weights @ (values <= low)
+        above = weights @ ((values >= high) & (values > low))
+        values, weights = np.r_[values[inside], low, high], np.r_[within, below, above]
+        return replace(self, present=(values[weights > 0],), weights=(weights[weights > 0],))
+
+    @property
+    def is_bulky(self) -> bool:
+        return sum(map(len, self.present)) > _MOST_VALUES
+
+    def binned(self) -> Self:
+        """Of a clipped profile. Values that lie very close become the lowest of them."""
+        weights = np.concatenate(self.weights)
+        values, weights = np.concatenate(self.present)[weights > 0], weights[weights > 0]
+        bins = ((values - values.min()) / (np.ptp(values) or 1) * _BINS).astype(np.intp)
+        np.minimum.at(lows := np.full(_BINS + 1, np.inf), bins, values)
+        sums = np.bincount(bins, weights, len(lows)).astype(float)
+        return replace(self, present=(lows[sums > 0],), weights=(sums[sums > 0],))
+
+    def showing(self, values: Floats) -> Self:
+        """Of a clipped profile. These are among its values, but weigh nothing."""
+        if not len(values):
+            return self
+        return replace(self, present=(*self.present, values), weights=(*self.weights, 0 * values))
+
+    @property
+    def _weights(self) -> Floats | None:
+        return np.concatenate(self.weights) if self.weights else None
 
     @property
     def std(self) -> float:

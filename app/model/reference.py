@@ -17,7 +17,9 @@ class Slots:
 
     name: str
     trained: Floats
-    """How many training rows each has, or how many groups of them."""
+    """How many training rows each has."""
+    worth: float = 1.0
+    """Of a row, as evidence. Less where the rows of a group are alike."""
     importance: float = 0.0
 
     def count(self, values: Any) -> Ints:

@@ -64,6 +64,8 @@ class ShownCard(Evaluated):
     options: dict[str, Any]
     """The other fields that it was trained with."""
     group_by: str | None
+    partitions: NotRequired[int]
+    """1 for a fit in memory."""
     dataset_ids: NotRequired[list[str] | None]
     """The parts of its table, in order."""
     search: NotRequired[Search | None]

@@ -41,6 +41,8 @@ class Matches(Result):
     """The others. Their outcomes are kept too, for an answer that comes later."""
     skipped: int
     """Rows without an outcome."""
+    repeated: int
+    """Rows whose id comes again further on. The last one counts."""
 
 
 CompareMetric = Literal["auc", "log_loss", "accuracy", "r2", "rmse", "mae"]

@@ -9,7 +9,7 @@ from app.results.base import ModelRef, Result
 Task = Literal["classification", "regression"]
 Count = int | float
 """Of rows; with `weight`, the sum of their weights."""
-SplitKind = Literal["random", "stratified", "grouped", "latest", "none"]
+SplitKind = Literal["random", "stratified", "grouped", "latest", "hashed", "none"]
 
 
 class Summary(Result, total=False):

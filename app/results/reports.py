@@ -1,6 +1,6 @@
 """A model's stored report, and the replies that show its parts."""
 
-from typing import Annotated, Literal, NotRequired
+from typing import Annotated, Any, Literal, NotRequired
 
 import numpy as np
 from numpy.typing import NDArray
@@ -152,9 +152,23 @@ class HeldOut(Result):
     """One for each of them, packed."""
     prints: NDArray[np.uint64]
     """Their hashes, in order."""
+    groups: NDArray[np.uint64]
+    """Those of their groups."""
 
 
-class Report(Result):
+class KnownRows(Result, total=False):
+    """A report of format 1 has none of these."""
+
+    seen: NDArray[np.uint64]
+    """The hashes of the rows that the served model learned from, in order."""
+    seen_below: int
+    """Of a large table, only the hashes below this are kept."""
+    is_coarse: bool
+    """Whether new rows often equal those by chance."""
+    held_out: HeldOut
+
+
+class Report(KnownRows):
     """The held-out rows' truth and outputs, and the long tables."""
 
     format: int
@@ -168,11 +182,8 @@ class Report(Result):
     history: list[Epoch]
     diagnostics: Diagnosis
     sample: PlotSample
-    seen: NotRequired[NDArray[np.uint64]]
-    """The hashes of the rows that the served model learned from, in order."""
-    held_out: NotRequired[HeldOut]
-    is_coarse: NotRequired[bool]
-    """Whether new rows often equal those by chance."""
+    totals: NotRequired[dict[str, Any]]
+    """Of all the held-out rows, where those above are only a sample."""
     out_of_fold: NotRequired[tuple[Truth, Floats]]
     """In place of held-out rows, where there are none."""
     tuning: NotRequired[Tuning]

@@ -1,5 +1,6 @@
 """Two versions, on the rows that neither learned from."""
 
+import hashlib
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -7,13 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from app.errors import Finding, Invalid, counted, finding
+from app.errors import Finding, Invalid, counted, finding, quoted
 from app.evaluation.paired import Side, agreement, b_is_ahead, reach_of_difference
-from app.evaluation.seen import Prints, fingerprints, matches, seen_rows
+from app.evaluation.seen import Prints, are_told_apart, fingerprints, matches, seen_rows
 from app.evaluation.uncertainty import periods
 from app.model.arrays import Floats, Mask, Truth
 from app.results.life import CompareMetric, Comparison
-from app.scoring.evaluate import Labelled, score_labelled
+from app.scoring.evaluate import Labelled, LabelledFiles
 from app.scoring.reports import Version
 from app.settings import Limits
 from app.storage.datasets import StoredFile
@@ -27,13 +28,19 @@ Pair = tuple[Version, Version]
 def on_file(
     pair: Pair, path: Path, options: ReadOptions, limits: Limits, metric: CompareMetric
 ) -> Comparison:
-    sides = [score_labelled([(path, options)], limits, x.predictor.model) for x in pair]
+    sides = [LabelledFiles([(path, options)], limits, x.predictor.model).whole() for x in pair]
     seen, findings = [], list[Finding]()
     for version, side in zip(pair, sides, strict=True):
         seen.append(version.seen(side.prints))
         if "seen" not in version.report:
             message = f"{version.ref} kept no hashes, so it may have learned from these rows."
             findings.append(finding("unknown_training_rows", message))
+    group = next(filter(None, (version.card["group_by"] for version in pair)), None)
+    if group and all(side.scored.groups is None for side in sides):
+        message = f"The file has no {quoted(group)}, so its rows count as unrelated. If some share"
+        findings.append(
+            finding("ungrouped", f"{message} one, the interval is too narrow.", [group])
+        )
     return _compared(pair, sides, seen, metric, findings)
 
 
@@ -44,39 +51,58 @@ def on_own_data(
     metric: CompareMetric,
 ) -> Comparison:
     """`files` are each version's datasets."""
-    together = list({file.id: file for file in (*files[1], *files[0])}.values())
     with ExitStack() as stack:
-        local = pair[0].store.local
-        paths = [(stack.enter_context(local("datasets", x.id)), x.options) for x in together]
+        distinct: dict[str, tuple[Path, ReadOptions]] = {}
+        contents = {}
+        for file in {file.id: file for own in files for file in own}.values():
+            path = stack.enter_context(pair[0].store.local("datasets", file.id))
+            with path.open("rb") as content:  # one table may have been uploaded twice
+                contents[file.id] = hashlib.file_digest(content, "sha256").hexdigest()
+            distinct.setdefault(contents[file.id], (path, file.options))
+        order = sorted(distinct)
         try:
-            sides = [score_labelled(paths, limits, x.predictor.model) for x in pair]
+            paths = [distinct[content] for content in order]
+            readers = [LabelledFiles(paths, limits, x.predictor.model) for x in pair]
+            sides = [reader.whole() for reader in readers]
         except Invalid as error:
             detail = f"One version can't read the other's data. {error.detail}"
             raise Invalid(error.code, f"{detail} Or send a file that both can read.") from None
-    seen, distinct = [], []
-    for version, own, side in zip(pair, files, sides, strict=True):
-        numbers = [number for number, file in enumerate(together) if file in own]
-        is_own = np.isin(side.places.parts, numbers)
-        # One table may have been uploaded twice, and must count once.
-        is_later = side.places.parts >= len(files[1])
-        once = np.flatnonzero(~(is_later & matches(side.prints, np.sort(side.prints[~is_later]))))
-        known, is_coarse = _learned(version, side, is_own), version.report.get("is_coarse", False)
-        seen.append(seen_rows(side.prints[once], known, is_coarse, is_sure=True))
-        distinct.append(side._replace(scored=side.scored.take(once), places=side.places.take(once)))
-    return _compared(pair, distinct, seen, metric, [], by_group=True)
+    seen = [
+        _learned(version, side, readers[0].sizes, [order.index(contents[file.id]) for file in own])
+        for version, side, own in zip(pair, sides, files, strict=True)
+    ]
+    return _compared(pair, sides, seen, metric, [], is_own_data=True)
 
 
-def _learned(version: Version, side: Labelled, is_own: Mask) -> Prints:
-    """A report of format 1 has no hashes, but its held-out rows can be told by their scores."""
-    if "seen" in version.report:
-        return version.report["seen"]
+def _learned(version: Version, side: Labelled, sizes: list[int], own_parts: list[int]) -> Mask:
+    """In its own files by place, and in the other's by hash."""
+    report, starts = version.report, np.cumsum([0, *sizes])
+    own_rows = np.concatenate([np.arange(starts[part], starts[part + 1]) for part in own_parts])
+    is_own = np.isin(side.places.parts, own_parts)
+    record = report.get("held_out")
+    if report["context"].get("refit") or not version.card["rows"]["test"]:
+        learned = is_own
+    elif record and record["rows"] == len(own_rows):
+        was_held = np.unpackbits(record["bits"], count=len(own_rows)).view(bool)
+        learned = np.isin(side.data_rows, own_rows[~was_held])
+    else:  # the held-out rows of format 1 can be told by their scores
+        held = np.sort(_by_scores(report["truth"], report["outputs"]))
+        prints = _by_scores(side.scored.truth, side.scored.outputs)
+        learned = is_own & ~seen_rows(prints, held, is_coarse=True, is_sure=True)
+    if "seen" in report:
+        learned[~is_own] = version.seen(side.prints[~is_own])
+    else:
+        learned[~is_own] = matches(side.prints[~is_own], np.sort(side.prints[learned]))
+    return learned
 
-    def prints(truth: Truth, outputs: Floats) -> Prints:
-        return fingerprints([truth, *outputs.astype(np.float32).T])
 
-    held = np.sort(prints(version.report["truth"], version.report["outputs"]))
-    is_held = seen_rows(prints(side.scored.truth, side.scored.outputs), held, True, is_sure=True)
-    return np.sort(side.prints[is_own & ~(is_held & (version.card["rows"]["test"] > 0))])
+def _by_scores(truth: Truth, outputs: Floats) -> Prints:
+    return fingerprints([truth, *outputs.astype(np.float32).T])
+
+
+def _in_an_earlier_file(side: Labelled) -> Mask:
+    _, first, same = np.unique(side.prints, return_index=True, return_inverse=True)
+    return np.asarray(side.places.parts[first[same]] < side.places.parts)
 
 
 def _compared(
@@ -85,16 +111,18 @@ def _compared(
     seen: list[Mask],
     metric: CompareMetric,
     findings: list[Finding],
-    by_group: bool = False,
+    is_own_data: bool = False,
 ) -> Comparison:
-    """With `by_group`, a row is no longer new if a version has learned from its group."""
     lines_a, lines_b = (side.places.positions for side in sides)
     _, first, second = np.intersect1d(lines_a, lines_b, assume_unique=True, return_indices=True)
     is_new = ~(seen[0][first] | seen[1][second])
     scored = [sides[0].scored.take(first), sides[1].scored.take(second)]
     for each in scored:
-        if by_group and each.groups is not None:
+        if is_own_data and each.groups is not None:
             is_new &= ~np.isin(each.groups, each.groups[~is_new])
+    for version, side, own in zip(pair, sides, (first, second), strict=True):
+        if are_told_apart(version.report):  # a file that replaced another may repeat its rows
+            is_new &= ~_in_an_earlier_file(side)[own]
     scored = [each.take(np.flatnonzero(is_new)) for each in scored]
     rows = int(is_new.sum())
     groups = next((each.groups for each in scored if each.groups is not None), None)
@@ -112,7 +140,7 @@ def _compared(
     difference, reach = of_b - of_a, reach_of_difference(a, b, metric)
     is_tie = abs(difference) <= reach + _ROUNDING * abs(of_a)
     if rows < len(is_new):
-        message = f"Left out {counted(len(is_new) - rows, 'row')} that one of them learned from."
+        message = f"Left out {counted(len(is_new) - rows, 'row')} that aren't new to both versions."
         findings.append(finding("seen_rows", message))
     return Comparison(
         models={"a": pair[0].ref, "b": pair[1].ref},

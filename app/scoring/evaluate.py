@@ -1,19 +1,22 @@
-"""A model's outputs on a file of new labelled rows, beside their true values."""
+"""A model's outputs on files of labelled rows, beside their true values."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from app.errors import Finding, Invalid, TooLarge, counted, finding, listed, quoted
 from app.evaluation.metrics import COVERAGE_LEVEL, Scored
-from app.evaluation.seen import Prints, as_numbers, fingerprints
-from app.model.arrays import Floats, Mask, Truth
+from app.evaluation.seen import Prints, row_prints
+from app.model.arrays import Floats, Ints, Mask, Truth
 from app.model.fields import BLANK, Field
 from app.model.model import Model
 from app.scoring.file_rows import FileRows, open_rows
+from app.serving.cost import BLOCK_CELLS, cost
 from app.settings import Limits
 from app.tables.columns.cells import TextGatherer
 from app.tables.columns.column import Column
@@ -21,100 +24,133 @@ from app.tables.options import ReadOptions
 from app.tables.places import Places, in_part
 from app.tables.source import Batch, DroppedRows
 
+File = tuple[Path, ReadOptions]
+
 
 class Labelled(NamedTuple):
     scored: Scored
-    without_target: int
-    findings: list[Finding]
     intervals: Floats | None
     places: Places
     prints: Prints
+    data_rows: Ints
+    """Each row's number among the files' rows of data."""
 
 
-def score_labelled(
-    files: Sequence[tuple[Path, ReadOptions]], limits: Limits, model: Model
-) -> Labelled:
-    truths, outputs, ids, dropped = [], [], TextGatherer(), DroppedRows()
-    weights, exposures, intervals, lines, prints = [], [], [], [], []
-    level = COVERAGE_LEVEL if model.has_intervals else None
-    noted: dict[str, Counter[str]] = defaultdict(Counter)
-    fields, findings = (*model.signature.features, model.signature.target), list[Finding]()
-    group, weight, exposure = (
-        model.signature.group,
-        model.signature.weight,
-        model.signature.exposure,
-    )
-    for number, rows in enumerate(_opened(files, limits, model)):
-        group = rows.signature.group if group and group.name in rows.places else None
-        weight = rows.signature.weight if weight and weight.name in rows.places else None
-        findings += rows.source.findings
-        for whole_batch in rows.source.batches():
-            dropped.add(whole_batch)
-            batch = whole_batch.data()
-            truths.append(rows.truth(batch))
-            _check_size(sum(map(len, truths)), model, limits)
-            prediction = model.predict(inputs := rows.read_strictly(batch), interval=level)
-            lines.append(in_part(number, batch.lines))
-            prints.append(
-                fingerprints(
-                    map(as_numbers, fields, [*model.signature.columns(inputs), truths[-1]])
-                )
+@dataclass
+class LabelledFiles:
+    files: Sequence[File]
+    limits: Limits
+    model: Model
+    sizes: list[int] = field(default_factory=list)
+    """The rows of data in each file. Like the next two, it is known once all have been read."""
+    labelled: int = 0
+    findings: list[Finding] = field(default_factory=list)
+
+    def whole(self) -> Labelled:
+        most = self.limits.max_evaluated_cells // cost(self.model, 1).cells
+        chunks = self.chunks(most + 1)
+        first = next(chunks)
+        if sum(self.sizes) > most:
+            detail = f"These models can be compared on at most {counted(most, 'row')}. Send a"
+            raise TooLarge("too_large", f"{detail} sample, or raise FITSERVE_MAX_EVALUATED_CELLS.")
+        list(chunks)
+        return first
+
+    def chunks(self, least_rows: int) -> Iterator[Labelled]:
+        """Each of about so many rows, less those without a label."""
+        model, dropped, chunk = self.model, DroppedRows(), _Chunk(self.model, 0)
+        noted: dict[str, Counter[str]] = defaultdict(Counter)
+        for number, file in enumerate(self.files):
+            self.sizes.append(0)
+            with open_rows(*file, self.limits, model.signature, with_target=True) as rows:
+                self.findings += rows.source.findings
+                for batch in rows.in_blocks(
+                    BLOCK_CELLS // cost(model, 1).cells + 1
+                ).source.batches():
+                    dropped.add(batch)
+                    self.sizes[-1] += len((batch := batch.data()).lines)
+                    chunk.add(rows, batch, number, noted)
+                    if chunk.rows >= least_rows:
+                        yield from self._finished(chunk)
+                        chunk = _Chunk(model, sum(self.sizes))
+        self.findings += dropped.findings()
+        if (weight := model.signature.weight) and weight.name not in rows.places:
+            message = f"The file has no {quoted(weight.name)}, so every row counts once."
+            self.findings.append(finding("unweighted", message, [weight.name]))
+        for kind, counts in sorted(noted.items()):
+            message = (
+                f"{counted(counts.total(), 'cell')} of {listed(counts)} gave a {kind} warning."
             )
-            if prediction.intervals is not None:
-                intervals.append(prediction.intervals)
-            if weight:
-                weights.append(_weights(rows, batch, weight, _is_known(truths[-1], model)))
-            if exposure:
-                exposures.append(inputs.numbers[:, rows.signature.places[exposure]])
-            outputs.append(prediction.outputs)
-            for code, column, cells in prediction.notes:
-                noted[code][column] += int(cells.sum())
-            if group:
-                ids.add(rows.cells(batch, group).series)
-    truth = np.concatenate(truths) if truths else np.empty(0)
-    known = _is_known(truth, model)
-    if not known.any():
-        target = quoted(model.signature.target.name)
-        raise Invalid("empty_table", f"No row has a value of {target} to compare with.")
-    findings += dropped.findings()
-    if weight and not (known := known & (np.concatenate(weights) > 0)).any():
-        raise Invalid("invalid_weight", "Every labelled row has a weight of 0. Give some more.")
-    if (wanted := model.signature.weight) and not weight:
-        message = f"The file has no {quoted(wanted.name)}, so every row counts once."
-        findings.append(finding("unweighted", message, [wanted.name]))
-    for kind, counts in sorted(noted.items()):
-        message = f"{counted(counts.total(), 'cell')} of {listed(counts)} gave a {kind} warning."
-        findings.append(finding(kind, message, counts))
-    scored = Scored(
-        truth=truth[known].astype(np.intp) if model.classes else truth[known],
-        outputs=np.concatenate(outputs)[known],
-        classes=model.classes,
-        positive=model.positive,
-        groups=Column(group, ids.cells()).groups[known] if group else None,
-        weights=np.concatenate(weights)[known] if weight else None,
-        exposures=np.concatenate(exposures)[known] if exposures else None,
-        family=model.family,
-    )
-    bounds = np.concatenate(intervals)[known] if intervals else None
-    places = Places(np.concatenate(lines)[known], (rows.source.unit,) * len(files))
-    return Labelled(
-        scored, int((~known).sum()), findings, bounds, places, np.concatenate(prints)[known]
-    )
+            self.findings.append(finding(kind, message, counts))
+        yield from self._finished(chunk)
+        if not self.labelled and chunk.has_labels:
+            raise Invalid("invalid_weight", "Every labelled row has a weight of 0. Give some more.")
+        if not self.labelled:
+            target = quoted(model.signature.target.name)
+            raise Invalid("empty_table", f"No row has a value of {target} to compare with.")
+
+    def _finished(self, chunk: "_Chunk") -> Iterator[Labelled]:
+        if chunk.rows and len((labelled := chunk.labelled(len(self.files))).places):
+            self.labelled += len(labelled.places)
+            yield labelled
 
 
-def _opened(
-    files: Sequence[tuple[Path, ReadOptions]], limits: Limits, model: Model
-) -> Iterator[FileRows]:
-    for path, options in files:
-        with open_rows(path, options, limits, model.signature, with_target=True) as rows:
-            yield rows
+class _Chunk:
+    def __init__(self, model: Model, start: int) -> None:
+        self._model, self._start, self.rows, self.has_labels = model, start, 0, False
+        self._arrays: dict[str, list[NDArray[Any]]] = defaultdict(list)
+        self._ids, self._group, self._unit = TextGatherer(), model.signature.group, "line"
 
+    def add(self, rows: FileRows, batch: Batch, part: int, noted: dict[str, Counter[str]]) -> None:
+        model, signature, truth = self._model, rows.signature, rows.truth(batch)
+        inputs = rows.read_strictly(batch)
+        prediction = model.predict(inputs, interval=COVERAGE_LEVEL if model.has_intervals else None)
+        fields = *model.signature.features, model.signature.target
+        found = {
+            "truth": truth,
+            "outputs": prediction.outputs,
+            "intervals": prediction.intervals,
+            "positions": in_part(part, batch.lines),
+            "prints": row_prints(fields, [*signature.columns(inputs), truth]),
+        }
+        if signature.weight and signature.weight.name in rows.places:
+            found["weights"] = _weights(rows, batch, signature.weight, _is_known(truth, model))
+        if signature.exposure:
+            found["exposures"] = inputs.numbers[:, signature.places[signature.exposure]].copy()
+        for name, values in found.items():
+            self._arrays[name] += [] if values is None else [values]
+        for code, column, cells in prediction.notes:
+            noted[code][column] += int(cells.sum())
+        self._group = signature.group if self._group and self._group.name in rows.places else None
+        if self._group:
+            self._ids.add(rows.cells(batch, self._group).series)
+        self._unit, self.rows = rows.source.unit, self.rows + len(truth)
 
-def _check_size(rows: int, model: Model, limits: Limits) -> None:
-    """Curves and intervals need every row's scores at once."""
-    if rows > (most := limits.max_evaluated_cells // len(model.classes or [None])):
-        detail = f"This model can be evaluated on at most {counted(most, 'row')}. Send a sample,"
-        raise TooLarge("too_large", f"{detail} or raise FITSERVE_MAX_EVALUATED_CELLS.")
+    def labelled(self, parts: int) -> Labelled:
+        """Without what only some of the files have."""
+        model = self._model
+        arrays = {
+            k: np.concatenate(x) for k, x in self._arrays.items() if sum(map(len, x)) == self.rows
+        }
+        known = _is_known(arrays["truth"], model)
+        self.has_labels = bool(known.any())
+        if "weights" in arrays:
+            known &= arrays["weights"] > 0
+        own = {name: values[known] for name, values in arrays.items()}
+        scored = Scored(
+            truth=own["truth"].astype(np.intp) if model.classes else own["truth"],
+            outputs=own["outputs"],
+            classes=model.classes,
+            positive=model.positive,
+            groups=Column(self._group, self._ids.cells()).groups[known] if self._group else None,
+            weights=own.get("weights"),
+            exposures=own.get("exposures"),
+            family=model.family,
+        )
+        places, data_rows = Places(own["positions"], (self._unit,) * parts), np.flatnonzero(known)
+        return Labelled(
+            scored, own.get("intervals"), places, own["prints"], self._start + data_rows
+        )
 
 
 def _is_known(truth: Truth, model: Model) -> Mask:

@@ -109,6 +109,9 @@ def open_rows(
     wanted = [*signature.names, signature.target.name] if with_target else signature.names
     with open_source(path, options, limits, wanted) as source:
         _check_width(source, signature, options)
+        if with_target and not match_names([signature.target.name], source.names):
+            detail = f"The file lacks {quoted(signature.target.name)}, the column of true values."
+            raise Invalid("missing_feature", f"{detail} It has {listed(source.names)}.")
         spelled = dict(zip(wanted, spelled_as(wanted, source.names, "The file"), strict=True))
         if with_target:
             optional = [field.name for field in (signature.group, signature.weight) if field]

@@ -22,20 +22,24 @@ def settled_options(
     """`signature` has the columns that the file needs. `given` options win over the `last`."""
     meaning = {name: last[name] for name in _MEANING if name in last}
     layout = {name: last[name] for name in _LAYOUT if name in last}
-    encodings = [{}, *([{"encoding": last["encoding"]}] if "encoding" in last else [])]
-    failures = []
-    for dialect in (layout, {}) if layout else ({},):
-        for encoding in encodings:
+    # A file's own header comes before names that would fit any file of its width.
+    unnamed = {name: layout[name] for name in layout.keys() - {"header", "column_names"}}
+    dialects = [unnamed, layout, {}] if "column_names" in layout else [layout, {}]
+    for dialect in dialects:
+        guessed = None
+        for encoding in ({}, {"encoding": last["encoding"]}) if "encoding" in last else ({},):
             try:
-                options, is_guess = _fitted(
-                    path, signature, meaning | dialect | encoding, given, limits
-                )
+                inherited = meaning | dialect | encoding
+                options, is_guess = _fitted(path, signature, inherited, given, limits)
             except Invalid as error:
-                failures.append(error)
+                failure = error
                 continue
-            if not is_guess or encoding is encodings[-1]:
+            if not is_guess:
                 return options
-    raise failures[-len(encodings)]
+            guessed = options
+        if guessed:
+            return guessed
+    raise failure
 
 
 def _fitted(

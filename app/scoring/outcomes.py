@@ -3,14 +3,16 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from pydantic import ConfigDict, SkipValidation
 
 from app.errors import Invalid, listed, quoted
 from app.inputs import Options, parse_options
+from app.model.arrays import Label
 from app.model.fields import BLANK, UNSEEN, BadCell, CategoryField, Field
+from app.model.labels import label_text
 from app.model.signature import Signature
 from app.serving.requests import Cell
 from app.serving.rows import as_in_json
@@ -36,12 +38,24 @@ class OutcomesForm(ReadOptions):
     """By default, the model's target."""
 
 
+class Unused(NamedTuple):
+    skipped: int
+    repeated: int
+
+
+def with_classes(target: Field, labels: Iterable[Label]) -> Field:
+    """Other versions of the name may know classes that this one doesn't."""
+    if not isinstance(target, CategoryField):
+        return target
+    more = {target.key(x): label_text(x) for x in labels if target.read(label_text(x)) == UNSEEN}
+    return replace(target, levels=(*target.levels, *more.values()))
+
+
 def read_path(body: Path) -> Path:
     return body.with_name("outcomes")
 
 
-def from_json(body: Path, target: Field) -> int:
-    """Returns how many have no outcome."""
+def from_json(body: Path, target: Field) -> Unused:
     asked, field = (
         parse_options(body.read_bytes(), OutcomesRequest, in_rows=True),
         as_in_json(target),
@@ -61,7 +75,7 @@ def from_json(body: Path, target: Field) -> int:
     return _write(body, target, zip(ids, values, strict=True))
 
 
-def from_file(path: Path, target: Field, form: OutcomesForm, limits: Limits) -> int:
+def from_file(path: Path, target: Field, form: OutcomesForm, limits: Limits) -> Unused:
     from app.scoring.file_rows import open_rows
 
     target = replace(target, name=form.outcome_column or target.name)
@@ -77,11 +91,12 @@ def from_file(path: Path, target: Field, form: OutcomesForm, limits: Limits) -> 
         return _write(path, target, pairs())
 
 
-def _write(body: Path, target: Field, pairs: Iterable[tuple[str, Any]]) -> int:
+def _write(body: Path, target: Field, pairs: Iterable[tuple[str, Any]]) -> Unused:
     """As JSON: a class by its name, since other versions may number theirs otherwise."""
     latest: dict[str, Any] = {}
-    skipped = 0
+    rows_read = skipped = 0
     for id, value in pairs:
+        rows_read += 1
         if value != value or (isinstance(target, CategoryField) and value == BLANK):
             skipped += 1
         else:
@@ -89,4 +104,4 @@ def _write(body: Path, target: Field, pairs: Iterable[tuple[str, Any]]) -> int:
     read_path(body).write_bytes(b"")
     rows = ((id, msgspec.json.encode(value).decode()) for id, value in latest.items())
     append_rows(read_path(body), rows)
-    return skipped
+    return Unused(skipped, rows_read - skipped - len(latest))

@@ -16,6 +16,7 @@ from app.evaluation.effects import effect_table
 from app.evaluation.metrics import Scored
 from app.evaluation.seen import Prints, seen_rows
 from app.evaluation.thresholds import Goals, best_points, operating_points
+from app.evaluation.totals import held_out_scores
 from app.model.arrays import Mask
 from app.model.model import Model
 from app.results.cards import Card
@@ -52,7 +53,7 @@ class Version:
 
     @property
     def scored(self) -> Scored:
-        return Scored.from_data(self.report, self.predictor.model)
+        return held_out_scores(self.report, self.predictor.model)
 
     @property
     def on_new_rows(self) -> Scored:
@@ -66,7 +67,13 @@ class Version:
         """Which of these rows it learned from. A report of format 1 has no hashes to tell by."""
         if "seen" not in self.report:
             return np.zeros(len(prints), bool)
-        return seen_rows(prints, self.report["seen"], self.report["is_coarse"])
+        is_seen = np.ones(len(prints), bool)
+        has_hash = prints <= np.uint64(self.report.get("seen_below", 2**64 - 1))
+        is_seen[has_hash] = seen_rows(
+            prints[has_hash], self.report["seen"], self.report["is_coarse"]
+        )
+        # If some of those that can be told were seen, any of the others may have been.
+        return is_seen if is_seen[has_hash].any() else is_seen & has_hash
 
     def absent(self, part: str, why: str) -> NotFound:
         return NotFound("not_applicable", f"{self.ref} has no {part}, because {why}.")

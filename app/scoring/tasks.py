@@ -40,10 +40,10 @@ class Wanted(NamedTuple):
 
 
 def evaluate(version: Version, asked: Scoring, max_points: int, include_seen: bool) -> Metrics:
-    from app.scoring.evaluate import score_labelled
+    from app.scoring.evaluate import LabelledFiles
     from app.scoring.verdict import metrics_of
 
-    labelled = score_labelled([(asked.path, asked.options)], asked.limits, asked.predictor.model)
+    labelled = LabelledFiles([(asked.path, asked.options)], asked.limits, asked.predictor.model)
     return metrics_of(labelled, version, asked.threshold, max_points, include_seen)
 
 

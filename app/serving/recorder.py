@@ -60,15 +60,17 @@ class Recorder:
             self._keep((ref, int(time.time() // HOUR)), counts)
 
     def store_answers(self, path: Path) -> int:
-        """Those that a worker wrote. Returns how many the database didn't take."""
-        dropped = 0
+        """Those that a worker wrote. Returns how many neither database nor buffer took."""
+        dropped, is_failing = 0, self._is_failing
         for batch in read_batches(path):
-            if not dropped:
+            if not is_failing:
                 with suppress(Unavailable):
                     self._traffic.add_answers(batch)
                     continue
-            dropped += len(batch)
-        DROPPED_ANSWERS.inc(dropped)
+            is_failing = True
+            with self._gathering:
+                self._settled -= len(batch)
+                dropped += self._queue(batch)
         return dropped
 
     def gather(self) -> None:
@@ -114,16 +116,17 @@ class Recorder:
             self._counts_due = time.monotonic() + _COUNT_SECONDS
             self._store_counts()
 
-    def _queue(self, answers: list[Answer]) -> None:
-        if not answers:
-            return
+    def _queue(self, answers: list[Answer]) -> int:
+        """Returns how many it had no room for."""
         if self._answer_bytes > _MOST_ANSWER_BYTES:
             DROPPED_ANSWERS.inc(len(answers))
             self._settled += len(answers)
-            return
-        self._answers += answers
-        self._answer_bytes += _size_of(answers)
-        self._has_answers.set()
+            return len(answers)
+        if answers:
+            self._answers += answers
+            self._answer_bytes += _size_of(answers)
+            self._has_answers.set()
+        return 0
 
     def _keep(self, key: tuple[str, int], counts: Ints) -> None:
         with self._gathering:

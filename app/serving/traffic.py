@@ -1,5 +1,6 @@
 """What is kept of predictions: counts for drift, and the answers that have an id. Never a row."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, repeat
@@ -11,7 +12,7 @@ import numpy as np
 
 from app.errors import Invalid, counted, quoted
 from app.model.arrays import Floats, Inputs, Ints
-from app.model.fields import BadCell, cell_text
+from app.model.fields import BadCell
 from app.model.values import PADDING
 from app.serving.predictor import Predictor
 from app.storage.batches import append_rows
@@ -19,6 +20,7 @@ from app.storage.traffic import Answer
 
 _LONGEST_ID = 200
 AN_ID = f"a text or a whole number of 1 to {_LONGEST_ID} characters"
+_WHOLE = re.compile(r"(-?\d+)\.0+")
 _to_json = msgspec.json.Encoder().encode
 
 
@@ -32,9 +34,17 @@ class Predicted:
 
 
 def id_text(cell: object) -> str:
-    """7, 7.0 and "7" are one id. Raises BadCell."""
-    text = (cell if type(cell) is str else cell_text(cell, AN_ID)).strip(PADDING)
-    if not 0 < len(text) <= _LONGEST_ID or "\0" in text or type(cell) is bool:
+    """7, "7" and "7.0" are one id. Raises BadCell."""
+    if type(cell) is int:
+        text = str(cell)
+    elif type(cell) is str:
+        text = cell.strip(PADDING)
+        text = whole[1] if "." in text and (whole := _WHOLE.fullmatch(text)) else text
+    elif type(cell) is float and cell.is_integer():
+        text = str(int(cell))
+    else:
+        raise BadCell(AN_ID)
+    if not 0 < len(text) <= _LONGEST_ID or "\0" in text:
         raise BadCell(AN_ID)
     return text
 

@@ -23,10 +23,13 @@ class StoredFile(NamedTuple):
     id: str
     filename: str
     options: ReadOptions
+    bytes: int
 
 
 def stored_file(dataset: SqlRow) -> StoredFile:
-    return StoredFile(dataset["id"], dataset["filename"], ReadOptions.parse(dataset["options"]))
+    return StoredFile(
+        dataset["id"], dataset["filename"], ReadOptions.parse(dataset["options"]), dataset["bytes"]
+    )
 
 
 @dataclass

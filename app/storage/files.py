@@ -15,12 +15,13 @@ import joblib
 from app.errors import Conflict, FitserveError, Unavailable, system_fault
 from app.results.reports import Report
 
-Folder = Literal["datasets", "models", "reports", "progress", "owner"]
+Folder = Literal["datasets", "models", "reports", "progress", "partitions", "owner"]
 SUFFIXES: dict[Folder, str] = {
     "datasets": "",
     "models": ".joblib",
     "reports": ".joblib",
     "progress": ".json",
+    "partitions": "",
     "owner": "",
 }
 
@@ -52,9 +53,11 @@ class Store:
 
     @_explained()
     def adopt(self, folder: Folder, name: str, staged: Path) -> None:
-        _sync(staged)
+        if is_lasting := folder != "partitions":
+            _sync(staged)
         staged.replace(self.path(folder, name))
-        _sync(staged.parent)
+        if is_lasting:
+            _sync(staged.parent)
 
     @_explained()
     def write(self, folder: Folder, name: str, content: bytes) -> None:
@@ -93,6 +96,13 @@ class Store:
         """Never fails: its row has gone already, and the sweep takes what is left."""
         with suppress(Unavailable):
             self.remove(self.path(folder, name))
+
+    def delete_partitions(self, token: str) -> None:
+        """The shelf's own file goes first, which tells any task that still writes to stop."""
+        with suppress(Unavailable):
+            for path in sorted(self.listing("partitions"), key=len):
+                if path.rpartition("/")[2].startswith(token):
+                    self.remove(path)
 
     @_explained()
     def remove(self, path: str) -> None:

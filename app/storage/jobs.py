@@ -164,7 +164,8 @@ class Jobs:
         """Queue a job again without counting the attempt against it."""
         self._requeue(job, job["attempts"] - 1)
 
-    def recover_abandoned(self) -> None:
+    def recover_abandoned(self) -> bool:
+        """Whether there were any."""
         expired = jobs.c.lease_until < self.database.now
         with self.database.read() as connection:
             query = jobs.select().where(jobs.c.status == Status.RUNNING, expired)
@@ -172,6 +173,7 @@ class Jobs:
         cause = FitserveError("worker_lost", "the server that ran it stopped answering")
         for job in abandoned:
             self.retry(job, cause, expired)
+        return bool(abandoned)
 
     def _requeue(self, job: SqlRow, attempts: int, *conditions: Any) -> None:
         change = jobs.update().values(

@@ -136,6 +136,7 @@ class Models:
         with self.database.read() as connection:
             named = connection.scalar(sa.select(models.c.number).where(models.c.token == token))
         self.store.delete("progress", token)
+        self.store.delete_partitions(token)
         if named is None:
             self.store.delete("models", token)
             self.store.delete("reports", token)

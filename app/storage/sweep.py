@@ -13,7 +13,7 @@ from app.storage.files import Folder, Store
 from app.storage.schema import datasets, job_parts, jobs, models
 
 log = logging.getLogger(__name__)
-_FOLDERS: tuple[Folder, ...] = ("datasets", "models", "reports", "progress")
+_FOLDERS: tuple[Folder, ...] = ("datasets", "models", "reports", "progress", "partitions")
 _OUR_FILE = re.compile(r".*/([0-9a-f]{32})\b[^/]*")
 _JOB_RETENTION_SECONDS = 90 * 86400
 
@@ -51,8 +51,14 @@ def sweep(database: Database, store: Store, grace_seconds: float) -> None:
         connection.execute(job_parts.delete().where(is_orphan))
         running = sa.select(jobs.c.token).where(jobs.c.status == Status.RUNNING)
         names = running.union(sa.select(models.c.token), sa.select(datasets.c.id))
-        named = set(connection.scalars(names))
+        named, in_use = (set(connection.scalars(query)) for query in (names, running))
     for path, modified in files.items():
-        match = _OUR_FILE.fullmatch(path)
-        if match and match[1] not in named and modified < time.time() - grace_seconds:
+        if not (match := _OUR_FILE.fullmatch(path)):
+            continue
+        is_old = modified < time.time() - grace_seconds
+        # A partition is named after a running attempt from the start, so it needs no grace.
+        is_partition = path.rpartition("/")[0].endswith("/partitions") and not path.endswith(
+            f"/{match[1]}.part"
+        )
+        if match[1] not in in_use if is_partition else match[1] not in named and is_old:
             store.remove(path)

@@ -82,6 +82,20 @@ class Batch:
         return Batch(self.cells[start:end], self.lines[start:end], stored, odd_rows)
 
 
+class Size(NamedTuple):
+    """About what a table takes in memory."""
+
+    rows: float
+    row_bytes: float
+
+    @classmethod
+    def of(cls, rows: float, columns: int, text_bytes: float = 0) -> "Size":
+        return cls(rows, max(8 * columns, text_bytes / (rows or 1)))
+
+
+_UNKNOWN_SIZE = Size(0, 8)
+
+
 @dataclass(frozen=True)
 class Source:
     names: list[str]
@@ -90,6 +104,7 @@ class Source:
     detected: Detected
     findings: list[Finding] = field(default_factory=list)
     """Of opening and layout. `DroppedRows` makes those of the odd rows."""
+    size: Size = _UNKNOWN_SIZE
     unit: str = "line"
     """What `Batch.lines` counts."""
     durations: set[int] = field(default_factory=set)

@@ -7,7 +7,7 @@ from app.model.terms.one_hot import OneHot
 from app.model.terms.scaled import Scaled
 from app.model.terms.words import Words
 from app.results.cards import Card, ModelFeature, ModelLayer
-from app.results.metrics import RowCounts, Summary
+from app.results.metrics import Summary
 from app.training.fitting import FittedModel
 from app.training.plan import Plan
 
@@ -19,7 +19,8 @@ def describe(plan: Plan, fitted: FittedModel, summary: Summary, findings: list[F
         task=plan.target.task,
         evaluated_on="test" if len(split.test) else "train",
         split=split.kind,
-        rows=RowCounts(train=len(split.train), test=len(split.test), dropped=plan.dropped),
+        rows=plan.counts,
+        partitions=plan.whole.partitions if plan.whole else 1,
         model_type=fitted.model_type,
         target=plan.target.name,
         features=_describe_features(fitted.model),

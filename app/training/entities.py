@@ -25,6 +25,7 @@ def entity_findings(
         return
     columns, least = {column.name: column for column in plan.features}, clear_fall(plan) / 2
     falls = diagnosis["permutation_importance"]["columns"]
+    # Other columns may tell the same entities apart, and then a shuffle shows only part of it.
     leant_on = [columns[each["column"]] for each in falls if each["mean"] >= least / 2]
     for key in [x for x in leant_on if x.name != plan.group_name and _is_key(x)][:_MOST_CHECKED]:
         rows = np.concatenate([plan.split.train, plan.split.test])

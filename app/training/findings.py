@@ -56,6 +56,17 @@ def fit_findings(plan: Plan, fitted: FittedModel, separating: list[str]) -> Iter
         names = listed(target.classes[i] for i in fitted.unseen_classes)
         message = f"No training row has {names}, so the model never predicts it. Add rows."
         yield finding("small_class", message, [target.name])
+    if (
+        (whole := fitted.data.whole)
+        and fitted.model_type in ("trees", "blend")
+        and whole.size > len(fitted.data)
+    ):
+        message = (
+            f"The trees learned from {len(fitted.data):,} of the {whole.size:,} training rows,"
+        )
+        yield finding(
+            "sampled", f"{message} as many as memory holds. More of it would help a little."
+        )
     if fitted.data.has_class_weights:
         yield finding(
             "class_weight",
@@ -77,7 +88,7 @@ def _constant_columns(fitted: FittedModel) -> list[str]:
     numbers = [
         term.column
         for term, values in zip(encoder.of_kind(Scaled), dense.T, strict=True)
-        if not (term.column in flagged or np.ptp(values[:100]) or np.ptp(values))
+        if not (term.column in flagged or np.ptp(values[:100]) or np.ptp(term.seen or values))
     ]
     return numbers + [
         term.column

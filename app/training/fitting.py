@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import Literal
 
 import numpy as np
 
@@ -9,15 +10,16 @@ from app.errors import Invalid, quoted
 from app.evaluation.metrics import Scored
 from app.evaluation.uncertainty import periods
 from app.features.fitting import encode, fit_encoder
-from app.learners.base import Learner, OutOfFold, Shape, Solution, TrainingSet
+from app.learners.base import Learner, OutOfFold, Shape, Solution, TrainingSet, Whole
 from app.learners.solvers.folds import out_of_fold
 from app.model.arrays import Floats, Ints, Matrix, Truth
 from app.model.encoder import Encoder
 from app.model.model import Model
 from app.model.terms.base import MOST_WORDS, Encoding
 from app.model.terms.words import Words
-from app.model.weights import mean, of_rows
+from app.model.weights import of_rows
 from app.settings import MB
+from app.training.outline import Outline, Recipe
 from app.training.plan import Plan
 from app.training.progress import Progress
 
@@ -73,32 +75,33 @@ def in_reading_order(rows: Ints) -> Ints:
 
 
 def fit_rows(
-    plan: Plan, learner: Learner, rows: Ints, progress: Progress | None = None
+    plan: Plan,
+    learner: Learner,
+    rows: Ints,
+    progress: Progress | None = None,
+    stand_for: Literal["train", "all"] | None = None,
 ) -> FittedModel:
-    """Only the final fit has a `progress`, and with it a learning curve on the held-out rows."""
-    spec, target = plan.spec, plan.target
-    weights = of_rows(plan.weights, rows)
-    total = len(rows) if weights is None else float(weights.sum())
-    learner = learner.settled(len(rows), spec.random_state)
+    """Only the final fit has a `progress`, and with it a learning curve on the held-out rows.
+
+    In a large table, `rows` may `stand_for` all the training rows, or for the held-out ones too.
+    """
+    spec, target, whole = plan.spec, plan.target, plan.whole if stand_for else None
+    weights, class_count = of_rows(plan.weights, rows), len(target.classes or ())
+    if whole:
+        outline = whole.outline(stand_for == "all")
+    else:
+        outline = Outline.of(
+            target.values[rows], weights, of_rows(plan.exposures, rows), class_count
+        )
+    learner = learner.settled(outline.rows, spec.random_state)
     is_flexible = spec.compares or learner.is_flexible
-    values, seen, row_weights = target.values[rows], np.empty(0, np.intp), weights
-    class_count = len(target.classes or ())
-    prior = np.array([mean(values, weights)])
-    if (exposures := of_rows(plan.exposures, rows)) is not None:
-        prior /= mean(exposures, weights)
-    if target.classes is not None:
-        counts = np.bincount(values, weights, class_count)
-        prior = counts / total
-        seen = np.flatnonzero(counts)
-        if len(seen) < 2:
-            raise Invalid(
-                "single_class",
-                f"Every training row has the class {quoted(target.classes[seen[0]])}. Add rows of "
-                "another, or change the split (test_size=0 trains on every row).",
-            )
-        if (by_class := _class_weights(plan, learner, counts)) is not None:
-            row_weights = by_class[values] * (1 if weights is None else weights)
-        values = np.searchsorted(seen, values) if len(seen) < class_count else values
+    seen = np.flatnonzero(outline.tallies)
+    if target.classes is not None and len(seen) < 2:
+        raise Invalid(
+            "single_class",
+            f"Every training row has the class {quoted(target.classes[seen[0]])}. Add rows of "
+            "another, or change the split (test_size=0 trains on every row).",
+        )
     encoding = Encoding(
         scaling=spec.scaling,
         missing=spec.missing,
@@ -110,27 +113,29 @@ def fit_rows(
         else 0,
         max_words=MOST_WORDS if learner.penalised else _MOST_UNPENALISED_WORDS,
     )
-    encoder = fit_encoder(plan.signature, plan.features, rows, encoding, weights)
+    encoder = fit_encoder(plan.signature, plan.features, rows, encoding, weights, outline.profiles)
     words = sum(len(term.words) for term in encoder.of_kind(Words))
     columns = encoder.dense_width, encoder.block_count, words, encoder.width
-    shape = Shape(len(rows), total, *columns, outputs=class_count or 1)
+    shape = Shape(len(rows), outline.weight, *columns, outputs=class_count or 1)
     learner = learner.for_shape(shape)
     _check_size(plan, encoder, shape, learner)
     is_plain_number = not class_count and getattr(learner, "family", None) == "gaussian"
-    data = TrainingSet(
-        matrix=encode(encoder, plan.features, rows),
-        target=values,
-        class_count=len(seen),
-        row_weights=row_weights,
-        given_weights=weights,
+    recipe = Recipe(
+        encoder, seen, _class_weights(plan, learner, outline.sums) if class_count else None
+    )
+    data = replace(
+        recipe.training_set(plan.features, target.values, plan.weights, rows),
         groups=None if plan.groups is None else plan.groups[rows],
         times=of_rows(plan.times, rows),
         parts=encoder.parts,
-        bounds=_bounds(values) if is_flexible and is_plain_number else None,
+        bounds=_bounds(outline.low, outline.high) if is_flexible and is_plain_number else None,
         random_state=spec.random_state,
         positive=target.positive,
         may_scale_target=spec.scaling != "none",
     )
+    if whole:
+        passes = whole.rows(recipe, stand_for == "all")
+        data = replace(data, whole=Whole(passes, outline.rows, outline.weight, outline.are_repeats))
     if progress:
         data = replace(
             data,
@@ -152,11 +157,10 @@ def fit_rows(
         bounds=data.bounds,
     )
     model_type, learner = solution.chosen or (plan.model_type, learner)
-    return FittedModel(model, model_type, learner, data, solution, prior)
+    return FittedModel(model, model_type, learner, data, solution, outline.prior)
 
 
-def _bounds(values: Floats) -> tuple[float, float]:
-    low, high = float(values.min()), float(values.max())
+def _bounds(low: float, high: float) -> tuple[float, float]:
     margin = _MARGIN * (high - low)
     floor, ceiling = 0 if low >= 0 else -np.inf, 0 if high <= 0 else np.inf
     return float(max(low - margin, floor)), float(min(high + margin, ceiling))

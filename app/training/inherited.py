@@ -12,6 +12,8 @@ _OF_A_MODEL_TYPE = ("hyperparameters", "search", "scoring")
 _OF_A_TARGET = (*_OF_A_MODEL_TYPE, "task", "stratify")
 SPLIT_FIELDS = ("target", "group_by", "split_by")
 """With another value of one of these, the base's held-out rows mean nothing."""
+DRAWING_FIELDS = ("test_size", "random_state", "stratify")
+"""These apply to new rows, or to all if there are none."""
 
 
 def base_spec(asked: Fields, card: Card, signature: Signature) -> Fields:

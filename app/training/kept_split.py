@@ -1,107 +1,101 @@
 """Keeps the rows that a version held out from its successor, so that the two can be compared."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from app.errors import Invalid, counted, finding
-from app.evaluation.seen import Prints, as_numbers, fingerprints, matches
-from app.model.arrays import Floats, Ints, Mask, Truth
+from app.evaluation.seen import Prints, are_told_apart, group_prints, matches, row_prints
+from app.model.arrays import Ints, Mask
+from app.model.names import match_names
+from app.model.signature import Signature
 from app.results.cards import Card
-from app.results.reports import HeldOut, Report
-from app.tables.columns.column import Column
+from app.results.reports import Report
+from app.tables.table import Table
 from app.training.spec import TrainSpec
 from app.training.splits import Split, split_rows
 from app.training.target import Target
 
 _NEW, _LEARNED, _HELD = range(3)
-_FEW_TWINS = 0.05
+_MANY_COPIES = 0.1
 
 
 @dataclass(frozen=True)
 class Earlier:
-    """What is known of the earlier version's split."""
+    """The version that is trained again."""
 
-    rows: int
-    """The table's first rows that it had."""
-    held: Mask | None
-    """For each of those, if it recorded that."""
-    options: TrainSpec
-    prints: tuple[Prints, Prints] | None
-    """Of the rows that it learned from and held out, if rows can be told apart."""
+    card: Card
+    signature: Signature
+    report: Report
+    parts: int
+    """How many of the table's first parts it had."""
 
-
-def identities(features: list[Column], target: Target) -> list[Truth]:
-    return [
-        *(as_numbers(x.field, x.values) for x in features),
-        as_numbers(target.field, target.values),
-    ]
-
-
-def record_held_out(split: Split, prints: Prints) -> HeldOut:
-    held = np.zeros(len(prints), bool)
-    held[split.test] = held[split.unused] = True
-    return HeldOut(rows=len(held), bits=np.packbits(held), prints=np.sort(prints[held]))
-
-
-def earlier_split(card: Card, report: Report, rows: int) -> Earlier | None:
-    if not card["rows"]["test"]:
+    def held(self, rows: int) -> Mask | None:
+        """For each of the table's first `rows`, which it had. Format 1 didn't record that."""
+        record = self.report.get("held_out")
+        if record and record["rows"] == rows:
+            return np.unpackbits(record["bits"], count=rows).view(bool)
         return None
-    options = {name: card["options"][name] for name in ("test_size", "random_state", "stratify")}
-    spec = TrainSpec.parse(options | {"target": card["target"], "group_by": card["group_by"]})
-    if "held_out" not in report:  # format 1
-        return Earlier(rows, None, spec, None)
-    record = report["held_out"]
-    held = np.unpackbits(record["bits"], count=record["rows"]).view(bool)
-    seen = report["seen"]
-    are_told_apart = not report["is_coarse"] or np.mean(seen[1:] == seen[:-1]) < _FEW_TWINS
-    prints = (seen, record["prints"]) if are_told_apart else None
-    return Earlier(rows, held if rows == len(held) else None, spec, prints)
+
+    def prints(self, table: Table) -> Prints | None:
+        """Of the table's rows by its own columns, if those are there and tell rows apart."""
+        fields = *self.signature.features, self.signature.target
+        names = match_names([field.name for field in fields], table.columns)
+        if len(names) < len(fields) or not are_told_apart(self.report):
+            return None
+        cells = (table.columns[names[field.name]].cells for field in fields)
+        return row_prints(
+            fields, [x.read_column(own).values for x, own in zip(fields, cells, strict=True)]
+        )
+
+    @property
+    def spec(self) -> TrainSpec:
+        options = {
+            x: self.card["options"][x] for x in ("target", "test_size", "random_state", "stratify")
+        }
+        return TrainSpec.parse(options | {"group_by": self.card["group_by"]})
 
 
 def keeping_held_out(
     fresh: Split,
     earlier: Earlier,
-    features: list[Column],
+    table: Table,
     target: Target,
     groups: Ints | None,
-    times: Floats | None,
     spec: TrainSpec,
 ) -> Split:
-    """`fresh` is the split that the table would get on its own. Only new rows are drawn anew."""
-    if not len(fresh.test):
+    """`fresh` is the split that the table would get on its own. Only new rows are drawn anew.
+
+    Under a split by time it stands: every new row would else be held out, and none ever learned.
+    """
+    old, report = table.places.rows_before(earlier.parts), earlier.report
+    rows, sides = np.sort(np.concatenate([fresh.train, fresh.test])), np.full(len(table), _NEW)
+    if (prints := earlier.prints(table)) is not None:
+        sides[matches(prints, report["seen"])] = _LEARNED
+        sides[matches(prints, report["held_out"]["prints"])] = _HELD
+    if old and (copies := int(np.count_nonzero(sides[old:]))) > _MANY_COPIES * len(sides[old:]) + 1:
+        message = f"The earlier data has {counted(copies, 'row')} of the new file, so they count"
+        advice = "If the file holds all the rows, send it with mode=replace."
+        fresh.findings.append(finding("duplicate_rows", f"{message} twice. {advice}"))
+    if fresh.kind in ("latest", "none") or not earlier.card["rows"]["test"]:
         return fresh
-    rows = np.sort(np.concatenate([fresh.train, fresh.test]))
-    sides = np.full(len(target.values), _NEW)
-    if earlier.prints:
-        prints = fingerprints(identities(features, target))
-        for side, known in zip((_LEARNED, _HELD), earlier.prints, strict=True):
-            sides[matches(prints, known)] = side
-    copies = int(np.count_nonzero(sides[earlier.rows :])) if earlier.rows else 0
-    sides[: earlier.rows] = _LEARNED
-    if earlier.held is not None:
-        sides[: earlier.rows][earlier.held] = _HELD
-    elif earlier.rows:  # its split follows from its rows and options
-        sides[
-            split_rows(rows[rows < earlier.rows], target, groups, times, earlier.options).test
-        ] = _HELD
+    sides[:old] = _LEARNED
+    if (was_held := earlier.held(old)) is not None:
+        sides[:old][was_held] = _HELD
+    else:  # its split follows from its rows and options
+        sides[_drawn(rows[rows < old], target, groups, earlier.spec)] = _HELD
     if groups is not None:
+        if (group := earlier.signature.group) and "held_out" in report:
+            keys = group_prints(group, table.column(group.name, "group_by").cells)
+            sides[matches(keys, report["held_out"]["groups"])] = _HELD
         by_group = np.zeros(groups.max() + 1, int)
         np.maximum.at(by_group, groups, sides)
         sides = by_group[groups]
-    if times is not None:
-        split = _still_the_latest(fresh, sides == _HELD)
-    else:
-        held = sides == _HELD
-        held[_drawn(rows[sides[rows] == _NEW], target, groups, spec)] = True
-        split = Split(rows[~held[rows]], rows[held[rows]], fresh.kind)
-    if len(split.train) < 2 or not len(split.test):
-        return fresh
-    if copies > 0.01 * (len(sides) - earlier.rows) + 1:
-        message = f"The earlier data has {counted(copies, 'row')} of the new file, so they count"
-        advice = "If the file holds all the rows, send it with mode=replace."
-        split.findings.append(finding("duplicate_rows", f"{message} twice. {advice}"))
-    return split
+    held = sides == _HELD
+    held[_drawn(rows[sides[rows] == _NEW], target, groups, spec)] = True
+    copied = [found for found in fresh.findings if found["code"] == "duplicate_rows"]
+    split = Split(rows[~held[rows]], rows[held[rows]], fresh.kind, copied)
+    return split if len(split.train) > 1 and len(split.test) else fresh
 
 
 def _drawn(rows: Ints, target: Target, groups: Ints | None, spec: TrainSpec) -> Ints:
@@ -109,14 +103,3 @@ def _drawn(rows: Ints, target: Target, groups: Ints | None, spec: TrainSpec) -> 
         return split_rows(rows, target, groups, None, spec).test
     except Invalid:  # too few to hold any out
         return rows[:0]
-
-
-def _still_the_latest(fresh: Split, is_held: Mask) -> Split:
-    """Rows between training rows are easier than later ones, so scoring them would flatter."""
-    unused = fresh.train[is_held[fresh.train]]
-    split = replace(fresh, train=fresh.train[~is_held[fresh.train]], unused=unused)
-    if len(unused):
-        message = f"{counted(len(unused), 'row')} that were held out before are neither learned"
-        message += " from nor scored, being no longer the latest. refit=true learns from them too."
-        split.findings.append(finding("kept_held_out", message))
-    return split

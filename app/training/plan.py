@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from app.errors import Finding, Invalid, counted, finding, listed, quoted
+from app.errors import Finding, Invalid, finding, listed, quoted
 from app.evaluation.metrics import CLASS_SCORES, ScoreName
 from app.features.selection import select_features
 from app.learners.auto import Auto
@@ -13,9 +13,10 @@ from app.learners.base import Learner
 from app.learners.family_choice import FamilyChoice
 from app.learners.linear import Linear
 from app.learners.registry import LEARNERS, make_learner
-from app.model.arrays import Floats, Ints, Mask, Truth
+from app.model.arrays import Floats, Ints, Truth
 from app.model.names import match_names
 from app.model.signature import Signature
+from app.results.metrics import RowCounts
 from app.settings import MB, Limits
 from app.tables.columns.column import Column
 from app.tables.places import Places
@@ -23,10 +24,12 @@ from app.tables.table import Table
 from app.training.amounts import checked_amount, named_amount
 from app.training.default_split import time_order
 from app.training.kept_split import Earlier, keeping_held_out
+from app.training.outline import AllRows
 from app.training.previous import Previous
 from app.training.spec import TrainSpec
 from app.training.splits import Split, split_rows
 from app.training.target import Target, has_target, read_target
+from app.training.usable import Dropped, usable_rows, with_weight
 
 
 @dataclass
@@ -40,14 +43,23 @@ class Plan:
     model_type: str
     split: Split
     groups: Ints | None
+    group: Column | None
     times: Floats | None
+    time: Column | None
     weights: Floats | None
     threshold: float | None
     places: Places
     unused: list[Truth]
     """The values of the columns that tell rows apart, but are no features."""
-    dropped: int
     findings: list[Finding]
+    whole: AllRows | None = None
+    """Set if the rows here are only a sample."""
+
+    @property
+    def counts(self) -> RowCounts:
+        train, test = len(self.split.train), len(self.split.test)
+        own = RowCounts(train=train, test=test, dropped=len(self.places) - train - test)
+        return self.whole.counts if self.whole else own
 
     @property
     def group_name(self) -> str | None:
@@ -57,11 +69,7 @@ class Plan:
     def learned_rows(self) -> Ints:
         """Those of the served model."""
         split = self.split
-        return (
-            np.concatenate([split.train, split.test, split.unused])
-            if self.spec.refit
-            else split.train
-        )
+        return np.concatenate([split.train, split.test]) if self.spec.refit else split.train
 
     @property
     def exposures(self) -> Floats | None:
@@ -157,10 +165,13 @@ def _make_plan(
             raise used.problem
     if column.is_free_text:
         column = column.with_levels()
-    rows = _usable_rows(column, selection.features, time, spec, findings)
+    dropped, needed = Dropped(), selection.features if spec.missing == "drop" else []
+    if not len(rows := usable_rows(column.name, has_target(column), time, needed, dropped)):
+        raise dropped.as_refusal()
     if weight:
         weight = checked_amount(table, weight, rows, "weight")
-        rows = _with_weight(weight, rows, findings)
+        rows = with_weight(weight, rows, dropped)
+    findings += dropped.findings()
     features = selection.features
     if exposure:
         features = [*features, checked_amount(table, exposure, rows, "exposure")]
@@ -172,11 +183,11 @@ def _make_plan(
     times = _times(time, groups) if time else None
     is_open = not (group or spec.split_by or spec.stratify)
     if is_open and (by_order := _split_by_order(rows, target, features, spec)):
-        split, times = by_order
+        split, time, times = by_order
     else:
         split = split_rows(rows, target, groups, times, spec)
     if earlier:
-        split = keeping_held_out(split, earlier, features, target, groups, times, spec)
+        split = keeping_held_out(split, earlier, table, target, groups, spec)
     threshold = spec.threshold
     if threshold is None:
         usual = None if target.positive is None else 0.5
@@ -202,12 +213,13 @@ def _make_plan(
         model_type=_model_type(spec, target),
         split=split,
         groups=groups,
+        group=group,
         times=times,
+        time=time,
         weights=weight.values if weight else None,
         threshold=threshold,
         places=table.places,
         unused=[each.cells.identities for each in unused],
-        dropped=len(table) - len(split.train) - len(split.test),
         findings=findings + split.findings,
     )
 
@@ -238,14 +250,14 @@ def _named(table: Table, name: str | None, field: str) -> Column | None:
 
 def _split_by_order(
     rows: Ints, target: Target, features: list[Column], spec: TrainSpec
-) -> tuple[Split, Floats] | None:
+) -> tuple[Split, Column, Floats] | None:
     """Unless the cut would leave one side far from its size, or with one value of the target."""
     if not (found := time_order(features, rows)):
         return None
     column, times = found
     split = split_rows(rows, target, None, times, spec)
     if not spec.test_size:
-        return split, times
+        return split, column, times
     share = len(split.test) / len(rows) / spec.test_size
     if not (0.5 <= share <= 2 and all(np.ptp(target.values[x]) for x in (split.train, split.test))):
         return None
@@ -256,7 +268,7 @@ def _split_by_order(
     if not spec.refit:
         message += " It hasn't learned from those rows: refit=true serves one that has."
     split.findings.append(finding("time_order", message, [column.name]))
-    return split, times
+    return split, column, times
 
 
 def _times(column: Column, groups: Ints | None) -> Floats:
@@ -269,42 +281,6 @@ def _times(column: Column, groups: Ints | None) -> Floats:
     first = np.full(groups.max() + 1, np.inf)
     np.fmin.at(first, groups, column.values)
     return first[groups]
-
-
-def _usable_rows(
-    target: Column,
-    features: list[Column],
-    time: Column | None,
-    spec: TrainSpec,
-    findings: list[Finding],
-) -> Ints:
-    usable = np.ones(len(target.cells), bool)
-
-    def drop(code: str, reason: str, gaps: dict[str, Mask]) -> None:
-        gaps = {name: gap for name, gap in gaps.items() if (gap & usable).any()}
-        if gaps:
-            gone = np.logical_or.reduce(list(gaps.values())) & usable
-            usable[gone] = False
-            message = f"Dropped {counted(int(gone.sum()), 'row')} {reason}."
-            findings.append(finding(code, message, gaps))
-            if not usable.any():
-                raise Invalid("too_few_rows", f"{message} That leaves none to train on.")
-
-    drop("missing_target", f"with no {quoted(target.name)}", {target.name: ~has_target(target)})
-    if time:
-        drop("missing_time", f"with no {quoted(time.name)} to split by", {time.name: time.missing})
-    if spec.missing == "drop":
-        gaps = {c.name: c.missing for c in features if c.type != "text"}
-        drop("missing_values", "with a missing value", gaps)
-    return np.flatnonzero(usable)
-
-
-def _with_weight(weight: Column, rows: Ints, findings: list[Finding]) -> Ints:
-    kept: Ints = rows[weight.values[rows] > 0]
-    if gone := len(rows) - len(kept):
-        message = f"Dropped {counted(gone, 'row')} whose {quoted(weight.name)} is 0."
-        findings.append(finding("zero_weight", message, [weight.name]))
-    return kept
 
 
 def _refuse_ignored_fields(spec: TrainSpec, target: Target, is_random: bool) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from app.evaluation.metrics import Scored
 from app.learners.solvers.folds import sample_rows
-from app.model.arrays import Floats, Ints, Mask
+from app.model.arrays import Floats, Ints, Mask, Truth
 from app.model.fields import BLANK, CategoryField, DateField
 from app.model.labels import label_text
 from app.model.model import Model
@@ -29,8 +29,7 @@ def make_reference(plan: Plan, model: Model, scored: Scored, diagnosis: Diagnosi
     """`scored` are rows whose scores are like those that served rows will get."""
     rows = plan.learned_rows
     rows = rows[sample_rows(rows, _MOST_ROWS, has_classes=False, seed=0)]
-    # The rows of one group tell little more than one of them does.
-    worth = 1 if plan.groups is None else len(np.unique(plan.groups[rows])) / len(rows)
+    groups = None if plan.groups is None else plan.groups[rows]
     scaled = {term.column: term for term in model.encoder.of_kind(Scaled)}
     one_hots = {term.column: term for term in model.encoder.of_kind(OneHot)}
     falls = {x["column"]: x["mean"] for x in diagnosis["permutation_importance"]["columns"]}
@@ -47,8 +46,12 @@ def make_reference(plan: Plan, model: Model, scored: Scored, diagnosis: Diagnosi
         return _bins(column.name, values, low, high)
 
     columns = [
-        replace(slots, trained=slots.trained * worth, importance=max(falls.get(slots.name, 0), 0))
-        for slots in map(slots_of, plan.features)
+        replace(
+            slots_of(column),
+            worth=_worth(column.values[rows], groups),
+            importance=max(falls.get(column.name, 0), 0),
+        )
+        for column in plan.features
     ]
     output = model.positive if model.classes else 0
     return Reference(columns, _of_score(scored, output, plan), output)
@@ -111,6 +114,14 @@ def _of_score(scored: Scored, output: int | None, plan: Plan) -> Slots:
         slots = _levels("score", labels, scores, everyone, ~everyone)
     else:
         slots = _bins("score", scores)
-    if plan.groups is None or scored.groups is None:
-        return slots
-    return replace(slots, trained=slots.trained * len(np.unique(scored.groups)) / len(scores))
+    return replace(slots, worth=_worth(scores, None if plan.groups is None else scored.groups))
+
+
+def _worth(values: Truth, groups: Ints | None) -> float:
+    """The variance of the mean rank if rows were unrelated, over what it is in these groups."""
+    if groups is None:
+        return 1.0
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    ranks = (counts.cumsum() - counts / 2)[places] - len(values) / 2
+    by_group = np.bincount(np.unique(groups, return_inverse=True)[1], ranks)
+    return float(min((ranks @ ranks + 1) / (by_group @ by_group + 1), 1))

@@ -19,8 +19,6 @@ class Split:
     test: Ints
     kind: SplitKind
     findings: list[Finding] = field(default_factory=list)
-    unused: Ints = field(default_factory=lambda: np.empty(0, np.intp))
-    """Held out, but not scored."""
 
 
 def split_rows(

@@ -139,7 +139,7 @@ def _classes(column: Column, rows: Ints, spec: TrainSpec, previous: Label | None
     target = Target(field, values, [labels[i] for i in order])
     if len(labels) != 2:
         return target
-    return replace(target, positive=_positive(target, counts[present[order]], spec, previous))
+    return replace(target, positive=positive_place(target, counts[present[order]], spec, previous))
 
 
 def _typed(levels: list[str]) -> list[Label]:
@@ -157,7 +157,7 @@ def _typed(levels: list[str]) -> list[Label]:
     return list(levels)
 
 
-def _positive(target: Target, counts: Ints, spec: TrainSpec, previous: Label | None) -> int:
+def positive_place(target: Target, counts: Ints, spec: TrainSpec, previous: Label | None) -> int:
     if spec.positive_class is not None:
         return target.place_of(spec.positive_class, "positive_class")
     if previous is not None and (place := target.find(previous)) is not None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from app.evaluation.coefficients import coefficient_table
 from app.evaluation.metrics import COVERAGE_LEVEL, Scored
-from app.evaluation.seen import COARSE, chance_of_a_match, fingerprints
+from app.evaluation.totals import Summed
 from app.evaluation.worst_rows import outlying_rows, worst_rows
 from app.learners.solvers.folds import sample_of
 from app.model.arrays import Ints
@@ -14,7 +14,7 @@ from app.model.model import Model
 from app.model.upgrades import FORMAT
 from app.results.cards import Card, Search
 from app.results.metrics import Context
-from app.results.reports import Report, Tuning
+from app.results.reports import KnownRows, Report, Tuning
 from app.training.calibration import calibrated_errors
 from app.training.card import describe
 from app.training.diagnostics import diagnose, plot_sample, term_spreads
@@ -28,7 +28,7 @@ from app.training.fitting import (
     in_reading_order,
     score_rows,
 )
-from app.training.kept_split import identities, record_held_out
+from app.training.known_rows import known_rows
 from app.training.leaks import leak_findings
 from app.training.plan import Plan
 from app.training.progress import Progress
@@ -63,7 +63,7 @@ def train(plan: Plan, progress: Progress) -> TrainingResult:
     winner = find_winner(plan, progress) if spec.folds else None
     learner = plan.learner(**winner.trial["hyperparameters"]) if winner else plan.learner()
     rows = in_reading_order(split.train)
-    fitted = fit_rows(plan, learner, rows, progress)
+    fitted = fit_rows(plan, learner, rows, progress, stand_for="train")
     progress.enter("evaluating", 0.9, 1)
     test = score_rows(plan, fitted, in_reading_order(split.test)) if len(split.test) else None
     training = _training_rows(plan, fitted, rows, needs_all=test is None)
@@ -73,7 +73,8 @@ def train(plan: Plan, progress: Progress) -> TrainingResult:
     if spec.refit and test:
         progress.enter("refitting", 0.95, 1)
         everything = np.sort(plan.learned_rows)
-        refitted = fit_rows(plan, fitted.learner if spec.compares else learner, everything)
+        again = fitted.learner if spec.compares else learner
+        refitted = fit_rows(plan, again, everything, stand_for="all")
         served = _finished(replace(refitted, model_type=fitted.model_type))
     diagnostics = diagnose(fitted, training, held_out, spec.random_state)
     test_scores = test.scored if test else None
@@ -87,9 +88,11 @@ def train(plan: Plan, progress: Progress) -> TrainingResult:
         *plan.findings,
     ]
     places, is_number = plan.places.take(held_out.indexes), plan.target.classes is None
-    if is_number:
+    totals = plan.whole.totals(scored_fit.model, fitted.prior) if plan.whole else None
+    if is_number and not totals:
         findings += outlying_rows(held_out.scored, places, plan.target.name)
-    card = describe(plan, served.fitted, held_out.scored.summary(plan.threshold), findings)
+    scores = Summed.of(held_out.scored, totals) if totals else held_out.scored
+    card = describe(plan, served.fitted, scores.summary(plan.threshold), findings)
     context = Context(
         task=card["task"], evaluated_on=card["evaluated_on"], split=card["split"], rows=card["rows"]
     )
@@ -106,16 +109,20 @@ def train(plan: Plan, progress: Progress) -> TrainingResult:
         diagnostics=diagnostics,
         sample=plot_sample(plan, encoder, rows, single_feature),
     )
-    _add_seen(report, plan)
+    known: KnownRows = report
+    known.update(known_rows(plan))
+    if totals:
+        report["totals"] = totals.to_data()
     if tuning and not test:
         report["out_of_fold"] = tuning.truth, tuning.outputs
     if is_number:
-        context["worst_rows"] = worst_rows(held_out.scored, places)
+        context["worst_rows"] = totals.worst_rows(places) if totals else worst_rows(scores, places)
     if served is not scored_fit:
         context["refit"] = True
     if test and scored_fit.model.has_intervals:
         bounds = scored_fit.model.intervals(test.matrix, test.scored.outputs, COVERAGE_LEVEL)
-        context["interval_coverage"] = coverage = test.scored.coverage(bounds)
+        coverage = totals.mean("covered") if totals else test.scored.coverage(bounds)
+        context["interval_coverage"] = coverage
         card["findings"] += narrow_intervals(coverage, test.scored, plan.target.name)
     if fitted.solution.candidates:
         card["candidates"] = fitted.solution.candidates
@@ -132,15 +139,6 @@ def train(plan: Plan, progress: Progress) -> TrainingResult:
     usual = training.scored if plan.times is not None else judged
     reference = make_reference(plan, served.model, usual, diagnostics)
     return TrainingResult(replace(served.model, reference=reference), card, report)
-
-
-def _add_seen(report: Report, plan: Plan) -> None:
-    rows = plan.learned_rows
-    columns = identities(plan.features, plan.target)
-    prints = fingerprints(columns)
-    report["seen"] = known = np.sort(prints[rows])
-    report["held_out"] = record_held_out(plan.split, prints)
-    report["is_coarse"] = chance_of_a_match(columns, rows, known) >= COARSE
 
 
 def _training_rows(plan: Plan, fitted: FittedModel, rows: Ints, needs_all: bool) -> ScoredRows:

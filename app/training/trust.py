@@ -36,8 +36,8 @@ def score_findings(
                 [target],
             )
     if test:
-        yield from _small_test_set(target, test.scored)
-        yield from _duplicates(plan)
+        yield from () if plan.whole else _small_test_set(target, test.scored)
+        yield from () if plan.whole else _duplicates(plan)
     # Trees always fit their own rows better, and other rows already told them when to stop.
     # A fall on the latest rows says that times change.
     if judged is not train and not fitted.learner.is_flexible and plan.times is None:

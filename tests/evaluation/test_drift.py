@@ -8,6 +8,7 @@ from app.evaluation.drift import drift_of
 from app.model.fields import UNSEEN
 from app.serving.predictor import Predictor
 from tests.support.machine import shared
+from tests.support.r_tables import r_table
 from tests.support.tables import churn_frame, fit
 
 TABLES = {
@@ -113,3 +114,12 @@ def test_columns_come_by_their_importance(mixed):
     table, model = mixed
     found = drift_of("m:1", model, counts_of(model, inputs_of(model, table)))
     assert found["columns"][0]["name"] == "age" and found["rows"] == len(table)
+
+
+def test_people_who_repeat_in_traffic_are_no_drift():
+    people = r_table("wooldridge/wagepan")
+    ids, random = people.nr.unique(), np.random.default_rng(0)
+    model = fit(people[people.nr.isin(ids[::2])], "lwage", group_by="nr").model
+    windows = (people[people.nr.isin(random.choice(ids, 20))] for _ in range(100))
+    found = [drift_of("m:1", model, counts_of(model, inputs_of(model, x))) for x in windows]
+    assert sum(each["drifted"] for each in found) < 2

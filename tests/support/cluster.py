@@ -120,9 +120,9 @@ def tls_env(folder):
 
 
 class Dask:
-    """A scheduler and two workers."""
+    """A scheduler and its workers."""
 
-    def __init__(self, folder, env=None, protocol="tcp", nanny=True):
+    def __init__(self, folder, env=None, protocol="tcp", nanny=True, workers=2):
         self.port = free_port()
         self.address = f"{protocol}://127.0.0.1:{self.port}"
         local = ["--host", "127.0.0.1", "--protocol", protocol, "--no-dashboard"]
@@ -132,7 +132,7 @@ class Dask:
         )
         worker = [BIN / "dask", "worker", self.address, "--nthreads", 1, *local]
         worker += ["--local-directory", folder, "--nanny" if nanny else "--no-nanny"]
-        self.workers = [Process(folder, worker, env) for _ in range(2)]
+        self.workers = [Process(folder, worker, env) for _ in range(workers)]
 
     def __enter__(self):
         for process in (self.scheduler, *self.workers):

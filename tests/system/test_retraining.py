@@ -79,13 +79,14 @@ def test_groups_keep_their_side_and_copies_are_named(server):
     assert (card["split"], card["rows"]["test"]) == ("grouped", 20 * (5 + 2) + 10 * 2)
     assert compared(server, first, card["ref"])["groups"] == 30
     assert "duplicate_rows" in codes(retrained(server, first, old)["findings"])
+    replaced = retrained(server, first, new, mode="replace", exclude="age")["ref"]
+    assert compared(server, first, replaced)["groups"] >= 20
 
 
 def test_rows_in_time_are_scored_on_the_latest_again(server):
     table = curved_frame(600).assign(on=pd.date_range("2024-01-01", periods=600))
     card = retrained(server, server.train(table[:300])["model"], table[300:])
-    assert (card["split"], card["rows"]) == ("latest", {"train": 420, "test": 120, "dropped": 60})
-    assert "kept_held_out" in codes(card["findings"])
+    assert (card["split"], card["rows"]) == ("latest", {"train": 480, "test": 120, "dropped": 0})
 
 
 def test_the_last_files_layout_and_encoding_are_tried_first(server):
@@ -100,6 +101,22 @@ def test_the_last_files_layout_and_encoding_are_tried_first(server):
     for file in (saved(NEW, "cp1251", top), saved(NEW, "utf-8", top), saved(NEW, "utf-8")):
         card = retrained(server, ref, file)
         assert len(card["features"][1]["levels"]) == 3 and card["rows"]["train"] == 640
+
+
+def test_a_header_wins_over_inherited_names(server):
+    bare = OLD.to_csv(header=False, index=False)
+    ref = server.train(bare, "churn", column_names="age,plan,spend,churn")["model"]
+    swapped = NEW.assign(spend=NEW.spend + 1000)[["spend", "plan", "age", "churn"]]
+    for file in (swapped, swapped[NEW.columns].to_csv(header=False, index=False)):
+        assert retrained(server, ref, file, mode="replace")["example"]["rows"][0]["spend"] > 1000
+
+
+def test_on_coarse_tables_a_comparison_is_the_same_both_ways(server):
+    tables = [churn_frame(1000, seed)[["plan", "age", "churn"]] for seed in (0, 1)]
+    a, b = (server.train(x.assign(age=x.age // 20), "churn")["model"] for x in tables)
+    forth, back = compared(server, a, b), compared(server, b, a)
+    assert forth["rows"] == back["rows"] == 400 and forth["a"] == back["b"]
+    assert compared(server, a, a)["rows"] == 200
 
 
 def test_datasets_live_as_long_as_a_version_needs_them(server):

@@ -81,7 +81,7 @@ def test_ties_gaps_and_one_run_for_each_shop_are_an_order_too():
     with_gaps = table.assign(on=table.on.where(table.index % 11 > 0))
     for ordered in (table, with_gaps, pd.concat([daily(100), daily(100).assign(x=1)])):
         p = plan(ordered)
-        assert (p.split.kind, p.dropped) == ("latest", 0)
+        assert (p.split.kind, p.counts["dropped"]) == ("latest", 0)
         assert ordered.on.iloc[p.split.train].max() < ordered.on.iloc[p.split.test].min()
 
 

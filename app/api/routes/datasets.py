@@ -8,7 +8,7 @@ from app.api.routes import Cursor, Limit
 from app.api.services import AppServices, Services
 from app.api.uploads import Upload
 from app.jobs import tasks
-from app.jobs.data import Data
+from app.partitions.data import Data
 from app.results.base import Listing
 from app.results.datasets import Dataset, DatasetEntry, Description
 from app.serving.cost import work_of_unread

@@ -5,11 +5,11 @@ import json
 import re
 import secrets
 from contextlib import suppress
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.responses import StreamingResponse
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, model_validator
 
 from app.api import threads
 from app.api.bodies import form_body, json_body, read_form, read_json
@@ -18,7 +18,7 @@ from app.api.problems import problem_response
 from app.api.routes import Cursor, Limit
 from app.api.services import AppServices, Services
 from app.api.uploads import Upload
-from app.errors import Unavailable
+from app.errors import Invalid, Unavailable
 from app.results.base import Listing
 from app.results.jobs import UNFINISHED, Job, Status
 from app.storage.database import SqlRow
@@ -28,6 +28,7 @@ from app.training.spec import TrainSpec
 
 router = APIRouter(tags=["Training"])
 _LONGEST_WAIT = 300
+_MOST_PARTS = 4096
 QUEUED: dict[int | str, dict[str, Any]] = {
     202: {"model": Job, "description": "The job is queued or running."}
 }
@@ -50,8 +51,23 @@ class JobRequest(_Waiting):
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"dataset_id": "…", "target": "churn", "wait": 60}]}
     )
-    dataset_id: str
+    dataset_id: str | None = None
     """From POST /datasets."""
+    dataset_ids: list[str] | None = Field(None, min_length=1, max_length=_MOST_PARTS)
+    """In its place: the parts of one table, which have the same columns."""
+
+    @property
+    def parts(self) -> list[str]:
+        return self.dataset_ids or [self.dataset_id or ""]
+
+    @model_validator(mode="after")
+    def _has_one_table(self) -> Self:
+        if (self.dataset_id is None) == (self.dataset_ids is None):
+            detail = "The field 'dataset_id' is required, or 'dataset_ids', not both."
+            raise Invalid("invalid_field", detail)
+        if len(set(self.parts)) < len(self.parts):
+            raise Invalid("invalid_field", "dataset_ids has one id twice. Take one out.")
+        return self
 
 
 @router.post("/train", response_model=Job, responses=QUEUED, openapi_extra=form_body(TrainForm))
@@ -71,7 +87,7 @@ async def train(
 async def train_on_dataset(
     request: Request, response: Response, services: AppServices, idempotency_key: RetryKey = None
 ) -> Job | Response:
-    """Train a model on a stored dataset."""
+    """Train a model on a stored dataset, or on several as one table."""
     asked = await read_json(request, JobRequest)
     job = await threads.writing(_queue, services, asked, idempotency_key)
     return await reply_with_job(job, asked.wait, request, response, services)
@@ -127,8 +143,8 @@ def _queue(services: Services, asked: JobRequest, key: str | None) -> SqlRow:
     retry = retry_of(key, asked)
     if retry and (job := storage.jobs.earlier(retry)):
         return job
-    name = asked.name or _name_after(storage.datasets.get(asked.dataset_id)["filename"])
-    return storage.jobs.add(name, asked.part(TrainSpec), [asked.dataset_id], retry)
+    name = asked.name or _name_after(storage.datasets.get(asked.parts[0])["filename"])
+    return storage.jobs.add(name, asked.part(TrainSpec), asked.parts, retry)
 
 
 def retry_of(

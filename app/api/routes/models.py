@@ -83,7 +83,8 @@ def _cards(services: Services, records: list[SqlRow]) -> list[ModelCard]:
 
 def _card(record: SqlRow, aliases: list[str]) -> ModelCard:
     card = card_of(record)
-    shown: ShownCard = card
+    shown: ShownCard = card.copy()
+    shown.setdefault("partitions", 1)
     return ModelCard(
         **shown,
         ref=ref_of(record),

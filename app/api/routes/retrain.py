@@ -21,7 +21,7 @@ from app.storage.database import SqlRow
 from app.storage.jobs import Retry
 from app.storage.models import card_of, ref_of
 from app.tables.options import ReadOptions
-from app.training.inherited import SPLIT_FIELDS, base_spec, changes, overridden
+from app.training.inherited import DRAWING_FIELDS, SPLIT_FIELDS, base_spec, changes, overridden
 from app.training.spec import TrainSpec
 
 router = APIRouter(tags=["After release"])
@@ -75,7 +75,10 @@ async def _queue(
         detail = f"A dataset of {ref} has been deleted. Send all the rows, with mode=replace."
         raise Conflict("missing_dataset", detail)
     parts = [dataset["id"] for dataset in datasets if dataset and form.mode == "append"]
-    keeps_split = not any(changes(inherited, given, name) for name in SPLIT_FIELDS)
+    split_fields = SPLIT_FIELDS if file else (*SPLIT_FIELDS, *DRAWING_FIELDS)
+    keeps_split = not any(
+        changes(card_of(record)["options"] | inherited, given, name) for name in split_fields
+    )
     base = {"ref": ref, "parts": len(parts), "keeps_split": keeps_split}
     job = form.name or record["name"], spec.part(TrainSpec)
     if not file:

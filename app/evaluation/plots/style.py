@@ -8,6 +8,7 @@ from cycler import cycler
 from matplotlib.axes import Axes
 
 from app.evaluation.metrics import Scored
+from app.evaluation.totals import held_out_scores
 from app.model.arrays import Label
 from app.model.labels import label_text
 from app.model.model import Model
@@ -46,7 +47,7 @@ class Subject:
 
     @cached_property
     def scored(self) -> Scored:
-        return Scored.from_data(self.report, self.model)
+        return held_out_scores(self.report, self.model)
 
     @cached_property
     def metrics(self) -> Measures:

@@ -76,6 +76,15 @@ class Calendar(Term):
                 terms.append(replace(term, unseen=unseen, soon=(profile.high, until)))
         return terms
 
+    @staticmethod
+    def examples(field: Field, profile: NumberProfile) -> Floats:
+        """One of its values for each month, weekday and hour that it has."""
+        if not (isinstance(field, DateField | TimeField) and profile.present):
+            return np.empty(0)
+        values = np.concatenate(profile.present)
+        firsts = (np.unique(_indexes(field, values, x), return_index=True)[1] for x in _NAMES)
+        return np.asarray(values[np.concatenate(list(firsts))])
+
     @classmethod
     def compile(cls, terms: Sequence[Self], starts: list[int], signature: Signature) -> Transform:
         columns = np.full((len(terms), len(_HOURS)), NO_COLUMN, np.int32)

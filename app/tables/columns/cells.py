@@ -37,6 +37,9 @@ class NumberCells:
     def __getitem__(self, row: int) -> object:
         return float(self.values[row])
 
+    def take(self, rows: Ints) -> "NumberCells":
+        return NumberCells(self.values[rows], self.has_points)
+
     def plain_numbers(self, decimal: str) -> Floats:
         return self.values
 
@@ -66,6 +69,10 @@ class TextCells:
     def __getitem__(self, row: int) -> object:
         return self.texts[int(self.codes[row])]
 
+    def take(self, rows: Ints) -> "TextCells":
+        used, codes = np.unique(self.codes[rows], return_inverse=True)
+        return TextCells(codes, self.texts.gather(used))
+
     @cached_property
     def counts(self) -> Ints:
         return np.bincount(self.codes, minlength=len(self.texts))
@@ -81,10 +88,8 @@ class TextCells:
         return cast_plain(self.texts, decimal).take(self.codes)
 
     def distinct(self, rows: Ints | None = None) -> tuple[Ints, list[str]]:
-        if rows is None:
-            return self.codes, self.texts.to_list()
-        used, codes = np.unique(self.codes[rows], return_inverse=True)
-        return codes, self.texts.gather(used).to_list()
+        own = self if rows is None else self.take(rows)
+        return own.codes, own.texts.to_list()
 
 
 class TextGatherer:

@@ -46,6 +46,13 @@ class Column:
     merged: tuple[str, ...] = ()
     """Some spellings that count as one level."""
 
+    @classmethod
+    def of_values(cls, field: Field, values: NDArray[Any]) -> "Column":
+        """Of rows that have been read before, and whose cells are gone."""
+        column = cls(field, NumberCells(values))
+        column.reading = Reading(values, np.empty(0, np.intp))
+        return column
+
     @property
     def name(self) -> str:
         return self.field.name

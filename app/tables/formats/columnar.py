@@ -16,7 +16,7 @@ from app.tables.formats.bounds import check_unpacked, check_width
 from app.tables.formats.kinds import Kind
 from app.tables.layout.names import own_names
 from app.tables.options import ReadOptions
-from app.tables.source import Batch, Detected, Source, no_rows
+from app.tables.source import Batch, Detected, Size, Source, no_rows
 
 # Without these, one column with a zone such as +05:30, or of SQL intervals, fails the whole file.
 os.environ["POLARS_IGNORE_TIMEZONE_PARSE_ERROR"] = "1"
@@ -69,6 +69,7 @@ def read_columnar(path: Path, kind: Kind, options: ReadOptions, limits: Limits) 
         lambda: _slices(scan, len(names), limits),
         Detected(format="parquet" if kind == "parquet" else "arrow"),
         findings,
+        Size.of(height, len(names), path.stat().st_size),
         unit="row",
         durations={place for place, dtype in enumerate(schema.dtypes()) if dtype == pl.Duration},
         categorical=frozenset(categorical),

@@ -23,7 +23,7 @@ from app.tables.layout.body import usual_width
 from app.tables.layout.header import find_layout, top_rows
 from app.tables.layout.odd_rows import with_odd_rows
 from app.tables.options import ReadOptions
-from app.tables.source import Batch, Detected, Source, TextRow, no_rows
+from app.tables.source import Batch, Detected, Size, Source, TextRow, no_rows
 
 _TOP_BLOCK_BYTES = 2**16
 _DIALECT_LINES = 100
@@ -40,6 +40,8 @@ def read_delimited(
         lines.skip(options.skip_rows)
         dialect = _dialect(lines, options.delimiter, expected)
         top = top_rows(dialect.rows(lines, limits))
+        file.seek((file_bytes := path.stat().st_size) // 2)
+        middle = file.read(_TOP_BLOCK_BYTES)
     check_width(max(len(row.cells) for row in top), limits)
     layout = find_layout(top, options, expected)
     width = len(layout.names)
@@ -62,7 +64,10 @@ def read_delimited(
     has_header = layout.header is not None
     detected = Detected(format="text", delimiter=dialect.delimiter[0], header=has_header)
     batches = parse if options.keep_rows else with_odd_rows(parse, layout)
-    return Source(layout.names, batches, detected, layout.findings)
+    rows = file_bytes * max(middle.count(b"\n"), middle.count(b"\r"), 1) / (len(middle) or 1)
+    return Source(
+        layout.names, batches, detected, layout.findings, Size.of(rows, width, file_bytes)
+    )
 
 
 def _dialect(lines: Lines, delimiter: str | None, expected: Sequence[str]) -> Dialect:

@@ -13,7 +13,7 @@ from app.tables.formats.bounds import check_width
 from app.tables.formats.text_rows import in_batches, native_number
 from app.tables.layout.names import own_names
 from app.tables.options import ReadOptions
-from app.tables.source import Batch, Source, TextRow, no_rows
+from app.tables.source import Batch, Size, Source, TextRow, no_rows
 
 _SHAPE = 'Send an array of records, such as [{"a": 1}, {"a": 2}], or one record on each line.'
 
@@ -39,7 +39,9 @@ def read_json(path: Path, options: ReadOptions, limits: Limits, is_array: bool) 
         )
         return in_batches(rows, len(names), limits)
 
-    return Source(names, batches, {"format": "json"}, findings, unit="record")
+    return Source(
+        names, batches, {"format": "json"}, findings, Size.of(count, len(names)), unit="record"
+    )
 
 
 def _objects(path: Path, is_array: bool) -> Iterator[dict[str, Any]]:

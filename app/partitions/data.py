@@ -1,5 +1,6 @@
 """A stored table, as a worker gets hold of it. The heavy imports wait until then."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,7 +12,16 @@ from app.storage.files import Store
 from app.tables.source import Source
 
 if TYPE_CHECKING:
-    from app.tables.table import RawTable, Table
+    from app.tables.table import Table
+
+
+_TELLING_BYTES = 2**20
+
+
+class TooBig(Exception):
+    def __init__(self, size: float) -> None:
+        self.bytes = size
+        """About what the table would take."""
 
 
 @dataclass(frozen=True)
@@ -37,18 +47,25 @@ class Data:
         ):
             yield source
 
-    def read(self, as_text: frozenset[str] = frozenset()) -> "Table":
+    def read(self, most_bytes: float = math.inf, as_text: frozenset[str] = frozenset()) -> "Table":
+        """Raises TooBig as soon as the parts so far suggest that."""
         from app.tables.parts import joined, lost_spellings, with_common_names
+        from app.tables.table import gathered
 
-        parts = with_common_names([self._gathered(i, as_text) for i in range(len(self.files))])
+        parts, in_memory, on_disk = [], 0.0, 0
+        for number, file in enumerate(self.files):
+            with self.opened(number) as source:
+                in_memory += source.size.rows * source.size.row_bytes
+                on_disk += file.bytes
+                # A small part says little of the others, as a packed one's size shows.
+                ratio = in_memory / on_disk if on_disk > _TELLING_BYTES else 1
+                rest = sum(each.bytes for each in self.files) - on_disk
+                if (expected := in_memory + ratio * rest) > most_bytes:
+                    raise TooBig(expected)
+                parts.append(gathered(source, file.options, as_text))
+        parts = with_common_names(parts)
         table, _ = joined(parts, self.filenames)
         had_points = {name for part in parts for name in part.with_points}
         if lost := lost_spellings(table, had_points - as_text):
-            return self.read(as_text | lost)
+            return self.read(most_bytes, as_text | lost)
         return table
-
-    def _gathered(self, number: int, as_text: frozenset[str]) -> "RawTable":
-        from app.tables.table import gathered
-
-        with self.opened(number) as source:
-            return gathered(source, self.files[number].options, as_text)

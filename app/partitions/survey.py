@@ -1,0 +1,147 @@
+"""The one pass over a table's files, which cuts their cells into partitions."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from app.model.arrays import Ints
+from app.partitions.budget import Budget
+from app.partitions.data import Data
+from app.partitions.shelf import LINES, Shelf, cells_as_columns, cells_in
+from app.tables.columns.cells import NumberCells, TextCells
+from app.tables.places import Places
+from app.tables.source import Batch, DroppedRows, Source, no_rows
+from app.tables.table import RawTable, gathered
+
+Cells = NumberCells | TextCells
+
+
+@dataclass(frozen=True)
+class Partition:
+    part: int
+    number: int
+    """Within its part."""
+    rows: int
+    bytes: int
+    texts: frozenset[int]
+    """The places of the columns that it keeps as text."""
+    points: frozenset[int]
+    """Of those that were numbers with a decimal point."""
+    start: int = 0
+    """Its first row's number in the whole table."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.part}-{self.number}"
+
+    def read(
+        self, shelf: Shelf, places: list[int], name: str = ""
+    ) -> tuple[dict[int, Cells], Ints]:
+        """These columns, and the lines. `name` is that of a file with some of its rows."""
+        keys = [*map(str, places), *(f"{place} texts" for place in places if place in self.texts)]
+        frame = shelf.read(name or self.name, [*keys, LINES])
+        cells = {place: cells_in(frame, str(place), place in self.points) for place in places}
+        return cells, frame[LINES].to_numpy()
+
+
+class Extreme(NamedTuple):
+    value: Any
+    partition: int
+    row: int
+
+
+@dataclass
+class Surveyed:
+    """What is known of a part."""
+
+    raw: RawTable
+    """Without its rows."""
+    partitions: list[Partition] = field(default_factory=list)
+    extremes: dict[tuple[int, bool, bool], Extreme] = field(default_factory=dict)
+    """By column, whether among texts, and whether the highest. A sample might miss them."""
+
+
+def survey(
+    data: Data, shelf: Shelf, budget: Budget, as_text: frozenset[str], part: int
+) -> Surveyed:
+    dropped, surveyed = DroppedRows(), None
+    with data.opened(part) as source:
+        for number, batches in enumerate(_in_partitions(source, budget, dropped)):
+            raw = gathered(
+                replace(source, batches=batches.__iter__), data.files[part].options, as_text
+            )
+            batches.clear()
+            surveyed = surveyed or Surveyed(raw)
+            surveyed.raw = _without_rows(raw)
+            cells = list(raw.cells.values())
+            surveyed.partitions.append(partition := _describe(part, number, cells))
+            write_cells(shelf, partition.name, cells, raw.places.positions)
+            _note_extremes(surveyed, number, cells)
+        if surveyed is None:
+            raise no_rows()
+    surveyed.raw = replace(surveyed.raw, findings=source.findings + dropped.findings())
+    return surveyed
+
+
+def write_cells(shelf: Shelf, name: str, cells: list[Cells], lines: Ints) -> None:
+    columns = {LINES: lines}
+    for place, own in enumerate(cells):
+        columns |= cells_as_columns(str(place), own)
+    shelf.write(name, columns)
+
+
+def _in_partitions(source: Source, budget: Budget, dropped: DroppedRows) -> Iterator[list[Batch]]:
+    size, held = (
+        budget.partition_rows(max(source.size.row_bytes, 8 * len(source.names))),
+        list[Batch](),
+    )
+    room = size
+    for batch in source.batches():
+        dropped.add(batch)
+        batch = replace(batch.data(), stored=None)
+        while len(batch.lines) >= room:
+            yield [*held, batch.part(0, room)]
+            held, batch, room = [], batch.part(room, len(batch.lines)), size
+        held.append(batch)
+        room -= len(batch.lines)
+    if room < size:
+        yield held
+
+
+def _without_rows(raw: RawTable) -> RawTable:
+    nothing = NumberCells(np.empty(0))
+    places = Places(np.empty(0, np.int64), raw.places.units)
+    return replace(raw, cells=dict.fromkeys(raw.cells, nothing), places=places)
+
+
+def _describe(part: int, number: int, cells: list[Cells]) -> Partition:
+    texts = {place: own for place, own in enumerate(cells) if isinstance(own, TextCells)}
+    points = (i for i, own in enumerate(cells) if isinstance(own, NumberCells) and own.has_points)
+    size = 8 * len(cells) * len(cells[0]) + sum(x.texts.estimated_size() for x in texts.values())
+    return Partition(part, number, len(cells[0]), int(size), frozenset(texts), frozenset(points))
+
+
+def _note_extremes(surveyed: Surveyed, partition: int, cells: list[Cells]) -> None:
+    for place, own in enumerate(cells):
+        ends: tuple[Any, Any]
+        if is_text := isinstance(own, TextCells):
+            texts = own.texts.filter(own.texts != "")
+            ends = texts.min(), texts.max()
+        else:
+            ends = np.fmin.reduce(own.values), np.fmax.reduce(own.values)
+        for is_high, value in zip((False, True), ends, strict=True):
+            best = surveyed.extremes.get(key := (place, is_text, is_high))
+            if value is not None and value == value and beats(value, best, is_high):
+                surveyed.extremes[key] = Extreme(value, partition, _row_of(own, value))
+
+
+def beats(value: Any, best: Extreme | None, is_high: bool) -> bool:
+    return best is None or bool(value > best.value if is_high else value < best.value)
+
+
+def _row_of(cells: Cells, value: Any) -> int:
+    if isinstance(cells, TextCells):
+        return int((cells.codes == cells.texts.index_of(value)).argmax())
+    return int((cells.values == value).argmax())

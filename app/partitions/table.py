@@ -1,0 +1,154 @@
+"""A table in partitions, and the sample of it that its types are inferred from."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import accumulate
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from app.evaluation.seen import lots
+from app.model.arrays import Ints
+from app.model.fields import Field
+from app.partitions.budget import Budget
+from app.partitions.data import Data
+from app.partitions.shelf import Shelf
+from app.partitions.spread import Spread
+from app.partitions.survey import Cells, Extreme, Partition, beats, survey, write_cells
+from app.results.datasets import Description
+from app.tables.columns.cells import end_to_end
+from app.tables.columns.column import Column
+from app.tables.parts import Spellings, joined, lost_spellings, neutral, with_common_names
+from app.tables.table import RawTable, Table
+
+_FIRST_ROWS = 50
+"""Of each part, so that each shows its dialect, and the table has a preview."""
+_PLANNING = 1
+
+
+class Layout(NamedTuple):
+    """How a part's partitions are read."""
+
+    places: dict[str, int]
+    spellings: Spellings
+
+    def read(
+        self, shelf: Shelf, partition: Partition, names: Iterable[str]
+    ) -> tuple[dict[str, Cells], Ints]:
+        places = {name: self.places[name] for name in names}
+        cells, lines = partition.read(shelf, list(places.values()))
+        return {
+            name: neutral(cells[i], self.spellings.get(name)) for name, i in places.items()
+        }, lines
+
+
+@dataclass
+class LargeTable:
+    data: Data
+    shelf: Shelf
+    budget: Budget
+    spread: Spread
+    parts: list[RawTable]
+    """Without their rows."""
+    partitions: list[Partition]
+    witnesses: dict[str, set[int]]
+    """By partition, the rows that the sample must have."""
+
+    @classmethod
+    def surveyed(
+        cls,
+        data: Data,
+        shelf: Shelf,
+        budget: Budget,
+        spread: Spread,
+        as_text: frozenset[str] = frozenset(),
+    ) -> Self:
+        shelf.open()
+        task = partial(survey, data, shelf, budget, as_text)
+        found = list(spread.map(task, range(len(data.files))))
+        parts = with_common_names([each.raw for each in found])
+        partitions = [partition for each in found for partition in each.partitions]
+        starts = accumulate((partition.rows for partition in partitions), initial=0)
+        partitions = [replace(x, start=start) for x, start in zip(partitions, starts, strict=False)]
+        witnesses: dict[str, set[int]] = defaultdict(set)
+        best: dict[tuple[str, bool, bool], tuple[Extreme, str]] = {}
+        for each, names in zip(found, (list(part.cells) for part in parts), strict=True):
+            witnesses[each.partitions[0].name].update(
+                range(min(_FIRST_ROWS, each.partitions[0].rows))
+            )
+            for (place, is_text, is_high), extreme in each.extremes.items():
+                key = names[place], is_text, is_high
+                if beats(extreme.value, best[key][0] if key in best else None, is_high):
+                    best[key] = extreme, each.partitions[extreme.partition].name
+        for extreme, name in best.values():
+            witnesses[name].add(extreme.row)
+        return cls(data, shelf, budget, spread, parts, partitions, witnesses)
+
+    @cached_property
+    def rows(self) -> int:
+        return sum(partition.rows for partition in self.partitions)
+
+    @property
+    def row_bytes(self) -> float:
+        return sum(partition.bytes for partition in self.partitions) / self.rows
+
+    def sample(self) -> tuple[Table, list[Layout]]:
+        share = self.budget.planning_rows(self.row_bytes) / self.rows
+        asked = [
+            (x, len(self.parts[x.part].cells), sorted(self.witnesses[x.name]))
+            for x in self.partitions
+        ]
+        list(self.spread.map(partial(_draw, self.shelf, share), asked))
+        parts = [self._sample_of(number, part) for number, part in enumerate(self.parts)]
+        table, spellings = joined(parts, self.data.filenames)
+        places = [{name: place for place, name in enumerate(part.cells)} for part in parts]
+        return table, list(map(Layout, places, spellings))
+
+    def _sample_of(self, number: int, part: RawTable) -> RawTable:
+        places = list(range(len(part.cells)))
+        drawn = [
+            x.read(self.shelf, places, f"{x.name}-drawn")
+            for x in self.partitions
+            if x.part == number
+        ]
+        cells = {
+            name: end_to_end([own[place] for own, _ in drawn], name in part.never_numbers)
+            for place, name in enumerate(part.cells)
+        }
+        lines = np.concatenate([lines for _, lines in drawn])
+        return replace(part, cells=cells, places=replace(part.places, positions=lines))
+
+    def lost_spellings(self, sample: Table) -> frozenset[str]:
+        names = [list(part.cells) for part in self.parts]
+        return lost_spellings(sample, {names[x.part][i] for x in self.partitions for i in x.points})
+
+    def describe(self) -> Description:
+        """Of a table of one part."""
+        table, (layout,) = self.sample()
+        fields = [column.field for column in table.columns.values()]
+        counts = self.spread.map(partial(_missing, self.shelf, layout, fields), self.partitions)
+        missing, description = sum(counts, Counter[str]()), table.describe()
+        for column in description["columns"]:
+            column["missing"] = missing[column["name"]]
+        description["rows"] = self.rows
+        return description
+
+
+def _draw(shelf: Shelf, share: float, asked: tuple[Partition, int, list[int]]) -> None:
+    partition, width, witnesses = asked
+    cells, lines = partition.read(shelf, list(range(width)))
+    is_drawn = lots(partition.start + np.arange(partition.rows), _PLANNING) < share
+    is_drawn[[0, *witnesses]] = True
+    rows = np.flatnonzero(is_drawn)
+    write_cells(
+        shelf, f"{partition.name}-drawn", [x.take(rows) for x in cells.values()], lines[rows]
+    )
+
+
+def _missing(
+    shelf: Shelf, layout: Layout, fields: list[Field], partition: Partition
+) -> Counter[str]:
+    cells, _ = layout.read(shelf, partition, layout.places)
+    return Counter({x.name: int(Column(x, cells[x.name]).missing.sum()) for x in fields})
