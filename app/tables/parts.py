@@ -116,19 +116,23 @@ def _cells(part: RawTable, name: str, spellings: Spellings) -> NumberCells | Tex
 
 def _spelling(column: Column, in_parts: list[Column | None]) -> Field | Invalid | None:
     """The field that its part needs, if the parts can't simply be read as one file."""
-    field, problem = column.field, column.problem
-    alike = [x for x in in_parts if x and type(x.field) is type(field) and not _is_open(x)]
+    field = column.field
+    if _is_open(column):
+        return _as_in_others(column, [x for x in in_parts if x and not _is_open(x)])
     if isinstance(field, NumberField):
-        marks = {x.field.decimal for x in alike if isinstance(x.field, NumberField) and _tells(x)}
-        if not _is_open(column):
-            return field if field.decimal == "," or _has_marks(column) else None
-        return replace(field, decimal=marks.pop()) if len(marks) == 1 else problem
+        return field if field.decimal == "," or _has_marks(column) else None
+    return field if isinstance(field, DateField) and field.order else None
+
+
+def _as_in_others(column: Column, others: list[Column]) -> Field | Invalid | None:
+    """If those that tell all agree."""
+    field = column.field
     if isinstance(field, DateField):
-        orders = {x.field.order for x in alike if isinstance(x.field, DateField)} - {None}
-        if not _is_open(column):
-            return field if field.order else None
-        return replace(field, order=orders.pop()) if len(orders) == 1 else problem
-    return None
+        orders = {x.field.order for x in others if isinstance(x.field, DateField)} - {None}
+        return replace(field, order=orders.pop()) if len(orders) == 1 else column.problem
+    assert isinstance(field, NumberField)
+    marks = {x.field.decimal for x in others if isinstance(x.field, NumberField) and _tells(x)}
+    return replace(field, decimal=marks.pop()) if len(marks) == 1 else column.problem
 
 
 def _is_open(column: Column) -> bool:
@@ -137,7 +141,7 @@ def _is_open(column: Column) -> bool:
 
 
 def _tells(column: Column) -> bool:
-    return bool((column.values % 1 > 0).any())
+    return any((part % 1 > 0).any() for part in (column.values[:100], column.values))
 
 
 def _has_marks(column: Column) -> bool:
