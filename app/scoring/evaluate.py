@@ -1,6 +1,6 @@
 """A model's outputs on files of labelled rows, beside their true values."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from app.errors import Finding, Invalid, TooLarge, counted, finding, listed, quoted
+from app.errors import Finding, Invalid, TooLarge, counted, finding, quoted
 from app.evaluation.metrics import COVERAGE_LEVEL, Scored
 from app.evaluation.seen import Prints, row_prints
 from app.model.arrays import Floats, Ints, Mask, Truth
 from app.model.fields import BLANK, Field
 from app.model.model import Model
 from app.scoring.file_rows import FileRows, open_rows
+from app.scoring.warning_counts import WarningCounts
 from app.serving.cost import BLOCK_CELLS, cost
 from app.settings import Limits
 from app.tables.columns.cells import TextGatherer
@@ -59,7 +60,7 @@ class LabelledFiles:
     def chunks(self, least_rows: int) -> Iterator[Labelled]:
         """Each of about so many rows, less those without a label."""
         model, dropped, chunk = self.model, DroppedRows(), _Chunk(self.model, 0)
-        noted: dict[str, Counter[str]] = defaultdict(Counter)
+        noted = WarningCounts()
         for number, file in enumerate(self.files):
             self.sizes.append(0)
             with open_rows(*file, self.limits, model.signature, with_target=True) as rows:
@@ -77,11 +78,7 @@ class LabelledFiles:
         if (weight := model.signature.weight) and weight.name not in rows.places:
             message = f"The file has no {quoted(weight.name)}, so every row counts once."
             self.findings.append(finding("unweighted", message, [weight.name]))
-        for kind, counts in sorted(noted.items()):
-            message = (
-                f"{counted(counts.total(), 'cell')} of {listed(counts)} gave a {kind} warning."
-            )
-            self.findings.append(finding(kind, message, counts))
+        self.findings += noted.findings()
         yield from self._finished(chunk)
         if not self.labelled and chunk.has_labels:
             raise Invalid("invalid_weight", "Every labelled row has a weight of 0. Give some more.")
@@ -101,7 +98,7 @@ class _Chunk:
         self._arrays: dict[str, list[NDArray[Any]]] = defaultdict(list)
         self._ids, self._group, self._unit = TextGatherer(), model.signature.group, "line"
 
-    def add(self, rows: FileRows, batch: Batch, part: int, noted: dict[str, Counter[str]]) -> None:
+    def add(self, rows: FileRows, batch: Batch, part: int, noted: WarningCounts) -> None:
         model, signature, truth = self._model, rows.signature, rows.truth(batch)
         inputs = rows.read_strictly(batch)
         prediction = model.predict(inputs, interval=COVERAGE_LEVEL if model.has_intervals else None)
@@ -119,8 +116,7 @@ class _Chunk:
             found["exposures"] = inputs.numbers[:, signature.places[signature.exposure]].copy()
         for name, values in found.items():
             self._arrays[name] += [] if values is None else [values]
-        for code, column, cells in prediction.notes:
-            noted[code][column] += int(cells.sum())
+        noted.add(prediction.notes)
         self._group = signature.group if self._group and self._group.name in rows.places else None
         if self._group:
             self._ids.add(rows.cells(batch, self._group).series)

@@ -12,6 +12,7 @@ from app.model.labels import label_text
 from app.model.model import Prediction
 from app.model.terms.base import Note
 from app.scoring.file_rows import FileRows
+from app.scoring.warning_counts import WarningCounts
 from app.serving.codec import Codec, serve
 from app.serving.predictor import Predictor, Question
 from app.serving.traffic import Traffic
@@ -30,6 +31,7 @@ class ScoredFile(Codec[Batch, list[pl.Series]]):
     explain: bool
     interval: float | None
     findings: list[Finding] = field(default_factory=list)
+    _warned: WarningCounts = field(default_factory=WarningCounts)
     _unscored: dict[int, str] = field(default_factory=dict)
     """Why rows of the current batch get no prediction."""
 
@@ -65,6 +67,7 @@ class ScoredFile(Codec[Batch, list[pl.Series]]):
             columns += map(pl.Series, prediction.intervals.T)
         if (explanation := prediction.explanation) is not None:
             columns += map(pl.Series, [explanation.baseline, *explanation.shares.T])
+        self._warned.add(prediction.notes)
         columns.append(_warnings(prediction.notes, scored))
         if self._unscored:
             places = np.delete(np.arange(scored + len(self._unscored)), list(self._unscored))
@@ -91,7 +94,7 @@ class ScoredFile(Codec[Batch, list[pl.Series]]):
                 first_line = first_line or int(batch.lines[min(self._unscored)])
             columns = [*_given(self.rows, batch, typed), *answers]
             yield pl.DataFrame(dict(zip(names, columns, strict=True)))
-        self.findings += dropped.findings()
+        self.findings += dropped.findings() + self._warned.findings()
         if unscored:
             where = f"from {self.rows.source.unit} {first_line} on"
             message = f"No prediction for {counted(unscored, 'row')}, {where}: see their warnings."

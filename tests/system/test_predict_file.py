@@ -42,6 +42,16 @@ def test_rows_come_back_in_order_with_the_answers_of_predict(server, churn):
     assert [row["warnings"] for row in rows[2:4]] == ["", "imputed: spend; unseen_category: plan"]
 
 
+def test_warnings_are_counted_by_column(server, churn):
+    table = churn_frame(50).assign(plan="P")
+    table.loc[:2, "spend"] = table.loc[7, "age"] = np.nan
+    reply = server.upload("/predict/file", table, model=churn)
+    assert {x["code"]: x["message"] for x in json.loads(reply.headers["Fitserve-Findings"])} == {
+        "imputed": "Missing, and filled in: 3 cells of 'spend', 1 cell of 'age'.",
+        "unseen_category": "Never seen in training: 50 cells of 'plan'.",
+    }
+
+
 def test_parquet_keeps_types(server, churn):
     given = pl.DataFrame({"age": [30], "plan": ["pro"], "spend": [1.5], "tags": [[1, 2]]})
     given.write_parquet(file := io.BytesIO())

@@ -67,7 +67,8 @@ class PredictFileForm(_FileForm):
 async def predict_file(request: Request, services: AppServices) -> Response:
     """The file's columns, then `prediction`, `probability_<class>` and `warnings`.
 
-    The header `Fitserve-Model` names the version, and `Fitserve-Findings` counts unscored rows.
+    The header `Fitserve-Model` names the version. `Fitserve-Findings` counts unscored rows, and
+    warnings by column.
     """
     async with in_own_folder(request, PredictFileForm) as (path, form):
         predictor = await services.predictor(form.model)
@@ -83,7 +84,7 @@ async def predict_file(request: Request, services: AppServices) -> Response:
         if dropped := await services.record(traffic):
             message = f"The database failed, so {counted(dropped, 'answer')} weren't kept."
             findings.append(finding("dropped_answers", f"{message} Send the file again later."))
-        notes = [{"code": each["code"], "message": each["message"][:200]} for each in findings]
+        notes = [{"code": each["code"], "message": each["message"][:300]} for each in findings]
         headers = {
             "Content-Type": _MEDIA_TYPES[kind] + "; charset=utf-8" * (kind == "csv"),
             "Content-Disposition": f'attachment; filename="{output.name}"',
