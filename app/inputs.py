@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Self, TypeVar, get_args, get_origin
 
@@ -48,6 +49,8 @@ def explain(error: Mapping[str, Any], kind: str) -> str:
     if error["type"] == "missing" and len(error["loc"]) <= 2 and error["loc"][-1] == name:
         return f"The {kind} {quoted(name)} is required."
     reason = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    # Pydantic writes a bound such as 1e-100 out in full.
+    reason = re.sub(r"0\.0{6}\d+|\b\d0{12,}\b", lambda bound: f"{float(bound[0]):g}", reason)
     return f"The {kind} {quoted(name)} can't take {quoted(error['input'])}: {reason}."
 
 

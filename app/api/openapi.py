@@ -15,6 +15,7 @@ from app.scoring.outcomes import OutcomesRequest
 from app.serving.mlflow import Invocation
 from app.serving.requests import PredictRequest
 from app.serving.tensors import InferenceRequest
+from app.tables.options import ReadOptions
 
 _SCHEMAS = "#/components/schemas/"
 _ERROR = {"type": "object", "properties": {"error": {"type": "string"}}, "required": ["error"]}
@@ -24,7 +25,7 @@ _V2_ERROR = {"description": "An error.", "content": {"application/json": {"schem
 def complete(document: dict[str, Any]) -> None:
     components = document["components"]
     bodies = [JobRequest, PredictRequest, VersionRequest, AliasRequest, Invocation, OutcomesRequest]
-    kinds: list[Any] = [(kind, "validation") for kind in (*bodies, *LEARNERS.values())]
+    kinds: list[Any] = [(kind, "validation") for kind in (*bodies, ReadOptions, *LEARNERS.values())]
     _, extra = models_json_schema(kinds, ref_template=_SCHEMAS + "{model}")
     schemas = components["schemas"] = extra["$defs"] | components["schemas"]
     schemas |= schema_components([InferenceRequest], ref_template=_SCHEMAS + "{name}")[1]

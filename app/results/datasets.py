@@ -37,4 +37,5 @@ class Description(Result):
 
 
 class Dataset(DatasetEntry, Description):
-    pass
+    options: dict[str, Any]
+    """The read options that were given."""

@@ -12,7 +12,7 @@ from app.errors import Conflict, Unavailable
 from app.results.datasets import Description
 from app.results.jobs import UNFINISHED
 from app.storage.database import Database, Page, SqlRow, by_id, new_id
-from app.storage.files import Store
+from app.storage.files import Store, missing
 from app.storage.schema import datasets, job_parts, jobs, models
 from app.tables.options import ReadOptions
 
@@ -47,6 +47,23 @@ class Datasets:
         """Store a file and give the row to insert for it. If that fails, the file goes."""
         id, size = new_id(), staged.stat().st_size
         self.store.adopt("datasets", id, staged)
+        with self._new_row(id, filename, size, options) as row:
+            yield row
+
+    def add_copy(self, source: SqlRow, options: dict[str, Any], description: Description) -> SqlRow:
+        """It has a file of its own, so that either can be deleted."""
+        try:
+            self.store.copy("datasets", source["id"], id := new_id())
+        except FileNotFoundError:
+            self.get(source["id"])  # a 404, if its file went because it did
+            raise missing("datasets", source["id"]) from None
+        with self._new_row(id, source["filename"], source["bytes"], options) as row:
+            return self.add(row, description)
+
+    @contextmanager
+    def _new_row(
+        self, id: str, filename: str, size: int, options: dict[str, Any]
+    ) -> Iterator[dict[str, Any]]:
         row = {"id": id, "filename": filename, "bytes": size, "options": options}
         try:
             yield row | {"created_at": self.database.now}

@@ -19,7 +19,10 @@ MOST_TRIALS = 200
 
 def _safe_name(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", name):
-        raise ValueError("use up to 64 letters, digits, '_', '-' and '.', the first no sign")
+        raise ValueError(
+            "use letters, digits, '_', '-' and '.', with no spaces, as in 'my-model'. "
+            "Start with a letter or a digit, and keep to 64 characters"
+        )
     return name
 
 

@@ -100,6 +100,28 @@ def test_a_dataset_serves_many_jobs(server):
     assert server.predict(ref, [[30, "pro", 50]])["model"] == ref
 
 
+def test_a_dataset_is_read_again_without_an_upload(server):
+    table = "x,y\n" + "".join(f"{i % 7},{2 * i}\n" for i in range(1, 30))
+    first = server.upload("/datasets", table, na_values="1").json()
+    path = f"/datasets/{first['id']}"
+    reply = server.post(f"{path}/reread", json={"column_types": {"x": "category"}})
+    again = reply.json()
+    assert (reply.status_code, again["options"]) == (201, {"column_types": {"x": "category"}})
+    sent = server.upload("/datasets", table, column_types='{"x": "category"}').json()
+    assert again | {key: sent[key] for key in ("id", "created_at")} == sent
+    assert server.json(path) == first
+
+    files = server.files("datasets")
+    problem(server.post(f"{path}/reread", json={"column_types": {"z": "date"}}), 422, "'z'")
+    problem(server.post(f"{path}/reread", json={"na_value": ["1"]}), 422, "na_values")
+    assert server.files("datasets") == files
+    server.delete(path)
+    problem(server.post(f"{path}/reread", json={}), 404)
+    asked = {"dataset_id": again["id"], "target": "y", "model_type": "linear", "wait": 60}
+    card = server.json(f"/models/{server.post('/jobs', json=asked).json()['model']}")
+    assert card["features"][0]["type"] == "category"
+
+
 def test_an_unreadable_dataset_is_not_kept(server):
     before = server.files("datasets")
     problem(server.upload("/datasets", "a,b\n"), 422, "no data rows")

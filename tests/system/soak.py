@@ -111,6 +111,7 @@ class Soak:
             "GET /jobs/{id}": lambda: {"params": {"wait": wait}},
             "POST /jobs/{id}/cancel": lambda: {"values": {"id": self.jobs[-1]}},
             "POST /datasets": form,
+            "POST /datasets/{id}/reread": lambda: {"json": {"na_values": ["-1"]}},
             "DELETE /datasets/{id}": lambda: {"values": {"id": oldest(self.datasets)}},
             "POST /predict": lambda: {
                 "json": {"model": random.choice([*MODELS]), "rows": rows, "ids": ids}
@@ -187,7 +188,7 @@ class Soak:
         if route in ("POST /train", "POST /jobs", "POST /models/{ref}/retrain"):
             self.jobs.append((job := json.loads(content))["id"])
             self.versions += filter(None, [job["model"]])
-        elif route == "POST /datasets":
+        elif route in ("POST /datasets", "POST /datasets/{id}/reread"):
             self.datasets.append(json.loads(content)["id"])
         elif route == "POST /models/{ref}/versions":
             self.versions.append(json.loads(content)["ref"])

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request
 
 from app.api import threads
-from app.api.bodies import form_body, read_form
+from app.api.bodies import form_body, json_body, read_form, read_json
 from app.api.routes import Cursor, Limit
 from app.api.services import AppServices, Services
 from app.api.uploads import Upload
@@ -13,7 +13,7 @@ from app.results.base import Listing
 from app.results.datasets import Dataset, DatasetEntry, Description
 from app.serving.cost import work_of_unread
 from app.storage.database import SqlRow
-from app.storage.datasets import stored_file
+from app.storage.datasets import StoredFile, stored_file
 from app.tables.options import ReadOptions
 
 router = APIRouter(tags=["Datasets"])
@@ -41,7 +41,19 @@ def list_datasets(
 @router.get("/datasets/{id}")
 async def get_dataset(id: str, services: AppServices) -> Dataset:
     dataset = await threads.reading(services.storage.datasets.get, id)
-    return _described(dataset, dataset["description"] or await _describe(services, dataset))
+    description = dataset["description"] or await _describe(services, stored_file(dataset))
+    return _described(dataset, description)
+
+
+@router.post("/datasets/{id}/reread", status_code=201, openapi_extra=json_body(ReadOptions))
+async def reread_dataset(id: str, request: Request, services: AppServices) -> Dataset:
+    """A new dataset of the same file, read with these options in place of its own."""
+    options = await read_json(request, ReadOptions)
+    datasets = services.storage.datasets
+    source = await threads.reading(datasets.get, id)
+    description = await _describe(services, stored_file(source)._replace(options=options))
+    copy = await threads.storing(datasets.add_copy, source, options.part(ReadOptions), description)
+    return _described(copy, description)
 
 
 @router.delete("/datasets/{id}", status_code=204)
@@ -62,7 +74,8 @@ def _entry(dataset: SqlRow) -> DatasetEntry:
 
 
 def _described(dataset: SqlRow, description: Description) -> Dataset:
-    return {**_entry(dataset), **description}  # both have `rows`, which a call would refuse
+    # Both have `rows`, which a call would refuse.
+    return {**_entry(dataset), **description, "options": dataset["options"]}
 
 
 def _add(
@@ -73,10 +86,10 @@ def _add(
         return datasets.add(row, description)
 
 
-async def _describe(services: Services, dataset: SqlRow) -> Description:
-    data = Data(services.storage.store, (stored_file(dataset),), services.settings.limits)
+async def _describe(services: Services, file: StoredFile) -> Description:
+    data = Data(services.storage.store, (file,), services.settings.limits)
     try:
-        return await services.workers.run(work_of_unread(dataset["bytes"]), tasks.describe, data)
+        return await services.workers.run(work_of_unread(file.bytes), tasks.describe, data)
     except Exception:  # a 404, if its file went because it did
-        await threads.reading(services.storage.datasets.get, dataset["id"])
+        await threads.reading(services.storage.datasets.get, file.id)
         raise
