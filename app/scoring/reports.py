@@ -179,3 +179,15 @@ def plot(
     predictor = version.predictor
     threshold = predictor.threshold(threshold)
     return draw(kind, format, Subject(predictor.model, version.report, threshold, per_row, drift))
+
+
+def onnx_file(version: Version) -> bytes:
+    from app.export.to_onnx import to_onnx
+
+    return to_onnx(version.predictor.model, version.ref)
+
+
+def sql_file(version: Version, dialect: str, table: str) -> bytes:
+    from app.export.to_sql import to_sql
+
+    return to_sql(version.predictor.model, version.ref, dialect, table).encode()

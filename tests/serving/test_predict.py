@@ -153,7 +153,7 @@ def test_the_cache_is_bounded_and_a_hit_asks_no_database(server, churn):
 
 
 def test_the_api_process_loads_no_training_library():
-    heavy = {"sklearn", "scipy", "polars", "matplotlib", "dask", "distributed"}
+    heavy = {"sklearn", "scipy", "polars", "matplotlib", "dask", "distributed", "onnx", "sqlglot"}
     code = f"import sys, app.main; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 

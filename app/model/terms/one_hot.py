@@ -63,7 +63,7 @@ class OneHot(Term):
     def compile(cls, terms: Sequence[Self], starts: list[int], signature: Signature) -> Transform:
         places = np.array([signature.places[term.column] for term in terms])
         tables = [
-            term._table(signature.categories[place], start)
+            term.table(signature.categories[place], start)
             for term, place, start in zip(terms, places, starts, strict=True)
         ]
         offsets = np.cumsum([0, *map(len, tables[:-1])])[None] - UNSEEN
@@ -81,7 +81,7 @@ class OneHot(Term):
 
         return transform
 
-    def _table(self, field: CategoryField, start: int) -> Ints:
+    def table(self, field: CategoryField, start: int) -> Ints:
         """The matrix column and the state of UNSEEN, of BLANK, and of each level."""
         other = start + len(self.levels) if self.pooled else NO_COLUMN
         seen = {level: (start + i, _AS_GIVEN) for i, level in enumerate(self.levels)}

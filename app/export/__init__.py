@@ -1,0 +1,1 @@
+"""A model as one formula, which is then written as ONNX or as SQL."""
