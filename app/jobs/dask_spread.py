@@ -58,8 +58,9 @@ class _OnDask:
         current = next(batches)
         while current:
             following = next(batches, [])
-            for result in self.client.gather(current):
-                if isinstance(result, FitserveError):
+            current.reverse()
+            while current:  # one at a time, since a Hessian can be large
+                if isinstance(result := current.pop().result(), FitserveError):
                     raise result
                 yield result
             current = following

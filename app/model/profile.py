@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from app.model.arrays import Floats, Ints, Texts, Truth
-from app.model.fields import BLANK
+from app.model.fields import UNSEEN
 from app.model.weights import are_repeats, mean, of_rows, variance
 from app.model.words import words_of
 
@@ -144,7 +144,8 @@ class LevelProfile:
         return cls(np.zeros(levels + 1, np.int64))
 
     def update(self, codes: Ints, weights: Floats | None = None) -> Self:
-        blank_first = np.bincount(codes - BLANK, weights, len(self.counts))
+        """An unseen level isn't counted."""
+        blank_first = np.bincount(codes - UNSEEN, weights, len(self.counts) + 1)[1:]
         return self.merge(LevelProfile(np.roll(blank_first, -1)))
 
     def merge(self, other: "LevelProfile") -> Self:

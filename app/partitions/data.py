@@ -53,14 +53,14 @@ class Data:
         from app.tables.table import gathered
 
         parts, in_memory, on_disk = [], 0.0, 0
+        all_bytes = sum(file.bytes for file in self.files)
         for number, file in enumerate(self.files):
             with self.opened(number) as source:
                 in_memory += source.size.rows * source.size.row_bytes
                 on_disk += file.bytes
                 # A small part says little of the others, as a packed one's size shows.
                 ratio = in_memory / on_disk if on_disk > _TELLING_BYTES else 1
-                rest = sum(each.bytes for each in self.files) - on_disk
-                if (expected := in_memory + ratio * rest) > most_bytes:
+                if (expected := in_memory + ratio * (all_bytes - on_disk)) > most_bytes:
                     raise TooBig(expected)
                 parts.append(gathered(source, file.options, as_text))
         parts = with_common_names(parts)

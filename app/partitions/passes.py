@@ -15,7 +15,8 @@ from app.learners.base import Rows, TrainingSet
 from app.model.arrays import Floats
 from app.model.model import Model
 from app.model.weights import of_rows
-from app.partitions.settling import DROPPED, TEST, TRAIN, Rules, Task, load
+from app.partitions.rules import Rules
+from app.partitions.settling import DROPPED, TEST, TRAIN, Task, load
 from app.partitions.shelf import Shelf
 from app.partitions.spread import Pass, Spread
 from app.results.metrics import RowCounts
@@ -47,6 +48,10 @@ class Partitioned:
     @property
     def partitions(self) -> int:
         return len(self.items)
+
+    @property
+    def held_out(self) -> Outline:
+        return self.outlines[TEST]
 
     def outline(self, with_held_out: bool) -> Outline:
         train, test = self.outlines[TRAIN], self.outlines[TEST]

@@ -1,19 +1,23 @@
 """Plans a fit on a large table: as ever, on a sample, and then checked against every row."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from app.errors import Invalid, counted, finding, quoted
+from app.errors import Finding, Invalid, counted, finding, quoted
 from app.evaluation.seen import COARSE, Prints, as_numbers, chance_of_a_match
 from app.features.fitting import condensed
 from app.model.arrays import Mask
 from app.partitions.passes import Partitioned
+from app.partitions.rules import MOST_PRINTS, Rules, rules_of
 from app.partitions.settling import (
+    BY_LOT,
     GROUPS,
     MOST_NEW_LEVELS,
     POSITIONS,
@@ -21,7 +25,6 @@ from app.partitions.settling import (
     TEST,
     TIMES,
     TRAIN,
-    Rules,
     Settled,
     Task,
     Typed,
@@ -41,8 +44,6 @@ from app.training.target import positive_place
 from app.training.usable import Dropped
 
 _MOST_ROUNDS = 5
-_MOST_PRINTS = 1_000_000
-_ROWS_OF_A_RARE_CLASS = 100
 _NO_ROWS: Mask = np.empty(0, bool)
 
 
@@ -56,68 +57,32 @@ def plan_large(
     """A row that the sample didn't foresee joins it, so it has the effect that it has in memory."""
     as_text = frozenset[str]()
     for _ in range(_MOST_ROUNDS):
-        sample, layouts = table.sample()
+        sample, layouts, is_by_lot = table.sample()
         if lost := table.lost_spellings(sample) - as_text:
             as_text |= lost
             table = table.surveyed(table.data, table.shelf, table.budget, table.spread, as_text)
             continue
         plan = plan_of(sample)
-        rules, tasks = _rules(plan, table), _tasks(table, layouts, plan, earlier)
+        rules, tasks = rules_of(plan, table, is_by_lot), _tasks(table, layouts, plan, earlier)
         advance, found = progress.enter("profiling", 0.2, 0.3), _Findings(rules)
         results = table.spread.map(partial(settle, table.shelf, rules), tasks)
         for done, (task, settled) in enumerate(zip(tasks, results, strict=True), 1):
             found.add(task, settled)
             advance(done / len(tasks))
         if not found.add_witnesses(table):
+            plan.findings += _split_afresh(plan, earlier)
             return _on_working_sample(plan, table, rules, tasks, found, previous, progress)
     detail = f"The type of {quoted(next(iter(found.surprises)))} differs from place to place."
     raise Invalid("stray_value", f"{detail} Set it with column_types, or exclude the column.")
 
 
-def _rules(plan: Plan, table: LargeTable) -> Rules:
-    spec, split = plan.spec, plan.split
-    if plan.group and plan.time:
-        detail = "A table that doesn't fit in memory can be split by group_by or by split_by"
-        raise Invalid("table_too_large", f"{detail}, but not by both. Remove one.")
-    share = table.budget.working_rows(table.row_bytes, spec.compares) / table.rows
-    classes = plan.target.classes or ()
-    in_sample = (
-        np.bincount(plan.target.values[split.train], minlength=len(classes)) if classes else ()
-    )
-    times = () if plan.times is None else plan.times[split.test]
-    return Rules(
-        signature=plan.signature,
-        drops_gaps=spec.missing == "drop",
-        test_size=spec.test_size,
-        random_state=spec.random_state,
-        time=plan.time.field if plan.time else None,
-        needs_time=bool(spec.split_by),
-        first_held_time=min(times, default=np.inf),
-        middles={x.name: _middle(plan, x.values) for x in plan.features if x.is_numeric},
-        outlines_test=spec.refit,
-        sampled_share=share,
-        rare_classes=[
-            label for label, rows in enumerate(in_sample) if rows < _ROWS_OF_A_RARE_CLASS
-        ],
-        rows_of_a_rare_class=_ROWS_OF_A_RARE_CLASS // len(table.partitions) + 1,
-        prints_below=min(2**64 * _MOST_PRINTS // table.rows, 2**64 - 1),
-    )
-
-
-def _middle(plan: Plan, values: np.ndarray) -> tuple[float, float]:
-    """Six standard errors either side of the sample's median, with and without held-out rows."""
-    ends = []
-    for rows in (plan.split.train, plan.learned_rows):
-        if not len(rows := rows[~np.isnan(values[rows])]):
-            return -np.inf, np.inf
-        weights = np.ones(len(rows)) if plan.weights is None else plan.weights[rows]
-        reach = 3 * float(np.linalg.norm(weights) / weights.sum())
-        if reach >= 0.5:
-            return -np.inf, np.inf
-        shares = 0.5 - reach, 0.5 + reach
-        given = None if plan.weights is None else weights
-        ends += np.quantile(values[rows], shares, method="inverted_cdf", weights=given).tolist()
-    return min(ends), max(ends)
+def _split_afresh(plan: Plan, earlier: Earlier | None) -> Iterator[Finding]:
+    if not (earlier and earlier.card["rows"]["test"] and plan.spec.test_size) or plan.time:
+        return
+    has_places = earlier.parts and "held_out" in earlier.report
+    if not (earlier.card["split"] == "hashed" if plan.group else has_places):
+        message = "The table is larger than memory, so it was split afresh, and this version may"
+        yield finding("new_split", f"{message} have learned from rows that the last one held out.")
 
 
 def _tasks(
@@ -176,6 +141,19 @@ class _Findings:
         return bool(places)
 
 
+def _working_sample(table: LargeTable, rules: Rules) -> dict[str, NDArray[Any]]:
+    """A spare row stays only as the first of its class on its side, so no class is inflated."""
+    frame = pl.concat(
+        [table.shelf.read(f"{x.name}-sample") for x in table.partitions], rechunk=False
+    )
+    is_kept = frame[BY_LOT].to_numpy().copy()
+    if rules.rare_classes:
+        kinds = frame[str(len(rules.signature.features))].to_numpy() * 3 + frame[SIDES].to_numpy()
+        absent = np.flatnonzero(~np.isin(kinds, kinds[is_kept]))
+        is_kept[absent[np.unique(kinds[absent], return_index=True)[1]]] = True
+    return {name: frame.drop_in_place(name).to_numpy()[is_kept] for name in frame.columns}
+
+
 def _on_working_sample(
     plan: Plan,
     table: LargeTable,
@@ -185,10 +163,7 @@ def _on_working_sample(
     previous: Previous,
     progress: Progress,
 ) -> Plan:
-    frame = pl.concat(
-        [table.shelf.read(f"{x.name}-sample") for x in table.partitions], rechunk=False
-    )
-    columns = {name: frame.drop_in_place(name).to_numpy() for name in frame.columns}
+    columns = _working_sample(table, rules)
     typed = Typed.of(rules, [columns[str(i)] for i in range(len(rules.fields))])
     train, test = (found.outlines[side] for side in (TRAIN, TEST))
     sides = [np.flatnonzero(columns[SIDES] == side) for side in (TRAIN, TEST)]
@@ -261,7 +236,7 @@ def _known_rows(
     known = KnownRows(
         seen=seen, is_coarse=chance * 2**64 >= COARSE * rules.prints_below, held_out=held
     )
-    if table.rows > _MOST_PRINTS:
+    if table.rows > MOST_PRINTS:
         known["seen_below"] = rules.prints_below
     return known
 

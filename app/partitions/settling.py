@@ -6,12 +6,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from app.evaluation.seen import NO_GROUP, Prints, group_prints, lots, row_prints
+from app.evaluation.seen import Prints, lots, row_prints
 from app.features.fitting import condensed, profile_of
 from app.model.arrays import Floats, Ints, Mask, Truth
-from app.model.fields import BLANK, UNSEEN, CategoryField, Field
-from app.model.signature import Signature
+from app.model.fields import BLANK, UNSEEN, CategoryField
 from app.model.weights import of_rows
+from app.partitions.rules import Rules, group_keys
 from app.partitions.shelf import LINES, Shelf, as_series
 from app.partitions.survey import Cells, Partition
 from app.partitions.table import Layout
@@ -22,39 +22,12 @@ from app.training.outline import Outline
 from app.training.usable import Dropped, usable_rows, with_weight
 
 DROPPED, TRAIN, TEST = range(3)
-SIDES, POSITIONS, GROUPS, TIMES = "sides", "positions", "groups", "times"
+SIDES, POSITIONS, GROUPS, TIMES, BY_LOT = "sides", "positions", "groups", "times", "by lot"
 _WORKING = 2
 _SPLIT = 3
 """Added to `random_state`, so that the samples' lots are never the split's."""
 MOST_NEW_LEVELS = 20_000
 """Of a column. A longer tail of levels that no sample has would be pooled anyway."""
-
-
-@dataclass(frozen=True)
-class Rules:
-    """A plan, without its rows."""
-
-    signature: Signature
-    drops_gaps: bool
-    test_size: float
-    random_state: int
-    time: Field | None
-    needs_time: bool
-    """Else a row without one takes it from its neighbours."""
-    first_held_time: float
-    middles: dict[str, tuple[float, float]]
-    """Between which each number's median lies."""
-    outlines_test: bool
-    sampled_share: float
-    rare_classes: list[int]
-    rows_of_a_rare_class: int
-    prints_below: int
-
-    @property
-    def fields(self) -> list[Field]:
-        """The features, the target, and any weight."""
-        signature = self.signature
-        return [*signature.features, signature.target, *filter(None, [signature.weight])]
 
 
 class Task(NamedTuple):
@@ -112,15 +85,15 @@ def settle(shelf: Shelf, rules: Rules, task: Task) -> Settled:
     )
     extras: dict[str, NDArray[Any]] = {POSITIONS: in_part(partition.part, lines)}
     if signature.group:
-        keys = group_prints(signature.group, cells[signature.group.name])
-        extras[GROUPS] = np.where(keys == NO_GROUP, numbers, keys >> np.uint64(11)).astype(np.int64)
+        extras[GROUPS] = group_keys(signature.group, cells[signature.group.name], numbers)
     if time:
         extras[TIMES] = _times(time)
     sides = _sides(rules, rows, extras.get(GROUPS, numbers), extras.get(TIMES), task.was_held)
     rewritten = frozenset(i for i, column in enumerate(columns) if not _is_as_stored(column, task))
     stored = {str(i): as_series(values[i]) for i in rewritten}
     shelf.write(f"{partition.name}-typed", stored | {SIDES: sides})
-    sample = _sampled(rules, sides, numbers, typed.target)
+    extras[BY_LOT] = lots(numbers, _WORKING) < rules.sampled_share
+    sample = _sampled(rules, sides, extras[BY_LOT], typed.target)
     drawn = {str(i): own for i, own in enumerate(values)} | extras | {SIDES: sides}
     shelf.write(f"{partition.name}-sample", {k: as_series(x[sample]) for k, x in drawn.items()})
     count = len(signature.features) + 1
@@ -204,18 +177,20 @@ def _sides(rules: Rules, usable: Ints, keys: Ints, times: Floats | None, was_hel
     else:
         is_held = lots(keys, rules.random_state + _SPLIT) < rules.test_size
         is_held[: len(was_held)] = was_held
+        for key, is_out in rules.large_groups.items():
+            is_held[keys == key] = is_out
     sides = np.full(len(keys), DROPPED, np.int8)
     sides[usable] = np.where(is_held[usable], TEST, TRAIN)
     return sides
 
 
-def _sampled(rules: Rules, sides: Ints, numbers: Ints, target: Truth) -> Ints:
-    """A rare class gets more than its share of the training rows, and every class at least one."""
-    is_drawn = (lots(numbers, _WORKING) < rules.sampled_share) & (sides != DROPPED)
+def _sampled(rules: Rules, sides: Ints, is_by_lot: Mask, target: Truth) -> Ints:
+    """With a spare row of each rare class, since the sample must have them all."""
+    is_drawn = is_by_lot & (sides != DROPPED)
     for side in (TRAIN, TEST) if rules.outlines_test else (TRAIN,):
         rows = np.flatnonzero((sides == side) & np.isin(target, rules.rare_classes))
         for label in np.unique(target[rows]):
-            is_drawn[rows[target[rows] == label][: rules.rows_of_a_rare_class]] = True
+            is_drawn[rows[target[rows] == label][0]] = True
     return np.flatnonzero(is_drawn)
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from app.evaluation.seen import lots
-from app.model.arrays import Ints
+from app.model.arrays import Ints, Mask
 from app.model.fields import Field
 from app.partitions.budget import Budget
 from app.partitions.data import Data
@@ -23,8 +23,10 @@ from app.tables.columns.column import Column
 from app.tables.parts import Spellings, joined, lost_spellings, neutral, with_common_names
 from app.tables.table import RawTable, Table
 
-_FIRST_ROWS = 50
-"""Of each part, so that each shows its dialect, and the table has a preview."""
+_FIRST_ROWS, _ALL_FIRST_ROWS = 50, 2000
+"""Of each part and of all, so that each shows its dialect, and the table has a preview."""
+RUN = 4
+"""Rows are drawn with their neighbours, which show the table's order."""
 _PLANNING = 1
 
 
@@ -42,6 +44,13 @@ class Layout(NamedTuple):
         return {
             name: neutral(cells[i], self.spellings.get(name)) for name, i in places.items()
         }, lines
+
+
+class Sample(NamedTuple):
+    table: Table
+    layouts: list[Layout]
+    is_by_lot: Mask
+    """The other rows were picked, and say nothing of how common such rows are."""
 
 
 @dataclass
@@ -76,7 +85,7 @@ class LargeTable:
         best: dict[tuple[str, bool, bool], tuple[Extreme, str]] = {}
         for each, names in zip(found, (list(part.cells) for part in parts), strict=True):
             witnesses[each.partitions[0].name].update(
-                range(min(_FIRST_ROWS, each.partitions[0].rows))
+                range(min(_FIRST_ROWS, _ALL_FIRST_ROWS // len(parts), each.partitions[0].rows))
             )
             for (place, is_text, is_high), extreme in each.extremes.items():
                 key = names[place], is_text, is_high
@@ -94,17 +103,23 @@ class LargeTable:
     def row_bytes(self) -> float:
         return sum(partition.bytes for partition in self.partitions) / self.rows
 
-    def sample(self) -> tuple[Table, list[Layout]]:
-        share = self.budget.planning_rows(self.row_bytes) / self.rows
+    @property
+    def share(self) -> float:
+        """Of the rows, that is drawn by lot."""
+        return min(self.budget.planning_rows(self.row_bytes) / self.rows, 1)
+
+    def sample(self) -> Sample:
         asked = [
             (x, len(self.parts[x.part].cells), sorted(self.witnesses[x.name]))
             for x in self.partitions
         ]
-        list(self.spread.map(partial(_draw, self.shelf, share), asked))
+        by_lot = np.concatenate(
+            list(self.spread.map(partial(_draw, self.shelf, self.share), asked))
+        )
         parts = [self._sample_of(number, part) for number, part in enumerate(self.parts)]
         table, spellings = joined(parts, self.data.filenames)
         places = [{name: place for place, name in enumerate(part.cells)} for part in parts]
-        return table, list(map(Layout, places, spellings))
+        return Sample(table, list(map(Layout, places, spellings)), by_lot)
 
     def _sample_of(self, number: int, part: RawTable) -> RawTable:
         places = list(range(len(part.cells)))
@@ -126,7 +141,7 @@ class LargeTable:
 
     def describe(self) -> Description:
         """Of a table of one part."""
-        table, (layout,) = self.sample()
+        table, (layout,), _ = self.sample()
         fields = [column.field for column in table.columns.values()]
         counts = self.spread.map(partial(_missing, self.shelf, layout, fields), self.partitions)
         missing, description = sum(counts, Counter[str]()), table.describe()
@@ -136,15 +151,15 @@ class LargeTable:
         return description
 
 
-def _draw(shelf: Shelf, share: float, asked: tuple[Partition, int, list[int]]) -> None:
+def _draw(shelf: Shelf, share: float, asked: tuple[Partition, int, list[int]]) -> Mask:
     partition, width, witnesses = asked
     cells, lines = partition.read(shelf, list(range(width)))
-    is_drawn = lots(partition.start + np.arange(partition.rows), _PLANNING) < share
-    is_drawn[[0, *witnesses]] = True
-    rows = np.flatnonzero(is_drawn)
+    is_by_lot = lots((partition.start + np.arange(partition.rows)) // RUN, _PLANNING) < share
+    rows = np.union1d(np.flatnonzero(is_by_lot), [0, *witnesses])
     write_cells(
         shelf, f"{partition.name}-drawn", [x.take(rows) for x in cells.values()], lines[rows]
     )
+    return np.asarray(is_by_lot[rows])
 
 
 def _missing(

@@ -55,10 +55,12 @@ def sweep(database: Database, store: Store, grace_seconds: float) -> None:
     for path, modified in files.items():
         if not (match := _OUR_FILE.fullmatch(path)):
             continue
-        is_old = modified < time.time() - grace_seconds
         # A partition is named after a running attempt from the start, so it needs no grace.
-        is_partition = path.rpartition("/")[0].endswith("/partitions") and not path.endswith(
+        if path.rpartition("/")[0].endswith("/partitions") and not path.endswith(
             f"/{match[1]}.part"
-        )
-        if match[1] not in in_use if is_partition else match[1] not in named and is_old:
+        ):
+            is_left_behind = match[1] not in in_use
+        else:
+            is_left_behind = match[1] not in named and modified < time.time() - grace_seconds
+        if is_left_behind:
             store.remove(path)

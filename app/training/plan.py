@@ -182,7 +182,7 @@ def _make_plan(
     groups = group.groups if group else None
     times = _times(time, groups) if time else None
     is_open = not (group or spec.split_by or spec.stratify)
-    if is_open and (by_order := _split_by_order(rows, target, features, spec)):
+    if is_open and (by_order := _split_by_order(rows, target, features, table.places, spec)):
         split, time, times = by_order
     else:
         split = split_rows(rows, target, groups, times, spec)
@@ -249,10 +249,10 @@ def _named(table: Table, name: str | None, field: str) -> Column | None:
 
 
 def _split_by_order(
-    rows: Ints, target: Target, features: list[Column], spec: TrainSpec
+    rows: Ints, target: Target, features: list[Column], places: Places, spec: TrainSpec
 ) -> tuple[Split, Column, Floats] | None:
     """Unless the cut would leave one side far from its size, or with one value of the target."""
-    if not (found := time_order(features, rows)):
+    if not (found := time_order(features, rows, places)):
         return None
     column, times = found
     split = split_rows(rows, target, None, times, spec)

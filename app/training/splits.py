@@ -35,7 +35,7 @@ def split_rows(
             "Add rows, or lower test_size (0 trains on every row).",
         )
     if times is not None:
-        return _latest(rows, times[rows], held)
+        return latest_rows(rows, times[rows], held)
     if groups is not None:
         return _grouped(rows, groups[rows], spec)
     if target.classes is not None and spec.stratify is not False:
@@ -92,7 +92,7 @@ def _grouped(rows: Ints, groups: Ints, spec: TrainSpec) -> Split:
     return Split(rows[train], rows[test], "grouped")
 
 
-def _latest(rows: Ints, times: Floats, held: int) -> Split:
+def latest_rows(rows: Ints, times: Floats, held: int) -> Split:
     """Rows of the same time stay together."""
     order = np.argsort(times, kind="stable")
     steps = np.flatnonzero(np.diff(times[order])) + 1

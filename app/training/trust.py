@@ -9,9 +9,10 @@ from app.evaluation.metrics import COVERAGE_LEVEL, Scored, ScoreName
 from app.evaluation.seen import chance_of_a_match, fingerprints, matches
 from app.evaluation.uncertainty import Z, mean_error
 from app.learners.solvers.folds import sample_rows
-from app.model.arrays import Floats
+from app.model.arrays import Floats, Ints
 from app.model.families import Tweedie
 from app.model.weights import mean
+from app.results.reports import KnownRows
 from app.training.fitting import FittedModel, ScoredRows
 from app.training.plan import Plan
 
@@ -36,8 +37,8 @@ def score_findings(
                 [target],
             )
     if test:
-        yield from () if plan.whole else _small_test_set(target, test.scored)
-        yield from () if plan.whole else _duplicates(plan)
+        yield from _small_test_set(plan, test.scored)
+        yield from _duplicates(plan)
     # Trees always fit their own rows better, and other rows already told them when to stop.
     # A fall on the latest rows says that times change.
     if judged is not train and not fitted.learner.is_flexible and plan.times is None:
@@ -84,11 +85,12 @@ def _losses(scored: Scored, outputs: Floats) -> Floats:
     return np.asarray((scored.truth - outputs[:, 0]) ** 2)
 
 
-def _small_test_set(target: str, test: Scored) -> Iterator[Finding]:
-    if len(test.truth) < _FEW_ROWS:
-        size = counted(len(test.truth), "held-out row")
+def _small_test_set(plan: Plan, test: Scored) -> Iterator[Finding]:
+    if (rows := plan.counts["test"]) < _FEW_ROWS:
+        size = counted(rows, "held-out row")
     elif test.classes:
-        counts = np.bincount(test.truth, minlength=len(test.classes))
+        counts: Ints = np.bincount(test.truth, minlength=len(test.classes))
+        counts = plan.whole.held_out.tallies if plan.whole else counts
         if counts.min() >= _FEW_OF_A_CLASS:
             return
         rarest = quoted(test.classes[counts.argmin()])
@@ -96,7 +98,7 @@ def _small_test_set(target: str, test: Scored) -> Iterator[Finding]:
     else:
         return
     message = f"With only {size}, the metrics are rough. Add rows, or use cv for a steadier score."
-    yield finding("small_test_set", message, [target])
+    yield finding("small_test_set", message, [plan.target.name])
 
 
 def _overfit(target: str, train: Scored, test: Scored) -> Iterator[Finding]:
@@ -124,6 +126,22 @@ def _overfit(target: str, train: Scored, test: Scored) -> Iterator[Finding]:
 
 
 def _duplicates(plan: Plan) -> Iterator[Finding]:
+    held = plan.counts["test"]
+    copies = (
+        round(held * _share_of_copies(plan.whole.known, plan.spec.refit))
+        if plan.whole
+        else _copies(plan)
+    )
+    if copies >= max(2, 0.01 * held):
+        yield finding(
+            "duplicate_rows",
+            f"{copies:,} of the {held:,} held-out rows equal a training row in every "
+            "column. If they are copies, they flatter the metrics: remove them.",
+            plan.signature.names,
+        )
+
+
+def _copies(plan: Plan) -> int:
     """Rows that differ in a name or an id are no copies, though the model can't tell them apart."""
     train, test = plan.split.train, plan.split.test
     columns = [*plan.unused, *(column.values for column in plan.features), plan.target.values]
@@ -131,11 +149,14 @@ def _duplicates(plan: Plan) -> Iterator[Finding]:
         prints = fingerprints(columns[:count])
         known = np.sort(prints[train])
         if (copies := int(matches(prints[test], known).sum())) < max(2, 0.01 * len(test)):
-            return
-    if copies > 3 * len(test) * chance_of_a_match(columns, test, known):
-        yield finding(
-            "duplicate_rows",
-            f"{copies:,} of the {len(test):,} held-out rows equal a training row in every "
-            "column. If they are copies, they flatter the metrics: remove them.",
-            plan.signature.names,
-        )
+            return 0
+    return copies if copies > 3 * len(test) * chance_of_a_match(columns, test, known) else 0
+
+
+def _share_of_copies(known: KnownRows, includes_held_out: bool) -> float:
+    """In a large table. Copies have one hash, so they are kept or left out together."""
+    held, seen = known["held_out"]["prints"], known["seen"]
+    if known["is_coarse"] or not len(held):
+        return 0.0
+    in_seen, in_held = (x.searchsorted(held, "right") - x.searchsorted(held) for x in (seen, held))
+    return float(np.mean(in_seen > (in_held if includes_held_out else 0)))

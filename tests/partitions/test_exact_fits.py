@@ -200,3 +200,29 @@ def test_nist_s_digits_hold(name, digits):
     trained = fit_parts([table], memory=TINY, model_type="linear", test_size=0)
     assert trained.card["partitions"] > 10
     np.testing.assert_allclose(estimates(trained), certified["coefficients"], rtol=10.0**-digits)
+
+
+def test_one_run_of_dates_for_each_shop_is_an_order_and_a_huge_group_stays_in_training():
+    table = curved_frame(20_000)
+    panel = table.assign(on=pd.Timestamp("2024-01-01") + pd.to_timedelta(table.index % 100, "D"))
+    card = fit_parts([panel], memory=0.5).card
+    assert card["split"] == "latest" and card["rows"]["test"] == pytest.approx(4000, rel=0.25)
+    table = table[:4000].assign(customer=lambda t: np.where(t.index % 2, "guest", t.index // 8))
+    for seed in range(6):
+        assert fit_parts([table], memory=0.3, random_state=seed).card["rows"]["test"] < 800
+
+
+def test_many_small_parts_and_a_rare_class_bias_nothing():
+    table = curved_frame(20_000).assign(x=np.arange(20_000), y=lambda t: t.index % 100 == 7)
+    parts = [table[:17_000], *in_parts(table[17_000:], 30)]
+    trained = fit_parts(parts, memory=0.3, test_size=0)
+    assert trained.card["example_row"]["x"] == 9999.5
+    assert trained.report["tuning"]["positive"].mean() < 0.02
+
+
+def test_copies_are_noticed():
+    table = curved_frame(2000)
+    assert "duplicate_rows" in codes(fit_parts([table, table], memory=0.3).card["findings"])
+    assert "duplicate_rows" not in codes(
+        fit_parts([table], memory=0.1, refit=True).card["findings"]
+    )

@@ -33,9 +33,9 @@ def test_each_part_has_its_own_dialect_and_order(memory):
 
 def test_a_level_or_a_class_in_one_row_of_one_part(memory):
     table = TABLE.copy()
-    table.loc[3333, "plan"], table.loc[4111, "churn"] = "gift", "nyet"
+    table.loc[3333, "plan"], table.loc[4111, "churn"] = "plus", "nyet"
     trained = fit_parts(in_parts(table, 3), "churn", memory, test_size=0)
-    assert "gift" in levels(trained, "plan") and trained.card["classes"] == ["no", "nyet", "yes"]
+    assert "plus" in levels(trained, "plan") and trained.card["classes"] == ["no", "nyet", "yes"]
 
 
 def test_a_column_that_is_numbers_in_one_part_keeps_its_spellings(memory):
