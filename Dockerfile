@@ -2,6 +2,7 @@ ARG BASE_IMAGE=python:3.11-slim
 FROM ${BASE_IMAGE} AS build
 COPY pyproject.toml constraints.txt README.md /source/
 COPY app /source/app
+COPY fitserve /source/fitserve
 COPY examples /source/examples
 COPY migrations /source/migrations
 RUN python3 -m venv /opt/fitserve && /opt/fitserve/bin/pip install --no-cache-dir \

@@ -1,1 +1,1 @@
-"""The `fitserve` command."""
+"""The `fitserve` command lives in `fitserve.cli`."""

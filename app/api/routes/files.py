@@ -4,11 +4,9 @@ import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Literal
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
-from pydantic import Field
 
 from app.api import threads
 from app.api.bodies import form_body, read_form
@@ -16,10 +14,10 @@ from app.api.routes.models import Ref
 from app.api.services import AppServices, Services
 from app.api.spool import FileReply, own_folder
 from app.errors import counted, finding
-from app.inputs import T, Threshold
-from app.model.intervals import WIDEST_LEVEL
+from app.inputs import T
 from app.results.metrics import Metrics
 from app.scoring import tasks
+from app.scoring.forms import EvaluateForm, FileForm, PredictFileForm
 from app.scoring.reports import rendered
 from app.serving.cost import work_of_unread
 from app.serving.predictor import Predictor
@@ -28,33 +26,6 @@ from app.tables.options import ReadOptions
 
 router = APIRouter()
 _MEDIA_TYPES = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
-
-
-class _FileForm(ReadOptions):
-    threshold: Threshold | None = None
-    """In place of the model's own."""
-
-
-class EvaluateForm(_FileForm):
-    max_points: int = Field(1000, ge=2, le=1_000_000)
-    """The most points in a curve."""
-    include_seen: bool = False
-    """Also score the rows that the model learned from, which flatter it."""
-
-
-class PredictFileForm(_FileForm):
-    model: str
-    """`churn:3`, `churn` for the newest, or an alias."""
-    format: Literal["csv", "parquet"] | None = None
-    """Of the reply. CSV by default, unless `Accept` asks for Parquet."""
-    on_error: Literal["fail", "skip"] = "fail"
-    """With `skip`, a row that can't be read gets no prediction, and its `warnings` say why."""
-    explain: bool = False
-    """Add `baseline` and each `contribution_<column>`."""
-    interval: float | None = Field(None, gt=0, le=WIDEST_LEVEL)
-    """Add `interval_low` and `interval_high` at this level, such as 0.9. For a number."""
-    id_column: str | None = None
-    """The answers are kept by its values, to be matched with outcomes."""
 
 
 @router.post(
@@ -77,9 +48,8 @@ async def predict_file(request: Request, services: AppServices) -> Response:
         # The whole reply is written first, so that a bad row can never cut it short.
         asked = scoring_of(services, predictor, path, form)
         output = path.with_name(f"predictions.{kind}")
-        wanted = tasks.Wanted(form.on_error == "skip", form.explain, form.interval)
         work = work_of_unread(path.stat().st_size, predictor.model, form.explain)
-        call = tasks.score_file, asked, output, wanted, form.id_column
+        call = tasks.score_file, asked, output, form.wanted, form.id_column
         findings, traffic = await services.workers.run(work, *call)
         if dropped := await services.record(traffic):
             message = f"The database failed, so {counted(dropped, 'answer')} weren't kept."
@@ -122,5 +92,5 @@ def scoring_of(
     services: Services, predictor: Predictor, path: Path, form: ReadOptions
 ) -> tasks.Scoring:
     options, limits = ReadOptions.parse(form.part(ReadOptions)), services.settings.limits
-    threshold = predictor.threshold(form.threshold if isinstance(form, _FileForm) else None)
+    threshold = predictor.threshold(form.threshold if isinstance(form, FileForm) else None)
     return tasks.Scoring(path, options, limits, predictor, threshold)

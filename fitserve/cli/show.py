@@ -6,35 +6,17 @@ from typing import Any
 
 from rich import box
 from rich.console import Console
-from rich.progress import Progress
 from rich.table import Column, Table
 
-SCORES = ("auc", "accuracy", "average_precision", "log_loss", "r2", "rmse", "mae")
-_ROWS = {
-    "test": "held-out rows",
-    "train": "training rows",
-    "file": "rows of the file",
-    "live": "answers with outcomes",
-}
+from fitserve.scores import caption, score_table
+from fitserve.scores import plain as plain
+
 out = Console(markup=False, emoji=False, highlight=False)
 aside = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 
-def plain(value: Any) -> str:
-    if isinstance(value, float):
-        return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.4g}"
-    text = "–" if value is None else str(value)
-    return "".join(each if each.isprintable() else " " for each in text)
-
-
 def when(item: dict[str, Any]) -> str:
     return str(item["created_at"])[:16].replace("T", " ")
-
-
-def progress() -> Progress:
-    return Progress(
-        console=aside, transient=True, disable=not aside.is_terminal, redirect_stdout=False
-    )
 
 
 def as_json(value: Any) -> None:
@@ -59,15 +41,8 @@ def findings(found: list[dict[str, Any]]) -> None:
 
 
 def scores(metrics: dict[str, Any]) -> None:
-    on = metrics["evaluated_on"]
-    rows = metrics["rows"]["train" if on == "train" else "test"]
-    out.print(f"{metrics['model']}, on {rows:,} {_ROWS[on]}", style="bold")
-    cv, lines = metrics.get("cv"), []
-    for name in (name for name in SCORES if name in metrics):
-        interval = " to ".join(map(plain, metrics.get(f"{name}_ci") or []))
-        folded = [cv[name]["mean"]] if cv else []
-        lines.append([name, metrics[name], interval, metrics["baseline"][name], *folded])
-    table(["score", "value", "95% interval", "guessing", *["cross-validated"] * bool(cv)], lines)
+    out.print(caption(metrics), style="bold")
+    table(*score_table(metrics))
 
 
 def classes(metrics: dict[str, Any]) -> None:

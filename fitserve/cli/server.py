@@ -2,20 +2,24 @@
 
 import logging
 import os
+import sys
 from pathlib import Path
 from tempfile import mkdtemp
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from fitserve.cli.exits import stop
+from fitserve.server_code import ROOT
 
 if TYPE_CHECKING:
     from app.settings import Settings
     from app.storage.storage import Storage
 
 
-def stop(message: str, code: int = 2) -> NoReturn:
-    typer.echo(message, err=True)
-    raise typer.Exit(code)
+def prefer_own_code() -> None:
+    """Else an `app.py` on PYTHONPATH would pass for the server, here and in its workers."""
+    sys.path.insert(0, str(ROOT))
 
 
 def _settings() -> "Settings":
@@ -56,6 +60,7 @@ def serve(
     ] = False,
 ) -> None:
     """Bring the database up to date, then serve the API and run jobs."""
+    prefer_own_code()
     import uvicorn
 
     from app.api.access import is_loopback
@@ -91,6 +96,7 @@ def serve(
 
 def key() -> None:
     """Print the API key of the server that has these settings."""
+    prefer_own_code()
     settings = _settings()
     is_located = settings.model_fields_set & {"store", "database_url"}
     if not (settings.api_keys or is_located or Path(settings.store, "fitserve.db").exists()):

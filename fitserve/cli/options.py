@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from app.cli.server import stop
+from fitserve.cli.exits import stop
 
 AsJson = Annotated[bool, Option("--json", help="Print the server's JSON.")]
 Ref = Annotated[str, Argument(help="Such as churn, churn:3 or churn:prod.")]
@@ -27,13 +27,13 @@ Hyperparameters = Annotated[
 ]
 
 
-def pairs(given: list[str] | None) -> dict[str, str]:
+def pairs(given: list[str] | None) -> dict[str, Any]:
     if bad := [each for each in given or [] if "=" not in each]:
         stop(f"Write {bad[0]!r} as NAME=VALUE.")
     return dict(each.split("=", 1) for each in given or [])
 
 
-def training_fields(hyperparameters: list[str] | None, fields: list[str] | None) -> dict[str, str]:
+def training_fields(hyperparameters: list[str] | None, fields: list[str] | None) -> dict[str, Any]:
     if not hyperparameters:
         return pairs(fields)
     if "hyperparameters" in pairs(fields):

@@ -1,19 +1,19 @@
 """Commands against the server at FITSERVE_URL, with the key in FITSERVE_KEY."""
 
+import io
 import json
 import sys
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
-from urllib.parse import quote
 
 import typer
 from typer import Argument, Option
 
-from app.cli import show
-from app.cli.client import REFUSED, Client
-from app.cli.gate import Gate, Least, Most
-from app.cli.options import (
+from fitserve import Client, Job
+from fitserve.cli import show
+from fitserve.cli.exits import INTERRUPTED, REFUSED, stop
+from fitserve.cli.gate import Gate, Least, Most
+from fitserve.cli.options import (
     AsJson,
     Fields,
     Hyperparameters,
@@ -24,8 +24,6 @@ from app.cli.options import (
     pairs,
     training_fields,
 )
-from app.cli.server import stop
-from app.errors import FitserveError
 
 
 def train(
@@ -55,45 +53,23 @@ def train(
     client, gate = Client(), Gate.of(least, most)
     if gate and not wait:
         stop("--min and --max need the job's end, so leave out --no-wait.")
-    given = {k: v for k, v in (form | more).items() if v is not None} | training_fields(
-        hyperparameters, fields
-    )
-    job = (
-        _train_on_parts(client, files, given)
-        if files[1:]
-        else client.form("/train", files[0], given)
-    )
-    finish(client, job, wait, gate, as_json)
+    given: dict[str, Any] = form | more | training_fields(hyperparameters, fields)
+    finish(client, client.submit(files, **given), wait, gate, as_json)
 
 
-def _train_on_parts(client: Client, files: list[Path], fields: dict[str, Any]) -> Any:
-    """Each is stored as a dataset, with the fields that say how to read it."""
-    from app.inputs import from_form
-    from app.tables.options import ReadOptions
-    from app.training.spec import TrainSpec
-
-    reading = {name: fields.pop(name) for name in fields.keys() & ReadOptions.model_fields.keys()}
+def finish(client: Client, job: Job, wait: bool, gate: Gate, as_json: bool) -> None:
     try:
-        spec = from_form({name: [str(value)] for name, value in fields.items()}, TrainSpec)
-    except FitserveError as error:
-        stop(show.plain(error.detail), REFUSED)
-    ids = [client.form("/datasets", file, reading)["id"] for file in files]
-    return client.json("POST", "/jobs", json=spec.part(TrainSpec) | {"dataset_ids": ids})
-
-
-def finish(client: Client, job: dict[str, Any], wait: bool, gate: Gate, as_json: bool) -> None:
-    try:
-        _report(client, job := client.follow(job) if wait else job, as_json)
+        _report(client, job.follow() if wait else job.state, as_json)
     except KeyboardInterrupt:
-        stop(f"The job runs on. To stop it: fitserve jobs {job['id']} --cancel", 130)
-    gate.check(job["summary"] or {})
+        stop(f"The job runs on. To stop it: fitserve jobs {job.id} --cancel", INTERRUPTED)
+    gate.check(job.state["summary"] or {})
 
 
 def _report(client: Client, job: dict[str, Any], as_json: bool) -> None:
     if as_json:
         show.as_json(job)
     elif job["model"]:
-        show.scores(client.json("GET", f"/models/{job['model']}/metrics", params={"max_points": 2}))
+        show.scores(client.model(job["model"]).metrics(max_points=2))
         show.findings(job["findings"])
     elif job["status"] in ("queued", "running"):
         show.out.print(f"Job {job['id']} is {job['status']}.")
@@ -129,7 +105,9 @@ def predict(
     form = {"model": model, "threshold": threshold, **pairs(fields)}
     if file:
         return _score_file(file, output, form, as_json)
-    answer = Client().json("POST", "/predict", json=form | {"rows": [pairs(values)]})
+    answer = Client().connection.json(
+        "POST", "/predict", "prediction", body=form | {"rows": [pairs(values)]}
+    )
     if as_json:
         return show.as_json(answer)
     show.out.print(
@@ -151,23 +129,19 @@ def predict(
 
 
 def _score_file(file: Path, output: Path | None, form: dict[str, Any], as_json: bool) -> None:
-    is_parquet = as_json or (output and output.suffix == ".parquet")
-    with Client().upload(
-        "/predict/file", file, form | {"format": "parquet" if is_parquet else None}
-    ) as reply:
-        show.findings(json.loads(reply.headers["Fitserve-Findings"]))
-        if as_json:
-            import polars as pl
+    model = Client().model(form.pop("model"))
+    if as_json:
+        import polars as pl
 
-            print(pl.read_parquet(reply.read()).write_json())
-            return
-        try:
-            with output.open("wb") if output else nullcontext(sys.stdout.buffer) as target:
-                target.writelines(reply.iter_bytes())
-        except BrokenPipeError:
-            raise
-        except OSError as error:
-            stop(f"{output} can't be written: {error.strerror}.", REFUSED)
+        form["format"] = "parquet"
+        show.findings(model.predict_file(file, scored := io.BytesIO(), **form))
+        return print(pl.read_parquet(scored.getvalue()).write_json())
+    try:
+        return show.findings(model.predict_file(file, output or sys.stdout.buffer, **form))
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        stop(f"{error.filename or output} can't be written: {error.strerror}.", REFUSED)
 
 
 def metrics(
@@ -181,10 +155,9 @@ def metrics(
     as_json: AsJson = False,
 ) -> None:
     """Show how good a model is on its held-out rows, or live."""
-    asked = {"model": model, "threshold": threshold, "since": since, "until": until}
-    asked = {name: value for name, value in asked.items() if value is not None}
-    gate, on = Gate.of(least, most), {"on": "live"} if live else {}
-    report_scores(Client().json("GET", "/metrics", params=asked | on), gate, as_json)
+    gate = Gate.of(least, most)
+    found = Client().model(model).metrics(threshold, "live" if live else None, since, until)
+    report_scores(found, gate, as_json)
 
 
 def report_scores(found: dict[str, Any], gate: Gate, as_json: bool) -> None:
@@ -199,7 +172,7 @@ def report_scores(found: dict[str, Any], gate: Gate, as_json: bool) -> None:
 
 
 def _listing(path: str, limit: int, as_json: bool) -> list[dict[str, Any]]:
-    page = Client().json("GET", path, params={"limit": limit})
+    page = Client().connection.get(path, limit=limit)
     if as_json:
         show.as_json(page)
         raise typer.Exit
@@ -227,7 +200,7 @@ def models(
             )
             rows.append([card["ref"], ", ".join(card["aliases"]), *about, show.when(card)])
         return show.table(["model", "aliases", "type", "target", "score", "trained (UTC)"], rows)
-    card = Client().json("GET", f"/models/{quote(model, safe=':')}")
+    card = Client().model(model).card()
     if as_json:
         return show.as_json(card)
     show.out.print(
@@ -257,8 +230,8 @@ def jobs(
             for j in _listing("/jobs", limit, as_json)
         )
         return show.table(["job", "status", "model", "sent (UTC)"], rows)
-    client, path = Client(), f"/jobs/{quote(id, safe='')}"
+    job = (client := Client()).job(id)
     if not cancel:
-        return _report(client, client.follow(client.json("GET", path)), as_json)
-    job = client.json("POST", f"{path}/cancel")
-    return show.as_json(job) if as_json else show.out.print("Cancelled.")
+        return _report(client, job.follow(), as_json)
+    state = job.cancel()
+    return show.as_json(state) if as_json else show.out.print("Cancelled.")

@@ -5,11 +5,10 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from app.cli import show
-from app.cli.options import pairs
-from app.cli.server import stop
+from fitserve.cli.exits import FAILED_GATE, stop
+from fitserve.cli.options import pairs
+from fitserve.scores import SCORES, plain
 
-FAILED_GATE = 4
 _METAVAR = "SCORE=VALUE"
 Least = Annotated[
     list[str] | None, Option("--min", metavar=_METAVAR, help="Exit with 4 below it, as in auc=0.8.")
@@ -34,10 +33,10 @@ class Gate:
     def check(self, scores: dict[str, Any]) -> None:
         """A score that is undefined fails."""
         if absent := [name for name in (*self.least, *self.most) if name not in scores]:
-            present = ", ".join(name for name in show.SCORES if name in scores)
+            present = ", ".join(name for name in SCORES if name in scores)
             stop(f"This model has no {absent[0]}. It has {present}.")
         failures = [
-            f"{name} is {show.plain(scores[name])}, and must be at {word} {bound:g}."
+            f"{name} is {plain(scores[name])}, and must be at {word} {bound:g}."
             for word, sign, bounds in (("least", 1, self.least), ("most", -1, self.most))
             for name, bound in bounds.items()
             if scores[name] is None or not sign * scores[name] >= sign * bound
@@ -49,8 +48,8 @@ class Gate:
 def _bounds(given: list[str] | None) -> dict[str, float]:
     bounds = {}
     for name, text in pairs(given).items():
-        if name not in show.SCORES:
-            stop(f"There is no score {name!r}. Choose from {', '.join(show.SCORES)}.")
+        if name not in SCORES:
+            stop(f"There is no score {name!r}. Choose from {', '.join(SCORES)}.")
         try:
             bounds[name] = float(text)
         except ValueError:

@@ -2,14 +2,14 @@
 
 from enum import StrEnum
 from typing import Annotated, Any
-from urllib.parse import quote
 
 from typer import Argument, Option
 
-from app.cli import show
-from app.cli.client import Client
-from app.cli.gate import FAILED_GATE, Gate, Least, Most
-from app.cli.options import (
+from fitserve import Client
+from fitserve.cli import show
+from fitserve.cli.exits import FAILED_GATE, stop
+from fitserve.cli.gate import Gate, Least, Most
+from fitserve.cli.options import (
     AsJson,
     Fields,
     Hyperparameters,
@@ -22,12 +22,8 @@ from app.cli.options import (
     pairs,
     training_fields,
 )
-from app.cli.remote import finish, report_scores
-from app.cli.server import stop
-
-
-def _path(ref: str, route: str) -> str:
-    return f"/models/{quote(ref, safe=':')}/{route}"
+from fitserve.cli.remote import finish, report_scores
+from fitserve.client import alias_route
 
 
 def retrain(
@@ -46,7 +42,7 @@ def retrain(
     form = {"mode": "replace" if replace else None} | training_fields(hyperparameters, fields)
     if gate and not wait:
         stop("--min and --max need the job's end, so leave out --no-wait.")
-    finish(client, client.form(_path(model, "retrain"), file, form), wait, gate, as_json)
+    finish(client, client.model(model).submit_retrain(file, **form), wait, gate, as_json)
 
 
 def evaluate(
@@ -60,7 +56,7 @@ def evaluate(
 ) -> None:
     """Show how good a model is on a file of new labelled rows."""
     gate, form = Gate.of(least, most), {"threshold": threshold} | pairs(fields)
-    report_scores(Client().form(_path(model, "evaluate"), file, form), gate, as_json)
+    report_scores(Client().model(model).evaluate(file, **form), gate, as_json)
 
 
 def drift(
@@ -75,11 +71,7 @@ def drift(
     """Show how far served rows, or a file's, have moved from the training rows."""
     if (file and (since or until)) or (fields and not file):
         stop("Give a file, with --set if you like; or --since and --until.")
-    client, path = Client(), _path(model, "drift")
-    window = {name: value for name, value in (("since", since), ("until", until)) if value}
-    found = (
-        client.form(path, file, pairs(fields)) if file else client.json("GET", path, params=window)
-    )
+    found = Client().model(model).drift(file, **{"since": since, "until": until} | pairs(fields))
     drifted = [each for each in (*found["columns"], found["score"]) if each["drifted"]]
     if as_json:
         show.as_json(found)
@@ -103,7 +95,7 @@ def outcomes(
     as_json: AsJson = False,
 ) -> None:
     """Send true outcomes, for `fitserve metrics --live`."""
-    found = Client().form(_path(name, "outcomes"), file, {"id_column": id_column} | pairs(fields))
+    found = Client().model(name).add_outcomes_from(file, **{"id_column": id_column} | pairs(fields))
     return show.as_json(found) if as_json else show.table(found, [found.values()])
 
 
@@ -121,7 +113,7 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Compare two versions on rows that neither learned from."""
-    found = Client().form("/compare", file, {"a": a, "b": b} | pairs(fields))
+    found = Client().compare(a, b, file, **pairs(fields))
     refs, verdict = found["models"], found["verdict"]
     said = "Neither is clearly better" if verdict == "tie" else f"{refs[verdict]} is better"
     if as_json:
@@ -146,20 +138,19 @@ def alias(
     as_json: AsJson = False,
 ) -> None:
     """Move an alias, or show its history."""
-    name, _, own = ref.partition(":")
-    if not own or sum([version is not None, back, remove]) > 1:
+    if not ref.partition(":")[2] or sum([version is not None, back, remove]) > 1:
         stop("Give NAME:ALIAS, and at most one of a version, --back and --remove.")
-    client, path = Client(), _path(name, f"aliases/{quote(own, safe='')}")
+    client = Client()
     if remove:
-        with client.stream("DELETE", path):
-            return show.aside.print(f"Removed {show.plain(ref)}.")
+        client.delete_alias(ref)
+        return show.aside.print(f"Removed {show.plain(ref)}.")
     if version is None:
-        history = client.json("GET", f"{path}/history")
+        history = client.connection.get(f"{alias_route(ref)}/history")
         if not back:
             return show.as_json(history) if as_json else _show_history(history["items"])
         if not (version := next((move["previous"] for move in history["items"]), None)):
             stop(f"{ref} has no earlier version to go back to.")
-    moved = client.json("PUT", path, json={"version": version, "force": force})
+    moved = client.set_alias(ref, version, force)
     return show.as_json(moved) if as_json else show.out.print(f"{moved['ref']} is {moved['model']}")
 
 
