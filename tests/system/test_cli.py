@@ -57,6 +57,13 @@ def test_one_row(run, server, churn):
     assert f"predicts {expected['predictions'][0]}" in run(line)
 
 
+def test_a_scored_files_warnings_are_counted(server, churn, tmp_path):
+    churn_frame(20).assign(plan="P").to_csv(file := tmp_path / "new.csv", index=False)
+    env = os.environ | {"FITSERVE_URL": server.url, "FITSERVE_KEY": KEY}
+    done = subprocess.run([FITSERVE, "predict", churn, file], env=env, capture_output=True)
+    assert b"20 cells of 'plan'" in done.stderr and len(done.stdout.splitlines()) == 21
+
+
 def test_jobs(run, server):
     job = json.loads(
         run("train data.csv -t churn --model-type mlp -p epochs=100000 --no-wait --json")

@@ -1,17 +1,13 @@
 """The docs' commands work, and the docs cover every setting."""
 
-import io
-import json
 import re
 import subprocess
 import sys
 
-import joblib
 import pytest
 
+import fitserve
 from app.learners.registry import LEARNERS
-from app.model.model import Model
-from app.serving.predictor import Predictor
 from app.settings import Settings
 from tests.support.machine import FITSERVE, ROOT, blocks, program, shared
 from tests.support.server import Server
@@ -76,17 +72,6 @@ def test_every_finding_is_documented():
     assert [n for n in names if f"`{n}`" not in (ROOT / "docs/findings.md").read_text()] == []
 
 
-def test_a_downloaded_model_predicts_without_a_server(server, tmp_path, monkeypatch, capsys):
-    features = "worst_radius,worst_texture,worst_concave_points"
-    ref = server.train(ROOT / "examples/breast_cancer.csv", "diagnosis", features=features)["model"]
-    (tmp_path / "cancer.joblib").write_bytes(server.get(f"/models/{ref}/artifact").content)
-    monkeypatch.chdir(tmp_path)
-    for snippet in blocks(ROOT / "docs/clients.md", "python"):
-        exec(snippet, names := {})
-        expected = server.predict(ref, [names["row"]])["probabilities"][0]
-        assert json.loads(capsys.readouterr().out) == pytest.approx(expected)
-
-
 @pytest.mark.parametrize(
     ("target", "fields"),
     [
@@ -96,10 +81,9 @@ def test_a_downloaded_model_predicts_without_a_server(server, tmp_path, monkeypa
         ("age", {"model_type": "linear", "max_levels": 2}),
     ],
 )
-def test_a_downloaded_model_answers_as_the_server_does(server, target, fields):
+def test_a_downloaded_model_answers_as_the_server_does(server, tmp_path, target, fields):
     table = churn_frame().astype(object)
     table.loc[::9, "spend"] = None
     ref, rows = server.train(table, target, **fields)["model"], table[:20].to_dict("records")
-    data = joblib.load(io.BytesIO(server.get(f"/models/{ref}/artifact").content))
-    predictor = Predictor(ref, Model.from_data(data))
-    assert predictor.answer(predictor.reader.read(rows)) == server.predict(ref, rows)
+    (file := tmp_path / f"{ref}.joblib").write_bytes(server.get(f"/models/{ref}/artifact").content)
+    assert fitserve.load(file).predict_rows(rows) == server.predict(ref, rows)
