@@ -89,7 +89,9 @@ class Connection:
                     headers=headers,
                     content=None if body is None else json.dumps(wire.given(body)),
                     data=wire.as_form(form or {}),
-                    files=upload and {"file": (upload.name, stack.enter_context(upload.open()))},
+                    files={"file": (upload.name, stack.enter_context(upload.open()))}
+                    if upload
+                    else {},
                 )
                 if upload and self.shows_progress:
                     request.stream = _WithBar(request)

@@ -17,7 +17,7 @@ def as_polars(frame: Any) -> pl.DataFrame:
     """With NaN as null, and without a pandas index."""
     if isinstance(frame, pl.DataFrame):
         return frame.with_columns(selectors.float().fill_nan(None))
-    if not isinstance(frame, getattr(sys.modules.get("pandas"), "DataFrame", ())):
+    if not ((pandas := sys.modules.get("pandas")) and isinstance(frame, pandas.DataFrame)):
         kind = type(frame).__name__
         raise TypeError(f"A table is a path, or a pandas or Polars DataFrame, not a {kind}.")
     if twice := [name for name, n in Counter(map(str, frame.columns)).items() if n > 1]:

@@ -39,7 +39,8 @@ class LocalModel(Predicting):
             upload.open() as table,
             self._model.scored(table, wire.as_form(fields)) as (findings, content),
         ):
-            yield Scored(self.ref, findings, content)
+            notes = [{"code": each["code"], "message": each["message"]} for each in findings]
+            yield Scored(self.ref, notes, content)
 
     def _answer(self, body: Json) -> Json:
         with _typed_errors():

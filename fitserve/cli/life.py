@@ -39,7 +39,9 @@ def retrain(
 ) -> None:
     """Train a model's next version, with its settings, on its data and a new file."""
     client, gate = Client(), Gate.of(least, most)
-    form = {"mode": "replace" if replace else None} | training_fields(hyperparameters, fields)
+    form: dict[str, Any] = {"mode": "replace" if replace else None} | training_fields(
+        hyperparameters, fields
+    )
     if gate and not wait:
         stop("--min and --max need the job's end, so leave out --no-wait.")
     finish(client, client.model(model).submit_retrain(file, **form), wait, gate, as_json)
@@ -55,7 +57,7 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Show how good a model is on a file of new labelled rows."""
-    gate, form = Gate.of(least, most), {"threshold": threshold} | pairs(fields)
+    gate, form = Gate.of(least, most), pairs(fields, threshold=threshold)
     report_scores(Client().model(model).evaluate(file, **form), gate, as_json)
 
 
@@ -71,7 +73,7 @@ def drift(
     """Show how far served rows, or a file's, have moved from the training rows."""
     if (file and (since or until)) or (fields and not file):
         stop("Give a file, with --set if you like; or --since and --until.")
-    found = Client().model(model).drift(file, **{"since": since, "until": until} | pairs(fields))
+    found = Client().model(model).drift(file, **pairs(fields, since=since, until=until))
     drifted = [each for each in (*found["columns"], found["score"]) if each["drifted"]]
     if as_json:
         show.as_json(found)
@@ -95,7 +97,7 @@ def outcomes(
     as_json: AsJson = False,
 ) -> None:
     """Send true outcomes, for `fitserve metrics --live`."""
-    found = Client().model(name).add_outcomes_from(file, **{"id_column": id_column} | pairs(fields))
+    found = Client().model(name).add_outcomes_from(file, **pairs(fields, id_column=id_column))
     return show.as_json(found) if as_json else show.table(found, [found.values()])
 
 

@@ -27,10 +27,11 @@ Hyperparameters = Annotated[
 ]
 
 
-def pairs(given: list[str] | None) -> dict[str, Any]:
+def pairs(given: list[str] | None, **usual: Any) -> dict[str, Any]:
+    """What is given replaces what is `usual`."""
     if bad := [each for each in given or [] if "=" not in each]:
         stop(f"Write {bad[0]!r} as NAME=VALUE.")
-    return dict(each.split("=", 1) for each in given or [])
+    return usual | dict(each.split("=", 1) for each in given or [])
 
 
 def training_fields(hyperparameters: list[str] | None, fields: list[str] | None) -> dict[str, Any]:

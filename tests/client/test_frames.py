@@ -1,7 +1,6 @@
 """Frames to a real server and back, and the same with no server."""
 
 import pickle
-import sys
 from datetime import date
 from decimal import Decimal
 from html.parser import HTMLParser
@@ -39,7 +38,7 @@ def gappy():
     return frame
 
 
-def test_types_and_blanks_arrive(client, monkeypatch):
+def test_types_and_blanks_arrive(client):
     times = pd.to_datetime(["2024-03-01 10:00", None, "2024-03-03 12:30"])
     columns = {
         "small": (np.array([0.1, np.nan, 2], "float32"), "number"),
@@ -56,7 +55,6 @@ def test_types_and_blanks_arrive(client, monkeypatch):
         "took": (pd.to_timedelta([90, None, 5], "s"), "duration"),
     }
     frame = pd.DataFrame({name: cells for name, (cells, _) in columns.items()} | {0: [1, 2, 3]})
-    monkeypatch.setitem(sys.modules, "pyarrow", None)
     stored = client.upload(frame)
     found = {each["name"]: (each["type"], each["missing"]) for each in stored["columns"]}
     assert found == {name: (kind, 1) for name, (_, kind) in columns.items()} | {"0": ("number", 0)}

@@ -10,6 +10,7 @@ import pytest
 from tests.support.machine import ROOT, blocks
 from tests.support.server import Server
 
+WITHOUT_PYARROW = "import sys; sys.modules['pyarrow'] = None\n"  # it is no dependency
 HEAVY = {"app", "httpx", "numpy", "pandas", "polars", "pydantic"}
 
 
@@ -29,7 +30,7 @@ def test_the_python_of_the_docs_runs(programs, tmp_path, monkeypatch):
     (tmp_path / "app.py").write_text("MINE = True")
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     pages = [ROOT / "README.md", ROOT / "docs/python.md"]
-    script = "".join(block for page in pages for block in blocks(page, "python"))
+    script = WITHOUT_PYARROW + "".join(block for page in pages for block in blocks(page, "python"))
     monkeypatch.setattr("tests.support.server.FITSERVE", programs / "fitserve")
     with Server(tmp_path, "--no-auth", env={"PYTHONPATH": "."}) as server:
         env = server.env | {"FITSERVE_URL": server.url}

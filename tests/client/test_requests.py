@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from types import SimpleNamespace
 
 import httpx
 import pytest
@@ -42,8 +43,8 @@ def refusal(status, pause="7"):
 
 
 @pytest.fixture(autouse=True)
-def pauses(server, monkeypatch):
-    monkeypatch.setattr("fitserve.connection.time.sleep", (taken := []).append)
+def pauses(monkeypatch):
+    monkeypatch.setattr("fitserve.connection.time", SimpleNamespace(sleep=(taken := []).append))
     return taken
 
 
