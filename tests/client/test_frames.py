@@ -59,7 +59,7 @@ def test_types_and_blanks_arrive(client):
     found = {each["name"]: (each["type"], each["missing"]) for each in stored["columns"]}
     assert found == {name: (kind, 1) for name, (_, kind) in columns.items()} | {"0": ("number", 0)}
     first = stored["preview"][0]
-    assert (first["small"], first["money"], first["took"]) == (0.1, 1.1, 90)
+    assert (first["small"], first["money"], first["took"]) == (0.1, 1.1, "00:01:30")
     again = client.reread(stored["id"], column_types={"whole": "category"})
     assert again["columns"][1]["type"] == "category"
 
