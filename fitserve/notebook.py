@@ -18,13 +18,16 @@ def model_html(card: Json, metrics: Json, plots: dict[str, bytes]) -> str:
     body = "".join(f"<tr>{_each('td', row)}</tr>" for row in rows)
     scores = f"{_each('caption', [caption(metrics)])}<tr>{_each('th', head)}</tr>{body}"
     findings = _each("li", (f"{each['code']}: {each['message']}" for each in card["findings"]))
-    images = "".join(
-        f'<img alt="{escape(kind)}" src="data:image/png;base64,{b64encode(png).decode()}" '
-        f'style="width: {48 if kind == "features" else 24}em; max-width: 100%">'
-        for kind, png in plots.items()
-    )
+    images = "".join(_image(kind, png) for kind, png in plots.items())
     parts = f"{title}<table>{scores}</table><ul>{findings}</ul>{images}"
     return f'<div class="{_NO_FORMULAS}">{parts}</div>'
+
+
+def _image(kind: str, png: bytes) -> str:
+    image = f'<img alt="{escape(kind)}" src="data:image/png;base64,{b64encode(png).decode()}"'
+    if kind == "features":  # a panel for each column would fill several screens
+        return f"<details><summary>Each column against the target</summary>{image}></details>"
+    return f'{image} style="width: 24em; max-width: 100%">'
 
 
 def _each(tag: str, values: Iterable[Any]) -> str:

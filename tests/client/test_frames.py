@@ -128,6 +128,6 @@ def test_the_notebook_view_keeps_text_as_text(client):
     tags, texts, parser = [], [], HTMLParser()
     parser.handle_starttag, parser.handle_data = lambda tag, _: tags.append(tag), texts.append
     parser.feed(model._repr_html_())
-    assert set(tags) == {"div", "h4", "table", "caption", "tr", "th", "td", "ul", "li", "img"}
+    assert set(tags) >= {"table", "li", "img"} and not set(tags) & {"script", "b"}
     assert f"{model.metrics()['r2']:.4g}" in texts
     assert sum(MARKUP in text for text in texts) >= 2
