@@ -1,78 +1,65 @@
-// The list of models, and versions side by side.
+// The list of models, grouped by name.
 
-import { get } from "./api.js";
-import { action, count, figure, fill, h, modelLink, section, table, words } from "./dom.js";
-import { tags } from "./model.js";
-import { SCORE_NAMES } from "./scores.js";
-
-const when = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
-const headline = ({ summary }) => ("r2" in summary ? `R² ${figure(summary.r2)}` : `AUC ${figure(summary.auc)}`);
+import { all } from "./api.js";
+import { counted, figure, fill, fold, h, modelLink, section, tags, when } from "./dom.js";
+import { kept, recall, remember } from "./kept.js";
 
 export async function modelsView() {
-  let [page, running, queued] = await Promise.all(["models", "jobs?status=running", "jobs?status=queued"].map(get));
-  const models = [...page.items];
-  const jobs = [...running.items, ...queued.items];
-  const chosen = new Set();
+  const [models, running, queued] = await Promise.all(["models", "jobs?status=running", "jobs?status=queued"].map((path) => all(path)));
+  const jobs = [...running, ...queued];
   const list = h("div");
-  const status = h("div");
-  const compare = h("button", { disabled: true, onclick: () => (location.hash = `#/compare/${[...chosen]}`) }, "Compare the ticked models");
-  const more = h("button", { onclick: action(status, async () => {
-    page = await get(`models?cursor=${page.next}`);
-    models.push(...page.items);
-    draw();
-  }) }, "Show more");
+  const search = h("input", { type: "search", name: "search", "aria-label": "Search", placeholder: "Search by name, alias, target or type", oninput: draw });
+  const ticked = () => {
+    const ticks = recall("ticked");
+    return models.filter(({ ref }) => ticks[ref]).map(({ ref }) => ref).reverse();
+  };
+  const compare = h("button", { onclick: () => (location.hash = `#/compare/${ticked()}`) });
 
-  function row(card) {
-    const onchange = ({ target }) => {
-      chosen[target.checked ? "add" : "delete"](card.ref);
-      compare.disabled = chosen.size < 2;
-    };
-    const tick = h("input", { type: "checkbox", "aria-label": `Compare ${card.ref}`, checked: chosen.has(card.ref), onchange });
-    return [[tick, "\u2003", modelLink(card.ref), tags(card.aliases)], headline(card), card.model_type, card.target, card.findings.length || "–", when(card.created_at)];
+  function showTicks() {
+    const { length } = ticked();
+    compare.disabled = length < 2;
+    compare.textContent = length < 2 ? "Tick two to compare" : `Compare the ${length} ticked`;
+  }
+
+  function version(card) {
+    const onchange = ({ target }) => (remember("ticked", { [card.ref]: target.checked }), showTicks());
+    const tick = h("input", { type: "checkbox", "aria-label": `Compare ${card.ref}`, checked: recall("ticked")[card.ref], onchange });
+    const facts = [card.model_type, card.findings.length > 0 && counted(card.findings.length, "finding"), when(card.created_at)];
+    return h("div.version", {}, tick, h("span", {}, modelLink(card.ref), tags(card.aliases)), headline(card), h("small", {}, facts.filter(Boolean).join(" · ")));
+  }
+
+  function group([name, versions]) {
+    const ticks = recall("ticked");
+    const isShown = (card, i) => i === 0 || card.aliases.length > 0 || ticks[card.ref];
+    const older = versions.filter((card, i) => !isShown(card, i));
+    return h("div.entry", { role: "group", "aria-label": name },
+      h("h2", {}, name, h("small", {}, ` predicts “${versions[0].target}”`)),
+      versions.filter(isShown).map(version),
+      older.length > 0 && fold(counted(older.length, "more version"), older.map(version)),
+    );
   }
 
   function draw() {
-    more.hidden = !page.next;
-    fill(list, table("Models", ["Model", "Score", "Type", "Target", "Findings", "Trained"], models.map(row), "listing"));
+    const wanted = search.value.toLowerCase().split(/\s+/);
+    const matches = (card) => wanted.every((word) => [card.ref, card.target, card.model_type, ...card.aliases].join(" ").toLowerCase().includes(word));
+    const groups = [...Map.groupBy(models.filter(matches), (card) => card.name)];
+    fill(list, groups.length ? groups.map(group) : h("p.quiet", {}, "No model matches."));
   }
 
+  const tools = h("div.row.pinned", {}, kept("search", h("div.grow", {}, search)), compare);
   draw();
-  const job = ({ id, name, status }) => h("p", {}, h("a", { href: `#/jobs/${id}` }, name), h("span.tag", {}, status));
+  showTicks();
+  const job = ({ id, name, status }) => h("p", {}, h("a", { href: `#/jobs/${id}` }, name), tags([status]));
   return [
     h("h1", {}, "Models"),
     jobs.length > 0 && section("In training", jobs.map(job)),
     models.length > 0
-      ? section(null, list, status, h("div.row", {}, compare, more))
+      ? section(null, tools, list)
       : section("No models yet", h("p.quiet", {}, "Train one from your own table, or from an example."), h("div.row", {}, h("a.button.primary", { href: "#/" }, "Train a model"))),
   ];
 }
 
-export async function compareView(refs) {
-  const cards = await Promise.all(refs.split(",").map((ref) => get(`models/${ref}`)));
-  const row = (name, cell) => [name, ...cards.map(cell)];
-  const scores = Object.entries(SCORE_NAMES).filter(([key]) => cards.some((card) => key in card.summary));
-  const text = (value) => (value == null ? "–" : typeof value === "string" ? value : JSON.stringify(value));
-  const differing = (part) =>
-    [...new Set(cards.flatMap((card) => Object.keys(card[part])))]
-      .filter((name) => name !== "model_type")
-      .map((name) => row(name, (card) => text(card[part][name])))
-      .filter(([, ...cells]) => new Set(cells).size > 1);
-  const rows = [
-    ...scores.map(([key, name]) => row(name, (card) => figure(card.summary[key]))),
-    row("Scored on", (card) => (card.rows.test ? `${count(card.rows.test)} held-out rows` : "training rows")),
-    row("Findings", (card) => (card.findings.length ? card.findings.map(({ code }) => h("div", {}, words(code))) : "–")),
-    row("Type", (card) => card.model_type),
-    row("Columns", (card) => count(card.features.length)),
-    row("Threshold", (card) => text(card.threshold)),
-    row("Trained", (card) => when(card.created_at)),
-    ...differing("hyperparameters"),
-    ...differing("options"),
-  ];
-  const comparison = table("Comparison", ["", ...cards.map((card) => [modelLink(card.ref), tags(card.aliases)])], rows, "figures.comparison");
-  comparison.style.maxHeight = "none";
-  return [
-    h("h1", {}, "Compare"),
-    h("p.quiet", {}, "Settings are listed where they differ. Scores compare fairly only on the same table and split."),
-    section(null, comparison),
-  ];
+function headline({ summary, evaluated_on }) {
+  const score = "r2" in summary ? `R² ${figure(summary.r2)}` : `AUC ${figure(summary.auc)}`;
+  return h("span.headline", {}, score, evaluated_on === "train" && h("small.flattered", {}, "on training rows"));
 }

@@ -20,6 +20,10 @@ export const section = (title, ...children) => h("section", {}, title && h("h2",
 export const failure = (error) => h("p.error", { role: "alert" }, error.message);
 export const modelLink = (ref) => h("a", { href: `#/models/${ref}` }, ref);
 export const count = (number) => number.toLocaleString("en");
+export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+export const fold = (summary, ...children) => h("details", {}, h("summary", {}, summary), children);
+export const tags = (names) => names.map((name) => h("span.tag", {}, name));
+export const when = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 export const words = (code) => code[0].toUpperCase() + code.slice(1).replaceAll("_", " ");
 
 export function figure(number) {
@@ -47,24 +51,6 @@ export function findings(list) {
   const item = ({ code, message }) =>
     h(NOTES.test(code) ? "li" : "li.alarm", {}, h("strong", {}, `${words(code)}. `), message);
   return list.length > 0 && h("ul.findings", {}, list.map(item));
-}
-
-/** A handler that marks its button as busy, and shows any failure in `place`. */
-export function action(place, work) {
-  return async (event) => {
-    event?.preventDefault();
-    const button = event?.submitter ?? event?.target.closest?.("button");
-    if (button?.ariaBusy) return;
-    if (button) button.ariaBusy = "true";
-    place.querySelector(".error")?.remove();
-    try {
-      await work(event);
-    } catch (error) {
-      fill(place, failure(error));
-    } finally {
-      if (button) button.ariaBusy = null;
-    }
-  };
 }
 
 export function save(blob, name) {

@@ -1,66 +1,68 @@
-// A running job: its progress and its live learning curve.
+// A running job: its progress, through any break in the connection.
 
-import { events, get, send } from "./api.js";
-import { action, failure, figure, fill, h, section, words } from "./dom.js";
+import { errorOf, events, get, send } from "./api.js";
+import { action, pause } from "./busy.js";
+import { curve } from "./curve.js";
+import { failure, fill, h, section, words } from "./dom.js";
+import { recall, remember } from "./kept.js";
 
-export async function jobView(id, signal) {
+const RECONNECT_MILLISECONDS = 1000;
+
+export async function jobView([id], signal) {
   const job = await get(`jobs/${id}`);
-  const bar = h("progress", { value: job.progress, "aria-label": "Training" });
-  const stage = h("p", { role: "status" }, words(job.status));
+  const bar = h("progress", { "aria-label": "Training" });
+  const stage = h("p", { role: "status" });
   const chart = h("div");
   const status = h("div");
   const cancel = h("button", { onclick: action(status, () => send("POST", `jobs/${id}/cancel`)) }, "Cancel");
 
-  function end({ model, error }) {
-    if (model) return location.replace(`#/models/${model}`);
-    bar.hidden = cancel.hidden = true;
-    stage.textContent = error ? "The job failed." : "The job was cancelled.";
-    fill(status, error && failure({ message: error.detail }), h("p", {}, h("a", { href: "#/" }, "Train again")));
+  function say(text, progress) {
+    stage.textContent = text;
+    if (progress) bar.value = progress;
+    else bar.removeAttribute("value");
   }
 
-  async function follow() {
+  const showState = ({ status, stage, progress }) => say(status === "queued" ? "Waiting for a free worker…" : words(stage ?? status), progress);
+
+  function end({ model, error }) {
+    if (model) return location.replace(`#/models/${model}`);
+    const isFromForm = recall("train:job").id === id;
+    if (error && isFromForm) {
+      remember("train:job", { problem: { code: error.code, message: errorOf(error).message } });
+      return location.replace("#/");
+    }
+    bar.hidden = cancel.hidden = true;
+    stage.textContent = error ? "The job failed." : "The job was cancelled.";
+    const back = isFromForm ? h("a.button", { href: "#/" }, "Train again") : h("button", { onclick: () => history.back() }, "Go back");
+    fill(status, error && failure(errorOf(error)), h("div.row", {}, back));
+  }
+
+  /** Gives the ended job, or nothing if the stream stops first. Each stream starts from the beginning. */
+  async function listen() {
     const epochs = [];
     let frame = 0;
     for await (const [name, data] of events(`jobs/${id}/events`, signal)) {
-      if (name === "end") return end(data);
-      if (name === "progress") {
-        bar.value = data.progress;
-        stage.textContent = words(data.stage ?? data.status);
-      } else if (name === "epoch") {
+      if (name === "end") return data;
+      if (name === "progress") showState(data);
+      if (name === "epoch") {
         epochs.length = data.epoch - 1;
         epochs.push(data);
         frame ||= requestAnimationFrame(() => ((frame = 0), fill(chart, curve(epochs))));
       }
     }
-    throw new Error("The server stopped. The job is kept: reload once the server is back.");
   }
 
-  follow().catch((error) => signal.aborted || fill(status, failure(error)));
+  async function follow() {
+    while (!signal.aborted) {
+      const ended = await listen().catch((error) => (error.status < 429 ? { error: { detail: error.message } } : null));
+      if (ended) return signal.aborted || end(ended);
+      say("The server can't be reached. The job is kept. Reconnecting…");
+      fill(chart);
+      await pause(RECONNECT_MILLISECONDS);
+    }
+  }
+
+  showState(job);
+  follow();
   return [h("h1", {}, `Training ${job.name}`), section(null, stage, bar, chart, status, h("div.row", {}, cancel))];
-}
-
-function svg(name, attributes, ...children) {
-  const element = document.createElementNS("http://www.w3.org/2000/svg", name);
-  for (const attribute of Object.entries(attributes)) element.setAttribute(...attribute);
-  return fill(element, children);
-}
-
-function curve(epochs) {
-  const last = epochs.at(-1);
-  const step = Math.ceil(epochs.length / 400);
-  const points = epochs.filter((each, i) => i % step === 0 || each === last);
-  const series = ["loss", "val_loss"].filter((name) => last[name] != null);
-  const top = Math.max(...points.flatMap((each) => series.map((name) => each[name]))) || 1;
-  const place = (each, name) => `${60 + (480 * (each.epoch - 1)) / Math.max(last.epoch - 1, 1)},${190 - (175 * each[name]) / top}`;
-  const heldOut = last.val_loss == null ? "" : `, ${figure(last.val_loss)} on held-out rows (orange)`;
-  return [
-    svg("svg", { class: "curve", viewBox: "-15 -5 565 225", role: "img", "aria-label": "Loss by epoch" },
-      svg("path", { d: "M60 10V190H540" }),
-      svg("text", { x: 54, y: 20, "text-anchor": "end" }, figure(top)),
-      svg("text", { x: 54, y: 193, "text-anchor": "end" }, "0"),
-      svg("text", { x: 540, y: 208, "text-anchor": "end" }, `epoch ${last.epoch}`),
-      series.map((name) => svg("polyline", { class: name, points: points.map((each) => place(each, name)).join(" ") })),
-    ),
-    h("p.quiet", {}, `Loss: ${figure(last.loss)} on training rows${heldOut}.`),
-  ];
 }

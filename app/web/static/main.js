@@ -1,4 +1,6 @@
-import { compareView, modelsView } from "./catalogue.js";
+import { turns } from "./busy.js";
+import { modelsView } from "./catalogue.js";
+import { compareView } from "./compare.js";
 import { failure, fill, h } from "./dom.js";
 import { jobView } from "./job.js";
 import { modelView } from "./model.js";
@@ -8,23 +10,22 @@ const ROUTES = [
   [/^(?:#\/?)?$/, trainView],
   [/^#\/jobs\/(\w+)$/, jobView],
   [/^#\/models$/, modelsView],
-  [/^#\/models\/([\w.:-]+)$/, modelView],
+  [/^#\/models\/([\w.:-]+)(\/use|\/monitor|\/release)?$/, modelView],
   [/^#\/compare\/([\w.:,-]+)$/, compareView],
 ];
 const main = document.querySelector("main");
-let leaving = new AbortController();
+const nextTurn = turns();
 
 async function show() {
-  leaving.abort();
-  const { signal } = (leaving = new AbortController());
+  const signal = nextTurn();
   const [pattern, view] = ROUTES.find(([each]) => each.test(location.hash)) ?? [];
   const tab = /^#\/(models|compare)/.test(location.hash) ? "#/models" : "#/";
-  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === tab ? "page" : null;
-  fill(main, h("p.quiet", { role: "status" }, "Loading…"));
+  for (const link of document.querySelectorAll("header nav a")) link.ariaCurrent = link.hash === tab ? "page" : null;
+  fill(main, h("div.panel", { role: "status", "aria-busy": "true", "aria-label": "Loading" }));
   let content;
   try {
     if (!view) throw new Error("There is no such page.");
-    content = await view(pattern.exec(location.hash)[1], signal);
+    content = await view(pattern.exec(location.hash).slice(1), signal);
   } catch (error) {
     content = [h("h1", {}, "This can't be shown"), failure(error), h("a", { href: "#/models" }, "Go to the models")];
   }

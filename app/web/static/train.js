@@ -1,156 +1,165 @@
-// From a file to a job: pick a table, check how it was read, and choose the model.
+// From a file to a job: pick a table, check how it was read, and train on it.
 
 import { get, remove, request, send, upload } from "./api.js";
-import { action, count, failure, fill, findings, h, section, select, table } from "./dom.js";
-import { field, fields, schemas, valuesOf } from "./schema.js";
+import { action, turns, uploadBar } from "./busy.js";
+import { fill, h, section } from "./dom.js";
+import { forget, kept, recall, remember } from "./kept.js";
+import { dropZone, exampleButtons, storedTables } from "./picker.js";
+import { differs, preview, readOptions, renamed } from "./preview.js";
+import { clearProblems, showProblem } from "./problems.js";
+import { schemas, valuesOf } from "./schema.js";
+import { settingsForm } from "./settings.js";
 
-const TYPES = ["number", "category", "code", "date", "time", "duration", "text"];
-const MOST_PREVIEW_COLUMNS = 200;
+const namesOf = (dataset) => dataset?.columns.map((column) => column.name) ?? [];
+let desk;
 
+/** It is built once, so that an upload goes on while the user looks elsewhere. */
 export async function trainView() {
-  const [schema, examples, stored] = await Promise.all([schemas(), get("static/examples/index.json"), get("datasets?limit=20")]);
-  const status = h("div", { "aria-live": "polite" });
-  const preview = h("div");
-  const choices = h("div");
-  let current = null;
+  desk ??= await buildDesk();
+  requestAnimationFrame(desk.onShown);
+  return desk.content;
+}
 
-  function show(dataset, source) {
-    current = { dataset, source };
-    fill(status);
-    fill(preview, previewSection(dataset, source, schema, read));
-    const names = dataset.columns.map((column) => column.name);
-    if (!source?.isReread || String(names) !== choices.dataset.names) {
-      choices.dataset.names = names;
-      fill(choices, modelForm(dataset, source?.target, schema, () => current.dataset.id));
-    }
+async function buildDesk() {
+  // The last call asks for any key now, rather than after a long upload.
+  const [schema, examples] = await Promise.all([schemas(), get("static/examples/index.json"), get("datasets?limit=1")]);
+  const [pickStatus, readStatus, trainStatus] = [1, 2, 3].map(() => h("div", { "aria-live": "polite" }));
+  const [unread, choices, rows, options] = [1, 2, 3, 4].map(() => h("div"));
+  const tableSection = section(null, rows, readStatus, options);
+  const nextTurn = turns();
+  let dataset = null;
+  let settings;
+
+  /** `isSpare`: this page made it and no job has used it, so it can go once it is replaced. */
+  function adopt(next, isSpare) {
+    const last = recall("table");
+    if (last.isSpare && last.id !== next?.id) discard(last.id);
+    if (last.id !== next?.id) forget("train:reading");
+    remember("table", { id: next?.id, isSpare: isSpare || (last.isSpare && last.id === next?.id) });
+    dataset = next;
+    tableSection.hidden = !dataset;
+    content.classList.toggle("has-table", Boolean(dataset));
+    fill(rows, dataset && preview(dataset, changeType));
+    const wasOpen = options.querySelector("details")?.open;
+    const again = h("div.row", {}, h("button", {}, "Read again"));
+    fill(options, dataset && kept("train:reading", h("form", { onsubmit: action(readStatus, reread) }, readOptions(schema, dataset.options, again))));
+    if (dataset && wasOpen) options.querySelector("details").open = true;
   }
 
-  async function read(source) {
-    const bar = h("progress", { value: 0, "aria-label": "Upload" });
-    const text = h("p.quiet", {}, `Uploading ${source.file.name}…`);
-    fill(status, bar, text);
-    preview.inert = choices.inert = true; // a change made now would be lost
+  function showTable(next, isSpare) {
+    adopt(next, isSpare);
+    settings = settingsForm(schema, namesOf(dataset), trainStatus, action(trainStatus, train));
+    fill(choices, settings.form);
+  }
+
+  /** Nothing can be changed meanwhile, as the change would be lost. A later choice ends this one. */
+  async function reading(load) {
+    const signal = nextTurn();
+    choices.inert = tableSection.inert = true;
     try {
-      const reply = await upload("datasets", source.file, source.options, (share) => {
-        bar.value = share;
-        if (share === 1) text.textContent = "Reading the table…";
-      }).finally(() => (preview.inert = choices.inert = false));
-      const replaced = current?.source && current.dataset.id;
-      show(await reply.json(), source);
-      if (replaced) await remove(`datasets/${replaced}`);
-      if (source.focus) preview.querySelector(`[aria-label="${CSS.escape(source.focus)}"]`)?.focus();
-    } catch (error) {
-      fill(status, failure(error), !source.isReread && readOptions(source, schema, read));
-      if (source.isReread && current) fill(preview, previewSection(current.dataset, current.source, schema, read));
-      else fill(preview), fill(choices);
+      return await load(signal);
+    } finally {
+      signal.throwIfAborted();
+      choices.inert = tableSection.inert = false;
+      fill(pickStatus);
     }
   }
 
-  const example = ({ file, title, target }) =>
-    h("button", { onclick: action(status, async () => {
-      const content = await (await request(`static/examples/${file}`)).blob();
-      await read({ file: new File([content], file), options: {}, target });
-    }) }, title);
+  const choose = (load, { isSpare, target, onFailure }) => action(pickStatus, async () => {
+    fill(pickStatus, h("progress", { "aria-label": "Reading" }));
+    unread.inert = true;
+    const next = await reading(load).catch((error) => {
+      if (error.name === "AbortError") throw error;
+      showTable(null); // or Train would use the table before
+      fill(unread, onFailure?.()).inert = false;
+      throw error;
+    });
+    fill(unread);
+    // Settings name columns, so they are kept only for a table that has the same ones.
+    if (String(namesOf(next)) !== recall("train:settings").columns) forget("train:");
+    remember("train:settings", { columns: String(namesOf(next)), ...(target && { target }) });
+    forget("train:job");
+    showTable(next, isSpare);
+  })();
 
-  return [
+  async function store(file, given, signal) {
+    const onProgress = uploadBar(pickStatus, file, "Reading the table…");
+    return (await upload("datasets", file, given, { signal, onProgress })).json();
+  }
+
+  function chooseFile(file, given = {}) {
+    const onsubmit = (event) => (event.preventDefault(), chooseFile(file, valuesOf(event.target)));
+    const onFailure = () => h("form", { onsubmit }, readOptions(schema, given, h("div.row", {}, h("button", {}, "Read again"))));
+    return choose((signal) => store(file, given, signal), { isSpare: true, onFailure });
+  }
+
+  const chooseExample = ({ file, target }) => choose(async (signal) => {
+    const blob = await (await request(`static/examples/${file}`, { signal })).blob();
+    return store(new File([blob], file), {}, signal);
+  }, { isSpare: true, target });
+
+  const chooseStored = (id) => choose((signal) => get(`datasets/${id}`, signal), {});
+
+  async function reread(newTypes = {}) {
+    const [before, typed] = [dataset, valuesOf(options)];
+    const types = Object.entries({ ...before.options.column_types, ...newTypes });
+    fill(readStatus, h("progress", { "aria-label": "Reading" }));
+    const next = await reading(async (signal) => {
+      const read = (more) => send("POST", `datasets/${before.id}/reread`, { ...typed, ...more }, signal);
+      if (!types.length) return read();
+      // Other options may rename the columns that the types are for.
+      const named = differs(options, before.options) ? await read() : before;
+      if (named !== before) discard(named.id);
+      const carried = types.map(([name, type]) => [renamed(name, before, named), type]);
+      return read({ column_types: Object.fromEntries(carried.filter(([name]) => name != null)) });
+    }).finally(() => fill(readStatus));
+    adopt(next, true);
+    remember("train:settings", { columns: String(namesOf(next)) });
+    settings.offer(namesOf(next), renamed(settings.target(), before, next));
+  }
+
+  async function changeType(name, control, oldType) {
+    const { scrollLeft } = rows.querySelector(".scroll");
+    const type = control.value;
+    await action(readStatus, () => reread({ [name]: type }).finally(() => (control.value = oldType)))();
+    if (!dataset || content.querySelector(".error, .question")) return;
+    rows.querySelector(".scroll").scrollLeft = scrollLeft;
+    rows.querySelector(`[aria-label="${CSS.escape(control.ariaLabel)}"]`)?.focus();
+  }
+
+  async function train() {
+    if (differs(options, dataset.options)) await reread();
+    if (!settings.form.reportValidity()) return;
+    remember("table", { isSpare: false });
+    const asked = { ...settings.values(), dataset_id: dataset.id };
+    const job = await send("POST", "jobs", { ...asked, wait: 1 });
+    if (asked.dataset_id !== dataset?.id) return; // the user has moved on to another table
+    remember("train:job", { id: job.id });
+    if (content.isConnected) location.hash = job.model ? `#/models/${job.model}` : `#/jobs/${job.id}`;
+  }
+
+  /** A job from this form that failed later is answered here, like one that failed at once. */
+  function onShown() {
+    const { problem } = recall("train:job");
+    if (!problem || !content.isConnected) return;
+    forget("train:job");
+    showProblem(trainStatus, problem, () => settings.button.click());
+  }
+
+  const content = h("div.scope", {},
     h("h1", {}, "Train a model"),
-    h("p.quiet", {}, "Give it a table and name the column to predict. You get a served model, and an honest score."),
-    section(null,
-      dropZone((file) => read({ file, options: {} })),
-      h("div.row", {}, h("p.quiet", {}, "Or try an example:"), examples.map(example)),
-      storedTables(stored.items, status, show),
-      status,
-    ),
-    preview,
-    choices,
-  ];
-}
-
-function dropZone(onFile) {
-  const input = h("input", { type: "file", onchange: () => {
-    if (input.files[0]) onFile(input.files[0]);
-    input.value = "";
-  } });
-  const zone = h("label.drop", {
-    ondragover: () => zone.classList.add("over"),
-    ondragleave: () => zone.classList.remove("over"),
-    ondrop: (event) => {
-      zone.classList.remove("over");
-      if (event.dataTransfer.files[0]) onFile(event.dataTransfer.files[0]);
-    },
-  }, input, h("strong", {}, "Drop a file here, or choose one"), h("small", {}, "CSV, TSV, Excel, ODS, JSON, Parquet or Arrow"));
-  return zone;
-}
-
-function storedTables(datasets, status, show) {
-  const row = ({ id, filename, rows }) => [
-    filename,
-    rows == null ? "–" : count(rows),
-    h("button", { onclick: action(status, async () => show(await get(`datasets/${id}`))) }, "Use"),
-    h("button.danger", { onclick: action(status, async ({ target }) => {
-      if (!confirm(`Delete ${filename}? Models trained on it stay.`)) return;
-      await remove(`datasets/${id}`);
-      target.closest("tr").remove();
-    }) }, "Delete"),
-  ];
-  const list = table("Stored tables", ["File", "Rows", "", ""], datasets.map(row));
-  return datasets.length > 0 && h("details", {}, h("summary", {}, "Tables on the server"), list);
-}
-
-function previewSection(dataset, source, schema, read) {
-  const columns = dataset.columns.slice(0, MOST_PREVIEW_COLUMNS);
-  const heading = ({ name, type, missing }) => {
-    const focus = `Type of ${name}`;
-    const onchange = ({ target }) => {
-      const column_types = { ...source.options.column_types, [name]: target.value };
-      read({ ...source, isReread: true, focus, options: { ...source.options, column_types } });
-    };
-    return [name, missing > 0 && h("small", {}, ` · ${count(missing)} missing`), select({ "aria-label": focus, disabled: !source, onchange }, TYPES, type)];
-  };
-  const rows = dataset.preview.slice(0, 6).map((row) => columns.map(({ name }) => row[name] ?? h("small", {}, "missing")));
-  const shown = columns.length < dataset.columns.length ? `, of which ${columns.length} are shown` : "";
-  return section(dataset.filename,
-    h("p.quiet", {}, `${count(dataset.rows)} rows and ${count(dataset.columns.length)} columns${shown}. Check each column's type.`),
-    table("Preview", columns.map(heading), rows, "preview"),
-    findings(dataset.findings),
-    source && readOptions({ ...source, isReread: true, focus: null }, schema, read),
+    h("p.quiet.lead", {}, "Give it a table and name the column to predict. You get a served model, and an honest score."),
+    section(null, dropZone(chooseFile), exampleButtons(examples, chooseExample), pickStatus, unread, choices),
+    tableSection,
+    storedTables(chooseStored, (id) => id === dataset?.id && (forget("table"), clearProblems(trainStatus), showTable(null))),
   );
+  const { id } = recall("table");
+  const isGone = (error) => (error.status === 404 ? null : Promise.reject(error));
+  const last = id ? await get(`datasets/${id}`).catch(isGone) : null;
+  if (!last) forget("table");
+  showTable(last);
+  return { content, onShown };
 }
 
-function readOptions(source, schema, read) {
-  const { file, column_types, ...properties } = schema.reading;
-  const values = Object.fromEntries(Object.entries(source.options).map(([name, value]) => [name, String(value)]));
-  const onsubmit = (event) => {
-    event.preventDefault();
-    read({ ...source, options: { column_types: source.options.column_types ?? {}, ...valuesOf(event.target) } });
-  };
-  const form = h("form", { onsubmit }, fields(properties, values), h("div.row", {}, h("button", {}, "Read again")));
-  return h("details", {}, h("summary", {}, "Read options"), form);
-}
-
-function modelForm(dataset, target, schema, datasetId) {
-  const { target: _, dataset_id, wait, hyperparameters, model_type, name, ...others } = schema.job;
-  const names = dataset.columns.map((column) => column.name);
-  const targets = select({ name: "target" }, names, target ?? names.at(-1));
-  const tuning = h("details", { hidden: true, open: true });
-  const types = select({ name: "model_type", onchange: () => {
-    const learner = schema.learners[types.value];
-    tuning.hidden = !learner;
-    fill(tuning, learner && [h("summary", {}, "Hyperparameters"), h("p.quiet", {}, learner.description.replaceAll("`", "")), fields(learner.properties)]);
-  } }, model_type.enum);
-  const main = h("div.fields", {},
-    h("label", {}, "Column to predict", targets),
-    h("label", {}, "Model type", types, h("small", {}, model_type.description.replaceAll("`", ""))),
-    field("name", name),
-  );
-  main.lastChild.firstChild.textContent = "Name";
-  const more = h("details", {}, h("summary", {}, "Columns, split and search"), fields(others));
-  const status = h("div");
-  const onsubmit = action(status, async () => {
-    const body = { ...valuesOf(main), ...valuesOf(more), hyperparameters: valuesOf(tuning) };
-    // A mistake in the request shows within a moment, and here it can be mended in place.
-    const job = await send("POST", "jobs", { ...body, dataset_id: datasetId(), target: targets.value, model_type: types.value, wait: 1 });
-    location.hash = job.model ? `#/models/${job.model}` : `#/jobs/${job.id}`;
-  });
-  return section("Choose the model", h("form", { onsubmit }, main, tuning, more, status, h("div.row.pinned", {}, h("button.primary", {}, "Train"))));
-}
+/** Tidying is not the user's work, so its failure is no news to them. */
+const discard = (id) => remove(`datasets/${id}`).catch(() => {});

@@ -1,24 +1,48 @@
 // Using a model: one row, a whole file, or from a program.
 
-import { send, storedKey, upload } from "./api.js";
-import { action, figure, fill, findings, h, save, section, select, table } from "./dom.js";
+import { send, storedKey } from "./api.js";
+import { action } from "./busy.js";
+import { figure, fill, findings, h, save, section, select, table } from "./dom.js";
+import { exportSection } from "./export.js";
+import { fileForm } from "./fileform.js";
+import { kept } from "./kept.js";
+import { textField } from "./schema.js";
 
 const WARNINGS = { imputed: "is missing, so a typical value was used", unseen_category: "has a value that training never saw", out_of_range: "is far outside what training saw" };
+const NUMBER = /^\s*[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,2})?\s*$/i;
 
-export function trySection(card) {
+export function useTab(card, schema) {
+  const [inputs, body] = rowInputs(card);
+  return [trySection(card, inputs, body), curlSection(inputs, body), fileSection(card, schema), exportSection(card)];
+}
+
+/** Gives the controls, and a function for the /predict body that they hold. */
+function rowInputs(card) {
   const [example] = card.example.rows;
-  const controls = card.features.map(({ name, type, levels }) => {
-    if (levels) return select({}, [...new Set([...levels, example[name], ""])], example[name]);
-    return type === "text" ? h("textarea", { rows: 3 }, example[name]) : h("input", { value: rounded(example[name]) });
+  const controls = card.features.map(({ name, type, levels }, i) => {
+    const named = { name: `column-${i}` };
+    if (levels) return select(named, [...new Set([...levels, example[name], ""])], example[name]);
+    return type === "text" ? h("textarea", { ...named, rows: 3 }, example[name]) : h("input", { ...named, value: rounded(example[name]) });
   });
-  const result = h("div", { "aria-live": "polite" });
-  const onsubmit = action(result, async () => {
-    const rows = [controls.map((control) => control.value)];
-    fill(result, answer(card, await send("POST", "predict", { model: card.ref, rows, explain: true })));
-  });
+  // As text, 1.262 would be read by the training file's decimal mark.
+  const cell = ({ name, type }, i) => {
+    const { value } = controls[i];
+    return [name, (type === "number" || typeof example[name] === "number") && NUMBER.test(value) ? Number(value) : value];
+  };
   const labels = card.features.map(({ name }, i) => h("label", {}, name, controls[i]));
+  return [kept(`row:${card.ref}`, h("div.fields.dense", {}, labels)), () => ({ model: card.ref, rows: [Object.fromEntries(card.features.map(cell))] })];
+}
+
+function trySection(card, inputs, body) {
+  const result = h("div.outcome", { "aria-live": "polite" });
+  const onsubmit = action(result, async () => {
+    const asked = body();
+    const reply = await send("POST", "predict", { ...asked, explain: true });
+    if (JSON.stringify(asked) !== JSON.stringify(body())) return;
+    fill(result, answer(card, reply)).scrollIntoView({ block: "nearest" });
+  });
   return section("Try a row", h("div.pair", {},
-    h("form", { onsubmit }, h("div.fields.dense", {}, labels), h("div.row", {}, h("button.primary", {}, "Predict"))),
+    h("form", { onsubmit, oninput: () => fill(result) }, inputs, h("div.row", {}, h("button.primary", {}, "Predict"))),
     result,
   ));
 }
@@ -50,34 +74,38 @@ function explanation(card, shares, baseline) {
   ];
 }
 
-export function fileSection(card) {
-  const input = h("input", { type: "file", required: true });
-  const status = h("div", { role: "status" });
-  const onsubmit = action(status, async () => {
-    const [file] = input.files;
-    const bar = h("progress", { value: 0, "aria-label": "Upload" });
-    fill(status, bar);
-    const reply = await upload("predict/file", file, { model: card.ref }, (share) => (bar.value = share));
+function fileSection(card, schema) {
+  async function onReply(reply, file) {
     const name = `${file.name.split(".")[0]}-scored.csv`;
     save(await reply.blob(), name);
-    fill(status, h("p", {}, `Downloaded ${name}.`), findings(JSON.parse(reply.headers.get("findings"))));
-  });
+    return [h("p", {}, `Downloaded ${name}.`), findings(JSON.parse(reply.headers.get("findings")))];
+  }
+  const extra = textField("id_column", "Id column, to match outcomes later", { placeholder: "none" });
   return section("Score a file",
-    h("form.row", { onsubmit }, h("label", {}, "A table with the model's columns", input), h("button", {}, "Score")),
-    status,
+    fileForm(schema, { path: "predict/file", label: "A table with the model's columns", button: "Score", fixed: { model: card.ref }, extra, onReply }),
   );
 }
 
-export function curlSection(card) {
+function curlSection(inputs, body) {
   const quote = (text) => `'${text.replaceAll("'", "'\\''")}'`;
-  const key = storedKey() ? ' -H "Authorization: Bearer $FITSERVE_KEY"' : "";
-  const line = `curl ${quote(new URL("predict", location.href).href)}${key} -d ${quote(JSON.stringify(card.example))}`;
-  const text = h("pre", { tabindex: 0 }, line);
-  const status = h("p.quiet", { role: "status" });
+  // The key stays out of the line, which may be pasted anywhere. Without it, the shell says what to do.
+  const key = storedKey() ? ' -H "Authorization: Bearer ${FITSERVE_KEY:?first run export FITSERVE_KEY=your-key}"' : "";
+  const text = h("pre", { tabindex: 0 });
+  const status = h("div.quiet", { role: "status" });
+  function write() {
+    text.textContent = `curl -sS ${quote(new URL("predict", location.href).href)}${key} -d ${quote(JSON.stringify(body()))}`;
+    fill(status);
+  }
   const onclick = action(status, async () => {
     getSelection().selectAllChildren(text);
-    await navigator.clipboard?.writeText(line); // absent on plain HTTP, except on localhost
+    await navigator.clipboard?.writeText(text.textContent); // absent on plain HTTP, except on localhost
     status.textContent = navigator.clipboard ? "Copied." : "Selected. Copy it with your keyboard.";
   });
-  return section("Call it", text, h("div.row", {}, h("button", { onclick }, "Copy"), status));
+  inputs.addEventListener("input", write);
+  write();
+  return section("Call it",
+    h("p.quiet", {}, "This sends the row above.", key && [" First run ", h("code", {}, "export FITSERVE_KEY=your-key"), ". On the server, ", h("code", {}, "fitserve key"), " prints it."]),
+    text,
+    h("div.row.level", {}, h("button", { onclick }, "Copy"), status),
+  );
 }
