@@ -22,7 +22,7 @@ QUIET = [
     "--disable-component-update",
     "--disable-sync",
 ]
-expect.set_options(timeout=int(os.environ.get("PAGE_T", 60_000)))
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +36,6 @@ def browser():
 def page(browser):
     """Fails the test on a console error or an outside request. Refusals are the page's to show."""
     page = browser.new_page(permissions=["clipboard-read", "clipboard-write"])
-    page.set_default_timeout(int(os.environ.get("PAGE_T", 60_000)))
     page.on("dialog", lambda dialog: dialog.accept())
     page.errors = []
     page.on("console", lambda message: message.type == "error" and page.errors.append(message.text))

@@ -8,7 +8,7 @@ export async function modelsView() {
   const [models, running, queued] = await Promise.all(["models", "jobs?status=running", "jobs?status=queued"].map((path) => all(path)));
   const jobs = [...running, ...queued];
   const list = h("div");
-  const search = h("input", { type: "search", name: "search", "aria-label": "Search", placeholder: "Search by name, alias, target or type", oninput: draw });
+  const search = h("input", { type: "search", name: "search", "aria-label": "Search", placeholder: "Search names, aliases, targets", oninput: draw });
   const ticked = () => {
     const ticks = recall("ticked");
     return models.filter(({ ref }) => ticks[ref]).map(({ ref }) => ref).reverse();

@@ -4,7 +4,9 @@ import { all, remove } from "./api.js";
 import { action, panel } from "./busy.js";
 import { count, fold, h, table, when } from "./dom.js";
 
+/** Gives the zone, and a function that names the chosen file in it. */
 export function dropZone(onFile) {
+  const [title, hint] = [h("strong"), h("small")];
   const input = h("input", { type: "file", onchange: () => {
     if (input.files[0]) onFile(input.files[0]);
     input.value = "";
@@ -16,8 +18,13 @@ export function dropZone(onFile) {
       zone.classList.remove("over");
       if (event.dataTransfer.files[0]) onFile(event.dataTransfer.files[0]);
     },
-  }, input, h("strong", {}, "Drop a file here, or choose one"), h("small", {}, "CSV, TSV, Excel, ODS, JSON, Parquet or Arrow"));
-  return zone;
+  }, input, title, hint);
+  function showName(filename) {
+    zone.classList.toggle("filled", Boolean(filename));
+    title.textContent = filename ?? "Drop or choose a file";
+    hint.textContent = filename ? "Drop or choose another" : "CSV, TSV, Excel, ODS, JSON, Parquet or Arrow";
+  }
+  return [zone, showName];
 }
 
 export const exampleButtons = (examples, onExample) =>

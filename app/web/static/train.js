@@ -26,6 +26,7 @@ async function buildDesk() {
   const [pickStatus, readStatus, trainStatus] = [1, 2, 3].map(() => h("div", { "aria-live": "polite" }));
   const [unread, choices, rows, options] = [1, 2, 3, 4].map(() => h("div"));
   const tableSection = section(null, rows, readStatus, options);
+  const [zone, showName] = dropZone(chooseFile);
   const nextTurn = turns();
   let dataset = null;
   let settings;
@@ -38,7 +39,7 @@ async function buildDesk() {
     remember("table", { id: next?.id, isSpare: isSpare || (last.isSpare && last.id === next?.id) });
     dataset = next;
     tableSection.hidden = !dataset;
-    content.classList.toggle("has-table", Boolean(dataset));
+    showName(dataset?.filename);
     fill(rows, dataset && preview(dataset, changeType));
     const wasOpen = options.querySelector("details")?.open;
     const again = h("div.row", {}, h("button", {}, "Read again"));
@@ -66,7 +67,7 @@ async function buildDesk() {
   }
 
   const choose = (load, { isSpare, target, onFailure }) => action(pickStatus, async () => {
-    fill(pickStatus, h("progress", { "aria-label": "Reading" }));
+    fill(pickStatus, h("progress", { "aria-label": "Reading" })).scrollIntoView({ block: "nearest" });
     unread.inert = true;
     const next = await reading(load).catch((error) => {
       if (error.name === "AbortError") throw error;
@@ -148,8 +149,8 @@ async function buildDesk() {
 
   const content = h("div.scope", {},
     h("h1", {}, "Train a model"),
-    h("p.quiet.lead", {}, "Give it a table and name the column to predict. You get a served model, and an honest score."),
-    section(null, dropZone(chooseFile), exampleButtons(examples, chooseExample), pickStatus, unread, choices),
+    h("p.quiet", {}, "Give it a table and name the column to predict. You get a served model, and an honest score."),
+    section(null, zone, exampleButtons(examples, chooseExample), pickStatus, unread, choices),
     tableSection,
     storedTables(chooseStored, (id) => id === dataset?.id && (forget("table"), clearProblems(trainStatus), showTable(null))),
   );

@@ -34,7 +34,7 @@ function rowInputs(card) {
 }
 
 function trySection(card, inputs, body) {
-  const result = h("div.outcome", { "aria-live": "polite" });
+  const result = h("div", { "aria-live": "polite" });
   const onsubmit = action(result, async () => {
     const asked = body();
     const reply = await send("POST", "predict", { ...asked, explain: true });
