@@ -38,6 +38,7 @@ async function buildDesk() {
     if (last.id !== next?.id) forget("train:reading");
     remember("table", { id: next?.id, isSpare: isSpare || (last.isSpare && last.id === next?.id) });
     dataset = next;
+    stored.open = false; // its list is out of date, and is fetched again when it is opened
     tableSection.hidden = !dataset;
     showName(dataset?.filename);
     fill(rows, dataset && preview(dataset, changeType));
@@ -147,12 +148,20 @@ async function buildDesk() {
     showProblem(trainStatus, problem, () => settings.button.click());
   }
 
+  function onDeleted(id) {
+    if (id !== dataset?.id) return;
+    forget("table");
+    clearProblems(trainStatus);
+    showTable(null);
+  }
+
+  const stored = storedTables(chooseStored, onDeleted);
   const content = h("div.scope", {},
     h("h1", {}, "Train a model"),
     h("p.quiet", {}, "Give it a table and name the column to predict. You get a served model, and an honest score."),
     section(null, zone, exampleButtons(examples, chooseExample), pickStatus, unread, choices),
     tableSection,
-    storedTables(chooseStored, (id) => id === dataset?.id && (forget("table"), clearProblems(trainStatus), showTable(null))),
+    stored,
   );
   const { id } = recall("table");
   const isGone = (error) => (error.status === 404 ? null : Promise.reject(error));
