@@ -9,15 +9,19 @@ from sqlglot.dialects import DIALECTS
 from app.errors import Invalid, quoted, suggestion
 from app.export.nodes import not_exportable
 
+# Only a difference in days means the same in every translation.
+_DAYS = "DATE_DIFF('day', CAST('1970-01-01' AS DATE), CAST({0} AS DATE))"
+_CLOCK = "EXTRACT(HOUR FROM {0}) * 3600 + EXTRACT(MINUTE FROM {0}) * 60 + EXTRACT(SECOND FROM {0})"
+
 
 @dataclass(frozen=True)
 class Dialect:
     form: Literal["exclude", "lateral", "json"]
     """How the table's columns come out without the steps' columns."""
     number: str = "CAST({0} AS DOUBLE)"
-    date: str = "EPOCH(CAST({0} AS TIMESTAMP))"
+    date: str = f"({_DAYS} * 86400e0 + {_CLOCK.format('CAST({0} AS TIMESTAMP)')})"
     """In seconds, as is `time`."""
-    time: str = "EPOCH(CAST('1970-01-01 ' || CAST({0} AS TEXT) AS TIMESTAMP))"
+    time: str = f"({_CLOCK.format('CAST({0} AS TIME)')})"
     constant: str = "{0}"
     greatest: str = "GREATEST"
     least: str = "LEAST"
@@ -51,7 +55,12 @@ TESTED = {
         fence=" LIMIT -1 OFFSET 0",
         most_columns=2000,
     ),
-    "duckdb": Dialect("exclude", number="NULLIF(CAST({0} AS DOUBLE), CAST('NaN' AS DOUBLE))"),
+    "duckdb": Dialect(
+        "exclude",
+        number="NULLIF(CAST({0} AS DOUBLE), CAST('NaN' AS DOUBLE))",
+        date="EPOCH(CAST({0} AS TIMESTAMP))",
+        time="EPOCH(CAST({0} AS TIME))",
+    ),
 }
 _CAN_EXCLUDE = {"bigquery", "clickhouse", "databricks", "redshift", "snowflake", "spark"}
 _NOT_SQL = {"dax", "prql", "solr", "tableau"}
@@ -73,4 +82,5 @@ def translated(query: str, name: str) -> str:
             0
         ]
     except sqlglot.UnsupportedError as error:
-        raise not_exportable(f"{name} lacks something that it needs: {error}") from None
+        reason = str(error).splitlines()[0].rstrip(".")
+        raise not_exportable(f"{name} lacks something that it needs: {reason}") from None

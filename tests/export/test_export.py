@@ -188,6 +188,23 @@ def test_models_of_format_1(run):
         assert_same(*run(model, rows), predict(model, as_json(rows)))
 
 
+def test_flags_durations_and_codes(run):
+    table = curved_frame(80)
+    table = pd.DataFrame(
+        {
+            "flag": (table.u > 0).astype(int),
+            "wait": [f"1:{minutes % 60:02}:30" for minutes in range(80)],
+            "code": table.kind.map({"a": "AA", "b": "Aa", "c": "aa"}),
+            "y": table.y,
+        }
+    )
+    model = fit_parts([table], read_options={"column_types": {"wait": "duration", "code": "code"}}).model
+    assert model.signature.features[0].is_flag
+    cells = [(True, 3700.5, "AA"), (False, None, "aa"), (None, 4000.0, "aA")]
+    rows = [dict(zip(model.signature.names, x, strict=True)) for x in cells]
+    assert_same(*run(model, rows), predict(model, rows))
+
+
 def test_a_scale_near_1_is_not_rounded_away(run):
     x = np.tile([-1.0, 1.0, -1.0, 1.0, 0.0], 10)
     x *= (1 + 2e-8) / x.std()
@@ -211,7 +228,7 @@ def test_many_trees_and_the_deepest_ones(run):
 
 
 def test_the_routes(server):
-    ref = server.train(training_table("two"), name="exported")["model"]
+    ref = server.train(training_table("two"), name="exported", model_type="logistic")["model"]
     rows, path = typed_rows(20, seed=2), f"/models/{ref}/export"
     reply = server.predict(ref, as_json(rows))
     graph = server.get(f"{path}.onnx")
@@ -262,3 +279,11 @@ def test_other_dialects_are_marked_and_keep_levels_as_text(dialect):
     assert f"Untested on {dialect}" in query.splitlines()[0]
     (parsed,) = sqlglot.parse(query, dialect)
     assert set(KINDS) <= {x.this for x in parsed.find_all(sqlglot.exp.Literal)}
+
+
+def test_what_other_dialects_are_translated_from_is_right():
+    model, rows = MODELS["linear"](), typed_rows(30, seed=3)
+    query = sqlglot.transpile(
+        to_sql(model, "m:1", "snowflake", "new_rows"), "snowflake", "duckdb"
+    )
+    assert_same(*run_sql("duckdb", query[0], rows)[1:], predict(model, as_json(rows)))
