@@ -25,6 +25,8 @@ class Dialect:
     constant: str = "{0}"
     greatest: str = "GREATEST"
     least: str = "LEAST"
+    list_sum: str | None = None
+    """For a forest, where that is planned much sooner than a long sum."""
     fence: str = ""
     """Keeps a step from being copied into each place that uses it."""
     row_ending: str = "FROM {0}"
@@ -60,6 +62,8 @@ TESTED = {
         number="NULLIF(CAST({0} AS DOUBLE), CAST('NaN' AS DOUBLE))",
         date="EPOCH(CAST({0} AS TIMESTAMP))",
         time="EPOCH(CAST({0} AS TIME))",
+        # No feature is null here. The planner doesn't search a CASE for repeated expressions.
+        list_sum="CASE WHEN {feature} IS NOT NULL THEN list_sum([{trees}]) END",
     ),
 }
 _CAN_EXCLUDE = {"bigquery", "clickhouse", "databricks", "redshift", "snowflake", "spark"}

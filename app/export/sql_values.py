@@ -78,7 +78,12 @@ class Values:
                     [f"({w} * {x})" for w, x in zip(weights, arguments, strict=True)], " + "
                 )
             case "trees":
-                return grouped([self._tree(tree, arguments) for tree in data], "\n    + ")
+                trees = [self._tree(tree, arguments) for tree in data]
+                if self._dialect.list_sum and len(trees) > 1:
+                    return self._dialect.list_sum.format(
+                        feature=arguments[0], trees=",\n    ".join(trees)
+                    )
+                return grouped(trees, "\n    + ")
         return _PATTERNS[node.operation].format(*arguments)
 
     def _constant(self, value: float) -> str:

@@ -198,7 +198,9 @@ def test_flags_durations_and_codes(run):
             "y": table.y,
         }
     )
-    model = fit_parts([table], read_options={"column_types": {"wait": "duration", "code": "code"}}).model
+    model = fit_parts(
+        [table], read_options={"column_types": {"wait": "duration", "code": "code"}}
+    ).model
     assert model.signature.features[0].is_flag
     cells = [(True, 3700.5, "AA"), (False, None, "aa"), (None, 4000.0, "aA")]
     rows = [dict(zip(model.signature.names, x, strict=True)) for x in cells]
@@ -283,7 +285,5 @@ def test_other_dialects_are_marked_and_keep_levels_as_text(dialect):
 
 def test_what_other_dialects_are_translated_from_is_right():
     model, rows = MODELS["linear"](), typed_rows(30, seed=3)
-    query = sqlglot.transpile(
-        to_sql(model, "m:1", "snowflake", "new_rows"), "snowflake", "duckdb"
-    )
+    query = sqlglot.transpile(to_sql(model, "m:1", "snowflake", "new_rows"), "snowflake", "duckdb")
     assert_same(*run_sql("duckdb", query[0], rows)[1:], predict(model, as_json(rows)))
