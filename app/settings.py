@@ -29,6 +29,11 @@ class Limits(BaseSettings):
     block_kb: PositiveFloat = 8192
 
     @property
+    def fit_mb(self) -> float:
+        """What a fit may take, beside a worker's libraries and the table."""
+        return min(self.max_matrix_mb, 0.75 * ((self.job_memory_mb or math.inf) - 250))
+
+    @property
     def block_bytes(self) -> int:
         return math.ceil(self.block_kb * 1024)
 

@@ -84,7 +84,9 @@ class Order:
     def plan(self, table: "Table", earlier: "Earlier | None" = None) -> "Plan":
         from app.training.plan import make_plan
 
-        return make_plan(table, self.spec, self.data.limits, self.previous, earlier)
+        limits = self.data.limits
+        limits = limits.model_copy(update={"job_memory_mb": memory.own_limit(limits.job_memory_mb) / MB})
+        return make_plan(table, self.spec, limits, self.previous, earlier)
 
     def earlier(self) -> "Earlier | None":
         from app.training.kept_split import Earlier
@@ -167,7 +169,8 @@ def _planned(order: Order, progress: Progress) -> Iterator[tuple["Plan", Descrip
 
     budget = order.budget
     with spread(budget.at_once) as tasks:
-        large = LargeTable.surveyed(order.data, Shelf(order.data.store, order.token), budget, tasks)
+        shelf, advance = Shelf(order.data.store, order.token), progress.enter("reading", 0, 0.2)
+        large = LargeTable.surveyed(order.data, shelf, budget, tasks, advance=advance)
         yield plan_large(large, order.plan, order.previous, order.earlier(), progress), None
 
 

@@ -25,7 +25,7 @@ OUT_OF_MEMORY = 77
 CROWDED_OUT = 78
 """The exit code of the largest of several busy workers that passed the limit together."""
 OVERRAN = (-signal.SIGPROF, -signal.SIGALRM)
-_is_busy = threading.Event()
+_is_busy, _has_worked = threading.Event(), threading.Event()
 
 
 def start(modules: list[str], memory_mb: float | None) -> None:
@@ -53,6 +53,7 @@ def run(call: bytes) -> Any:
         return task(*arguments)
     finally:
         _is_busy.clear()
+        _has_worked.set()
         marker.unlink(missing_ok=True)
 
 
@@ -72,11 +73,14 @@ def _watch(memory_mb: float | None) -> None:
     parent, process = multiprocessing.parent_process(), psutil.Process()
     shared = memory.WORKERS_SHARE * memory.available_bytes()
     most = memory.own_limit(memory_mb)
+    at_rest = 0
     while parent and not wait([parent.sentinel], 0.05):
+        own = memory.held_by(process)
         if not _is_busy.is_set():
+            at_rest = own
             continue
-        if (own := memory.held_by(process)) > most:
-            os._exit(OUT_OF_MEMORY)
+        if own > most:  # what earlier tasks left behind is no fault of this one
+            os._exit(CROWDED_OUT if _has_worked.is_set() and at_rest > most / 2 else OUT_OF_MEMORY)
         rivals = list(memory.held_by_rivals())
         if own + sum(rivals) > max(shared, most) and own >= max(rivals):
             os._exit(CROWDED_OUT)

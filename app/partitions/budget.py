@@ -8,7 +8,9 @@ from app.settings import MB, Limits
 
 PLAIN, FLEXIBLE = 3.3, 9.0
 """What a fit in memory needs, in multiples of the table's size: a linear one; trees or curves."""
-_BESIDE_THE_TABLE = 250 * MB
+_BESIDE_THE_TABLE = 300 * MB
+_SHARE = 0.85
+"""Freed memory isn't handed back at once."""
 _LEAST, _LARGEST_PARTITION = 32 * MB, 64 * MB
 _FEWEST_SAMPLED_ROWS, _FEWEST_ROWS = 1000, 100
 _ROWS_TO_PLAN_BY, _ROWS_TO_START_FROM = 100_000, 300_000
@@ -23,7 +25,10 @@ class Budget:
         if limits.table_memory_mb:
             return cls(limits.table_memory_mb * MB)
         return cls(
-            max(min(worker_bytes - _BESIDE_THE_TABLE, 3 * limits.max_matrix_mb * MB), _LEAST)
+            max(
+                min(_SHARE * (worker_bytes - _BESIDE_THE_TABLE), 3 * limits.max_matrix_mb * MB),
+                _LEAST,
+            )
         )
 
     @property

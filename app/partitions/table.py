@@ -1,7 +1,7 @@
 """A table in partitions, and the sample of it that its types are inferred from."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import accumulate
@@ -16,7 +16,7 @@ from app.partitions.budget import Budget
 from app.partitions.data import Data
 from app.partitions.shelf import Shelf
 from app.partitions.spread import Spread
-from app.partitions.survey import Cells, Extreme, Partition, beats, survey, write_cells
+from app.partitions.survey import Cells, Extreme, Partition, Surveyed, beats, survey, write_cells
 from app.results.datasets import Description
 from app.tables.columns.cells import end_to_end
 from app.tables.columns.column import Column
@@ -73,10 +73,14 @@ class LargeTable:
         budget: Budget,
         spread: Spread,
         as_text: frozenset[str] = frozenset(),
+        advance: Callable[[float], None] = lambda share: None,
     ) -> Self:
         shelf.open()
         task = partial(survey, data, shelf, budget, as_text)
-        found = list(spread.map(task, range(len(data.files))))
+        found: list[Surveyed] = []
+        for each in spread.map(task, range(len(data.files))):
+            found.append(each)
+            advance(len(found) / len(data.files))
         parts = with_common_names([each.raw for each in found])
         partitions = [partition for each in found for partition in each.partitions]
         starts = accumulate((partition.rows for partition in partitions), initial=0)

@@ -65,7 +65,8 @@ class Version:
 
     def seen(self, prints: Prints) -> Mask:
         """Which of these rows it learned from. A report of format 1 has no hashes to tell by."""
-        if "seen" not in self.report:
+        # Some of a coarse table's hashes stand for some kinds of row, and not for a sample.
+        if "seen" not in self.report or ("seen_below" in self.report and self.report["is_coarse"]):
             return np.zeros(len(prints), bool)
         is_seen = np.ones(len(prints), bool)
         has_hash = prints <= np.uint64(self.report.get("seen_below", 2**64 - 1))

@@ -89,7 +89,7 @@ class Plan:
             return learner
         family = "poisson" if self.signature.exposure else "gaussian"
         linear = {"linear_type": self.model_type, "linear": learner}
-        return Auto.parse(linear | {"family": family, "most_bytes": self.limits.max_matrix_mb * MB})
+        return Auto.parse(linear | {"family": family, "most_bytes": self.limits.fit_mb * MB})
 
     def make_learner(self, model_type: str, given: dict[str, Any]) -> Learner:
         """With the family that an exposure implies, and checked against the target."""

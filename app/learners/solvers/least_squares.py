@@ -59,7 +59,8 @@ def _solve_sparse(design: Design, level: float, alpha: float) -> tuple[Floats, b
 def _solve(design: Design, level: float, ridge: Floats) -> Floats:
     gram = design.plain_gram + np.diag(ridge)
     factor, conditioning = gram_factor(gram)
-    if conditioning < 1e-7 and qr_is_affordable(design):
+    # A ridge makes collinear columns merely ill-conditioned, which the step below makes up for.
+    if conditioning < (1e-10 if ridge.any() else 1e-7) and qr_is_affordable(design):
         factor = qr_factor(design, level)
         if ridge.any():
             prior = np.column_stack([np.diag(np.sqrt(ridge)), np.zeros(design.size)])

@@ -60,14 +60,19 @@ def descend(
             return Optimum(point, True, iteration)
         if iteration == max_iter:
             break
-        for halvings in range(60):  # noqa: B007
+        length = 1.0
+        while True:
             new_value, new_gradient = objective(point + step)
-            if new_value <= value + 1e-4 * float(gradient @ step):
+            slope = float(gradient @ step)
+            if new_value <= value + 1e-4 * slope or length < 1e-18:
                 break
-            step /= 2
+            # To the lowest point of the parabola through what is known. Each try costs a pass.
+            best = -slope / (2 * (new_value - value - slope))
+            shrink = min(max(best, 0.01), 0.5) if best > 0 else 0.5
+            step, length = step * shrink, length * shrink
         if not new_value < value and is_fresh:  # rounding hides any further gain
             return Optimum(point, gain <= 1e-8 * max(value, objective.least_scale), iteration)
-        age += patience if halvings > 1 or not new_value < value else 1
+        age += patience if length < 0.3 or not new_value < value else 1
         if step @ (change := new_gradient - gradient) > 0:
             pairs.append((step, change))
         point, value, gradient = point + step, new_value, new_gradient

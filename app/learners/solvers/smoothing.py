@@ -24,7 +24,6 @@ from app.threads import parallel_map, total
 _ROUNDS_WITH_NEW_CURVATURE = (0, 2)
 _MOST_GRAM_ROWS = 12_000
 _BLOCK_ROWS = 2**14
-_GAP_IN_PARTITIONS = 1e-8
 
 
 Sums = Callable[[Floats], Floats]
@@ -60,11 +59,27 @@ def _design(grids: list[Grid], matrix: Matrix) -> list[Any]:
     return parallel_map(design, blocks, len(matrix) * basis.corner_count)
 
 
-def _sums_of_partition(
-    grids: list[Grid], family: Family, units: StandardTarget, parameters: Floats, data: TrainingSet
+def _diagonals(blocks: list[Any], target: Truth, weights: Floats, family: Family, parameters: Floats) -> Floats:
+    """[output, parameter], of the loss's Hessian."""
+
+    def of_block(number: int) -> Floats:
+        block, rows = blocks[number], slice(number * _BLOCK_ROWS, (number + 1) * _BLOCK_ROWS)
+        curvatures = family.curvature((block @ parameters).T, target[rows]) * weights[rows]
+        return np.asarray(curvatures @ block.power(2))
+
+    return total(of_block, range(len(blocks)))
+
+
+def _on_partition(
+    term: Callable[..., Floats],
+    grids: list[Grid],
+    family: Family,
+    units: StandardTarget,
+    parameters: Floats,
+    data: TrainingSet,
 ) -> Floats:
     target = standard_target(data, family, like=units)
-    return _sums(_design(grids, data.matrix), target.values, target.weights, family, parameters)
+    return term(_design(grids, data.matrix), target.values, target.weights, family, parameters)
 
 
 @dataclass(frozen=True)
@@ -204,14 +219,20 @@ class Smoother:
         """The parameters for all the rows, of which those so far may have been a sample."""
         if (rows := data.whole.size if data.whole else len(data)) == len(self.matrix):
             return self.parameters
-        objective = self._with_penalties(rows / len(self.matrix))[0]
-        if not (whole := data.whole):
-            blocks = _design(self.grids, data.matrix)
-            sums = partial(_sums, blocks, target.values, target.weights, self.family)
-            return replace(objective, sums=sums).minimised(self.parameters, 20, gap=1e-5)
-        term = partial(_sums_of_partition, self.grids, self.family, target.units())
-        objective = replace(objective, sums=lambda point: whole.rows.reduce(partial(term, point)))
-        return objective.minimised(self.parameters, 50, gap=_GAP_IN_PARTITIONS)
+        blocks, whole = [] if data.whole else _design(self.grids, data.matrix), data.whole
+
+        def over_all(term: Callable[..., Floats], point: Floats) -> Floats:
+            if whole is None:
+                return term(blocks, target.values, target.weights, self.family, point)
+            return whole.rows.reduce(partial(_on_partition, term, self.grids, self.family, target.units(), point))
+
+        # The other rows reach corners that the sample doesn't, which would seem free to move.
+        times, joint = rows / len(self.matrix), self._penalties.joint
+        self._diagonals = over_all(_diagonals, self.parameters) / times
+        for gram, diagonal in zip(self._grams, self._diagonals, strict=True):
+            gram[np.diag_indices_from(gram)] += (diagonal[joint] - gram.diagonal()).clip(0)
+        objective = replace(self._with_penalties(times)[0], sums=partial(over_all, _sums))
+        return objective.minimised(self.parameters, *((30, 1e-7) if whole else (20, 1e-5)))
 
     def tune_words(self, train: Ints, test: Ints) -> None:
         """Words overlap too much for the updates, which leave their ridge too strong."""
