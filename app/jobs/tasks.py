@@ -85,7 +85,9 @@ class Order:
         from app.training.plan import make_plan
 
         limits = self.data.limits
-        limits = limits.model_copy(update={"job_memory_mb": memory.own_limit(limits.job_memory_mb) / MB})
+        limits = limits.model_copy(
+            update={"job_memory_mb": memory.own_limit(limits.job_memory_mb) / MB}
+        )
         return make_plan(table, self.spec, limits, self.previous, earlier)
 
     def earlier(self) -> "Earlier | None":

@@ -59,7 +59,9 @@ def _design(grids: list[Grid], matrix: Matrix) -> list[Any]:
     return parallel_map(design, blocks, len(matrix) * basis.corner_count)
 
 
-def _diagonals(blocks: list[Any], target: Truth, weights: Floats, family: Family, parameters: Floats) -> Floats:
+def _diagonals(
+    blocks: list[Any], target: Truth, weights: Floats, family: Family, parameters: Floats
+) -> Floats:
     """[output, parameter], of the loss's Hessian."""
 
     def of_block(number: int) -> Floats:
@@ -224,7 +226,9 @@ class Smoother:
         def over_all(term: Callable[..., Floats], point: Floats) -> Floats:
             if whole is None:
                 return term(blocks, target.values, target.weights, self.family, point)
-            return whole.rows.reduce(partial(_on_partition, term, self.grids, self.family, target.units(), point))
+            return whole.rows.reduce(
+                partial(_on_partition, term, self.grids, self.family, target.units(), point)
+            )
 
         # The other rows reach corners that the sample doesn't, which would seem free to move.
         times, joint = rows / len(self.matrix), self._penalties.joint

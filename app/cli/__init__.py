@@ -1,1 +1,0 @@
-"""The `fitserve` command lives in `fitserve.cli`."""
