@@ -49,7 +49,7 @@ TESTED = {
     ),
     "sqlite": Dialect(
         "json",
-        number="CAST(NULLIF({0}, '') AS REAL)",
+        number="CASE WHEN CAST({0} AS REAL) = {0} THEN CAST({0} AS REAL) END",  # else NA is 0
         date="(strftime('%s', substr({0}, 1, 16)) + CAST(substr({0}, 18) AS REAL))",
         time="(strftime('%s', '1970-01-01 ' || substr({0}, 1, 5)) + CAST(substr({0}, 7) AS REAL))",
         greatest="MAX",

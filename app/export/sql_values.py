@@ -7,8 +7,8 @@ from app.export.dialects import Dialect
 from app.export.nodes import Node, Split, not_exportable
 from app.model.arrays import Label
 from app.model.clocks import DAY
-from app.model.fields import Field, NumberField
-from app.model.values import TRUTH_WORDS
+from app.model.fields import CategoryField, Field, NumberField
+from app.model.values import TRUTH_WORDS, read_number
 
 SOURCE = "fitserve_rows"
 _GROUP = 16
@@ -61,6 +61,10 @@ class Values:
             case "level":
                 field, known, other = data
                 text = f"COALESCE(CAST({_cell(field)} AS TEXT), '')"
+                if _are_numbers(field, known):  # a DECIMAL column pads 7 to 7.000
+                    trimmed = f"RTRIM(RTRIM({text}, '0'), '.')"
+                    has_no_point = f"REPLACE({text}, '.', '') = {text}"
+                    text = f"CASE WHEN {has_no_point} THEN {text} ELSE {trimmed} END"
                 return self._switch(text, {enclosed(x, "'"): i for x, i in known.items()}, other)
             case "add":
                 return grouped(arguments, " + ")
@@ -129,3 +133,10 @@ class Values:
 def _cell(field: Field) -> str:
     """With its table's name, or SQLite would take a column that is absent for a text."""
     return SOURCE + "." + enclosed(field.name, '"')
+
+
+def _are_numbers(field: CategoryField, known: dict[str, int]) -> bool:
+    """Whether its levels are numbers, whose last zeros don't tell them apart."""
+    trimmed = ((x.rstrip("0").rstrip("."), place) for x, place in known.items() if "." in x)
+    is_harmless = all(known.get(spelling) == place for spelling, place in trimmed)
+    return is_harmless and any(read_number(level, ".") is not None for level in field.levels)

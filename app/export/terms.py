@@ -2,6 +2,8 @@
 
 import math
 from contextlib import suppress
+from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +14,9 @@ from app.model.arrays import NO_COLUMN, Ints
 from app.model.clocks import DAY
 from app.model.fields import (
     UNSEEN,
+    BadCell,
     CategoryField,
-    DurationField,
     Field,
-    NumberField,
     TimeField,
 )
 from app.model.model import Model
@@ -25,6 +26,7 @@ from app.model.terms.missing_flag import MissingFlag
 from app.model.terms.one_hot import OneHot
 from app.model.terms.registry import TERMS
 from app.model.terms.scaled import Scaled
+from app.model.values import number_text
 
 _TYPED_TRUTHS = ("true", "false", "True", "False", "1", "0")
 _FROM_MARCH_OF_YEAR_0, _DAYS_IN_400_YEARS = 719468, 146097
@@ -84,14 +86,12 @@ class Columns:
 
 def _number(field: Field) -> Node:
     number = apply("number", data=field)
-    if isinstance(field, DurationField):
-        field = NumberField(name=field.name, na_values=field.na_values)
-    if not (isinstance(field, NumberField) and field.na_numbers):
-        return number
-    cases = (
-        x for code in field.na_numbers for x in (apply("equal", number, code), constant(math.nan))
-    )
-    return apply("cases", *cases, number)
+    unlisted, codes = replace(field, na_values=()), []
+    for text in field.na_values:
+        with suppress(BadCell):
+            codes.append(unlisted.read(text))
+    gaps = [(apply("equal", number, x), constant(math.nan)) for x in codes if not math.isnan(x)]
+    return apply("cases", *chain.from_iterable(gaps), number) if gaps else number
 
 
 def _spellings(field: CategoryField) -> list[str]:
@@ -100,7 +100,7 @@ def _spellings(field: CategoryField) -> list[str]:
     decimals = []
     for level in (*field.levels, *field.na_values):
         with suppress(ValueError):
-            decimals += [str(float(level)), f"{float(level):.2f}", f"{float(level):.0f}"]
+            decimals += [str(float(level)), f"{float(level):.2f}", number_text(float(level))]
     return [*field.levels, *blanks, *_TYPED_TRUTHS, *decimals]
 
 

@@ -2,6 +2,7 @@
 
 import datetime as dt
 from dataclasses import replace
+from decimal import Decimal
 from functools import cache
 from pathlib import Path
 
@@ -205,6 +206,24 @@ def test_flags_durations_and_codes(run):
     cells = [(True, 3700.5, "AA"), (False, None, "aa"), (None, 4000.0, "aA")]
     rows = [dict(zip(model.signature.names, x, strict=True)) for x in cells]
     assert_same(*run(model, rows), predict(model, rows))
+
+
+def test_a_date_in_na_values_and_padded_decimal_levels(run):
+    table = curved_frame(120)
+    days = [dt.date(2020, 1, 1) + dt.timedelta(int(200 * u + 600)) for u in table.u]
+    never = dt.date(1900, 1, 1)
+    table = pd.DataFrame(
+        {
+            "day": [str(never if place % 9 == 0 else day) for place, day in enumerate(days)],
+            "dose": table.kind.map({"a": "0.5", "b": "7", "c": "10"}),
+            "y": table.y,
+        }
+    )
+    options = {"na_values": [str(never)], "column_types": {"dose": "category"}}
+    model = fit_parts([table], read_options=options).model
+    cells = zip((never, None, days[1]), map(Decimal, ("7", "0.5", "10")), strict=True)
+    rows = [{"day": day, "dose": dose} for day, dose in cells]
+    assert_same(*run(model, rows), predict(model, as_json(rows)))
 
 
 def test_a_scale_near_1_is_not_rounded_away(run):

@@ -4,6 +4,7 @@ import datetime as dt
 import os
 import sqlite3
 from contextlib import closing
+from decimal import Decimal
 
 import duckdb
 import numpy as np
@@ -16,6 +17,7 @@ _TYPES = {
     bool: "boolean",
     int: "bigint",
     float: "double precision",
+    Decimal: "decimal(9, 3)",
     str: "text",
     dt.date: "date",
     dt.datetime: "timestamp",
@@ -24,10 +26,12 @@ _TYPES = {
 
 
 def as_json(rows):
-    return [{name: _iso(cell) for name, cell in row.items()} for row in rows]
+    return [{name: _plain(cell) for name, cell in row.items()} for row in rows]
 
 
-def _iso(cell):
+def _plain(cell):
+    if isinstance(cell, Decimal):
+        return float(cell)
     return cell.isoformat() if isinstance(cell, dt.date | dt.time) else cell
 
 
