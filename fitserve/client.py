@@ -52,7 +52,7 @@ class Client:
         self.connection = Connection(self.url, http, retries, shows_progress, part_mb * 2**20)
 
     def __repr__(self) -> str:
-        return f"<fitserve.Client {self.url}>"
+        return f"<fitserve.Client {self.connection.shown_url}>"
 
     def __enter__(self) -> Self:
         return self

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import time
 import uuid
 from collections.abc import Iterator, Mapping
@@ -41,6 +42,11 @@ class Connection:
     retries: int
     shows_progress: bool
     part_bytes: float
+
+    @property
+    def shown_url(self) -> str:
+        """Without a password."""
+        return re.sub(r"//[^/]*@", "//", self.url)
 
     def get(self, path: str, **query: Any) -> Json:
         return self.json("GET", path, "none", query=query)
@@ -104,7 +110,7 @@ class Connection:
             if isinstance(error, _LOST) and not isinstance(error, _NEVER_SENT):
                 hint = "The request may have been carried out."
             raise Unreachable(
-                "unreachable", f"No answer from {self.url} ({error}). {hint}"
+                "unreachable", f"No answer from {self.shown_url} ({error}). {hint}"
             ) from None
 
     def _send(self, request: httpx.Request, effect: Effect, stream: bool) -> httpx.Response:
@@ -130,7 +136,7 @@ class Connection:
         return error_of(reply.json() | help)
 
     def _foreign(self, reply: httpx.Response) -> FitserveError:
-        answer = f"{self.url} answered {reply.status_code} {reply.reason_phrase}"
+        answer = f"{self.shown_url} answered {reply.status_code} {reply.reason_phrase}"
         detail = f"{answer}, and not as fitserve does. Check FITSERVE_URL and FITSERVE_KEY."
         return error_of({"status": reply.status_code, "code": "foreign_reply", "detail": detail})
 

@@ -2,6 +2,8 @@
 
 import sys
 from collections import Counter
+from decimal import Decimal
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -49,5 +51,9 @@ def _series(cells: Any) -> pl.Series:
     kinds = set(map(type, values)) - {type(None)}
     if len(kinds) == 1 and pandas.api.types.infer_dtype(values) in _NATIVE_OBJECTS:
         return pl.Series(values.tolist())
-    # The server reads the text of the rest: zoned times, decimals, intervals and mixtures.
+    # As text, 1.262 would be thousands to a model of decimal commas. Long ids need every digit.
+    are_numbers = bool not in kinds and all(issubclass(kind, Real | Decimal) for kind in kinds)
+    if are_numbers and any(value % 1 for value in values if value is not None):
+        return pl.Series([None if x is None else float(x) for x in values], dtype=pl.Float64)
+    # The server reads the text of the rest: zoned times, intervals and mixtures.
     return pl.Series([None if value is None else str(value) for value in values], dtype=pl.String)

@@ -4,8 +4,8 @@ import io
 import os
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, Literal, NamedTuple, TypeVar, Unpack, overload
 
@@ -89,7 +89,7 @@ class Predicting(ABC):
         fields = {"model": self.ref, "format": format, **options}
         with (
             self._score(tables.whole(table), fields) as scored,
-            output.open("wb") if isinstance(output, Path) else nullcontext(output) as file,
+            _replacing(output) if isinstance(output, Path) else nullcontext(output) as file,
         ):
             file.writelines(scored.content)
         return scored.findings
@@ -106,3 +106,15 @@ class Predicting(ABC):
         """The reply of /predict. It is the quick way for a few rows."""
         asked = {"threshold": threshold, "explain": explain, "interval": interval, "ids": ids}
         return self._answer({"model": self.ref, "rows": rows, **asked})
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[BinaryIO]:
+    """The file is whole or as it was, even if the connection is lost."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}.part")
+    try:
+        with partial.open("wb") as file:
+            yield file
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Iterable, Mapping
 from datetime import date, time, timedelta
+from decimal import Decimal
 from typing import Any
 from urllib.parse import quote
 
@@ -22,6 +23,8 @@ def plain(value: Any) -> Any:
         return plain(value.astype(f"{kind}[us]").item())
     if kind == "float32":
         value = float(str(value))  # 0.1 stays 0.1, as it does in a file
+    if isinstance(value, Decimal):
+        value = int(value) if value.is_finite() and value == int(value) else float(value)
     if isinstance(value, float):
         return None if math.isnan(value) else float(value)
     if isinstance(value, str | int):

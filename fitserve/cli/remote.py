@@ -193,10 +193,11 @@ def models(
         rows = []
         for card in _listing("/models", limit, as_json):
             score = "r2" if card["classes"] is None else "auc"
+            marked = " (on training rows)" if card["evaluated_on"] == "train" else ""
             about = (
                 card["model_type"],
                 card["target"],
-                f"{score} {show.plain(card['summary'][score])}",
+                f"{score} {show.plain(card['summary'][score])}{marked}",
             )
             rows.append([card["ref"], ", ".join(card["aliases"]), *about, show.when(card)])
         return show.table(["model", "aliases", "type", "target", "score", "trained (UTC)"], rows)

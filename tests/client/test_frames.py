@@ -97,6 +97,18 @@ def test_a_loaded_model_answers_as_the_server_does(client, churn, offline, tmp_p
         fitserve.load(file)
 
 
+def test_decimals_are_numbers_to_a_model_of_decimal_commas(client, tmp_path):
+    table = pd.DataFrame({"x": np.arange(60) / 16, "y": np.arange(60) / 8 + 0.5})
+    table.to_csv(file := tmp_path / "commas.csv", sep=";", decimal=",", index=False)
+    model, row = client.train(file, "y", model_type="linear"), {"x": Decimal("1.262")}
+    assert model.predict(pd.DataFrame([row])).prediction[0] == pytest.approx(3.024)
+    assert model.predict_rows([row])["predictions"] == pytest.approx([3.024])
+
+
+def test_a_password_in_the_url_is_never_shown(server):
+    assert "secret" not in repr(fitserve.Client(server.url.replace("//", "//me:secret@")))
+
+
 def test_a_large_frame_goes_in_parts(client, server, churn, capsys):
     frame, small = churn_frame(), fitserve.Client(server.url, KEY, part_mb=0.005, progress=True)
     options = {"hyperparameters": {"C": 2}, "exclude": "spend", "na_values": ["team"]}
