@@ -14,14 +14,16 @@ export function fileForm(schema, { path, label, button, fixed = {}, extra, isOpt
   const onsubmit = action(status, async () => {
     const [file] = input.files;
     const onProgress = file && uploadBar(status, file, "Working on it…");
+    form.lastElementChild.inert = fields.inert = true; // or the reply could be taken for that of a later choice
     const reply = await upload(path, file, { ...valuesOf(form), ...fixed }, { onProgress }).catch((error) => {
       if (error.code === "file_changed") input.value = "";
       throw error;
-    });
+    }).finally(() => (form.lastElementChild.inert = fields.inert = false));
     fill(status, await onReply(reply, file));
   });
+  const fields = h("div.row.top", {}, h("label", {}, label, input), extra, h("button", {}, button));
   const form = h("form", { onsubmit, oninput: () => status.querySelector("progress") || fill(status) },
-    h("div.row.top", {}, h("label", {}, label, input), extra, h("button", {}, button)),
+    fields,
     status,
     readOptions(schema, {}),
   );

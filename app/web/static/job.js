@@ -54,8 +54,13 @@ export async function jobView([id], signal) {
 
   async function follow() {
     while (!signal.aborted) {
-      const ended = await listen().catch((error) => (error.status < 429 ? { error: { detail: error.message } } : null));
+      let refusal;
+      const ended = await listen().catch((error) => void (refusal = error.status < 429 && error));
       if (ended) return signal.aborted || end(ended);
+      if (refusal) {
+        say("The job can't be followed.");
+        return fill(status, failure(refusal), h("button", { onclick: () => (fill(status), follow()) }, "Try again"));
+      }
       say("The server can't be reached. The job is kept. Reconnecting…");
       fill(chart);
       await pause(RECONNECT_MILLISECONDS);

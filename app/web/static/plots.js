@@ -4,7 +4,7 @@ import { request } from "./api.js";
 import { panel } from "./busy.js";
 import { h } from "./dom.js";
 
-/** Gives the plot's place, and a function that draws it again with other parameters. */
+/** Gives the plot's place, and functions that draw it again with other parameters, and that mark it as old. */
 export function plot(card, kind, parameters = {}) {
   const [place, show] = panel("div.drawing");
   const watcher = new IntersectionObserver((entries) => {
@@ -22,11 +22,16 @@ export function plot(card, kind, parameters = {}) {
 
   function redraw(changed) {
     parameters = changed;
-    show(() => new Promise(() => {})); // ends any request, and looks busy until the plot is seen
-    watcher.disconnect();
+    outdate();
     watcher.observe(place);
   }
 
+  /** Ends any request, and looks busy until it is drawn again. */
+  function outdate() {
+    show(() => new Promise(() => {}));
+    watcher.disconnect();
+  }
+
   redraw(parameters);
-  return [place, redraw];
+  return [place, redraw, outdate];
 }

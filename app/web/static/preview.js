@@ -30,9 +30,10 @@ export function readOptions(schema, options, ...after) {
 
 export const differs = (form, options) => [...form.querySelectorAll("[name]")].some(({ name, value }) => value !== textOf(options[name]));
 
-/** A column's name once its table is read in another way: the same, or else that of its place. */
+/** A column's name once its table is read in another way: the same, or if it was only renamed, that of its place. */
 export function renamed(name, before, after) {
   const [old, now] = [before, after].map(({ columns }) => columns.map((column) => column.name));
   if (now.includes(name)) return name;
-  return old.length === now.length ? now[old.indexOf(name)] : undefined;
+  const isSameSheet = before.detected.sheet === after.detected.sheet;
+  return isSameSheet && old.length === now.length ? now[old.indexOf(name)] : undefined;
 }

@@ -29,7 +29,7 @@ function retrainSection(card, schema) {
   const extra = h("label", {}, "The file's rows", h("select", { name: "mode", "data-kinds": "string" }, modes));
   async function onReply(reply) {
     const job = await reply.json();
-    location.hash = job.model ? `#/models/${job.model}` : `#/jobs/${job.id}`;
+    if (extra.isConnected) location.hash = job.model ? `#/models/${job.model}` : `#/jobs/${job.id}`;
   }
   return section("Retrain",
     h("p.quiet", {}, `Makes the next version of ${card.name}, with this one's settings. No alias moves.`),

@@ -10,7 +10,7 @@ const SETTLING_MILLISECONDS = 120;
 
 export function thresholdSection(card, metrics) {
   const [results, show] = panel();
-  const [picture, redraw] = plot(card, "confusion");
+  const [picture, redraw, outdate] = plot(card, "confusion");
   const status = h("div");
   const shown = h("strong", {}, card.threshold ?? "none");
   const slider = h("input", { type: "range", name: "threshold", min: 0, max: 1, step: 0.01, value: card.threshold ?? 0, oninput: follow });
@@ -22,7 +22,7 @@ export function thresholdSection(card, metrics) {
   function follow() {
     const threshold = (shown.textContent = slider.value);
     keep.disabled = Number(threshold) === (card.threshold ?? 0);
-    picture.ariaBusy = "true";
+    outdate();
     show(async (signal) => {
       await pause(SETTLING_MILLISECONDS);
       signal.throwIfAborted();

@@ -34,9 +34,9 @@ async function buildDesk() {
   /** `isSpare`: this page made it and no job has used it, so it can go once it is replaced. */
   function adopt(next, isSpare) {
     const last = recall("table");
-    if (last.isSpare && last.id !== next?.id) discard(last.id);
-    if (last.id !== next?.id) forget("train:reading");
-    remember("table", { id: next?.id, isSpare: isSpare || (last.isSpare && last.id === next?.id) });
+    if (next && last.isSpare && last.id !== next.id) discard(last.id);
+    if (next && last.id !== next.id) forget("train:reading");
+    if (next) remember("table", { id: next?.id, isSpare: isSpare || (last.isSpare && last.id === next?.id) });
     dataset = next;
     stored.open = false; // its list is out of date, and is fetched again when it is opened
     tableSection.hidden = !dataset;
