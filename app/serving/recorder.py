@@ -45,6 +45,7 @@ class Recorder:
             threading.Thread(target=self._repeat, args=[step], name=name, daemon=True).start()
 
     def add(self, predicted: Predicted) -> None:
+        PREDICTED_ROWS.inc(len(predicted.outputs))
         self._predicted.append(predicted)
         if predicted.ids:
             self._taken += len(predicted.ids)
@@ -55,9 +56,9 @@ class Recorder:
         return self._taken - self._settled > _ANSWERS_IN_A_MOMENT and not self._is_failing
 
     def add_counts(self, ref: str, rows: int, counts: Ints | None) -> None:
+        """Those that a worker made."""
         PREDICTED_ROWS.inc(rows)
-        if counts is not None:
-            self._keep((ref, int(time.time() // HOUR)), counts)
+        self._keep_for_this_hour(ref, counts)
 
     def store_answers(self, path: Path) -> int:
         """Those that a worker wrote. Returns how many neither database nor buffer took."""
@@ -80,8 +81,7 @@ class Recorder:
                 by_model[(each := self._predicted.popleft()).predictor].append(each)
             for predictor, batch in by_model.items():
                 self._queue(list(answers_of(batch)))
-                rows = sum([len(each.outputs) for each in batch])
-                self.add_counts(predictor.ref, rows, counts_of(batch))
+                self._keep_for_this_hour(predictor.ref, counts_of(batch))
 
     def flush(self) -> None:
         """Store all that this process holds. Raises Unavailable."""
@@ -127,6 +127,10 @@ class Recorder:
             self._answer_bytes += _size_of(answers)
             self._has_answers.set()
         return 0
+
+    def _keep_for_this_hour(self, ref: str, counts: Ints | None) -> None:
+        if counts is not None:
+            self._keep((ref, int(time.time() // HOUR)), counts)
 
     def _keep(self, key: tuple[str, int], counts: Ints) -> None:
         with self._gathering:
