@@ -9,7 +9,9 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 run: $(VENV)/.run
 	$(BIN)/fitserve serve --no-auth --port $(PORT)
 
+# The tests start hundreds of processes. Where Python may not cache bytecode, each would compile it.
 test: check
+	$(BIN)/python -m compileall -q app fitserve migrations
 	$(BIN)/pytest --numprocesses auto --dist worksteal
 
 check: $(VENV)/.dev

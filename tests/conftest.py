@@ -1,6 +1,7 @@
 import os
 
-# Tests run on every core, where OpenMP's waiting threads would only take turns to spin.
+# Tests run on every core, where waiting threads would only take turns to spin.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
 import pytest
@@ -18,7 +19,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("server")) as running:
+    with Server(tmp_path_factory.mktemp("server"), job_workers=2) as running:
         yield running
 
 

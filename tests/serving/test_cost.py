@@ -16,6 +16,6 @@ def test_warnings_count(limit, refusal):
     def ask(cell):
         return serve(CODEC, predictor, Request("m", [[cell] * 10] * 100), **{limit: 1000})
 
-    assert ask(0).rows == 100
+    assert len(ask(0)[1].outputs) == 100
     with pytest.raises(refusal):
         ask(None)

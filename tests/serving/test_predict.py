@@ -194,7 +194,8 @@ def test_the_quick_path_equals_the_general_one(shape):
     for rows in (x.to_dict("records"), whole_numbers, [[None] * shape[1], *whole_numbers]):
         body = json.dumps({"rows": rows, "model": "m"}).encode()
         quick, general = requests.parse_for(predictor, "m", body), requests.parse(body)
-        assert serve(requests.CODEC, predictor, quick) == serve(requests.CODEC, predictor, general)
+        found, expected = (serve(requests.CODEC, predictor, each)[0] for each in (quick, general))
+        assert found == expected
     np.testing.assert_array_equal(predictor.reader.read(whole_numbers).numbers, whole_numbers)
 
 

@@ -32,7 +32,7 @@ KINDS = [
 
 class Drill:
     def __init__(self, stack, folder, kind):
-        settings, self.others = {"lease_seconds": 3, "job_workers": 1}, []
+        settings, self.others = {"lease_seconds": 3}, []
         if kind == "postgres":
             s3 = stack.enter_context(S3(folder))
             env = s3.client_env | {"TMPDIR": str(folder)}

@@ -32,6 +32,7 @@ class Server:
         self.store = self.folder / "store"
         self.url, self.log = f"http://127.0.0.1:{self.port}", self.folder / f"{self.port}.log"
         settings = {"store": self.store, "api_keys": KEY, "predict_keys": "predict-key"} | settings
+        settings.setdefault("job_workers", 1)  # each takes seconds to warm up
         self.env = {k: v for k, v in os.environ.items() if not k.startswith("FITSERVE_")}
         self.env |= {f"FITSERVE_{name.upper()}": str(value) for name, value in settings.items()}
         self.temporary = self.folder / f"{self.port}.tmp"

@@ -262,7 +262,7 @@ def soak(folder, seconds=300, callers=100, seed=0):
     small_caches = {"cache_mb": 1, "report_cache_mb": 4}  # full by the time of the first level
     # The steady caller has a process of its own, so that it doesn't wait for the others' threads.
     apart = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
-    with Server(folder, **small_caches) as server, apart:
+    with Server(folder, job_workers=2, **small_caches) as server, apart:
         load = Soak(server)
         load.prove_callers(Random(seed))
         load.run(seconds / 15, callers, f"warm {seed}")

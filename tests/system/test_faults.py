@@ -32,7 +32,7 @@ TRAINING = {"target": "churn", "model_type": "logistic"}
 def local(tmp_path_factory):
     """Its store's name has characters that mean something in a URL."""
     folder = tmp_path_factory.mktemp("local")
-    server = Server(folder, store=(store := folder / "q?x a%20b"), job_workers=1)
+    server = Server(folder, store=(store := folder / "q?x a%20b"))
     server.store = store
     # Root could write to a read-only folder.
     plain_user = [program("setpriv"), "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
@@ -48,7 +48,7 @@ def remote(tmp_path_factory, postgres):
     with S3(folder) as s3, Relay(s3.port) as relay, PgBouncer(postgres) as pooler:
         env = s3.client_env | {"AWS_ENDPOINT_URL": relay.url}
         settings = {"store": s3.store, "database_url": pooler.new_database(), "lease_seconds": 3}
-        with Server(folder, env=env, job_workers=1, **settings) as server:
+        with Server(folder, env=env, **settings) as server:
             yield server, relay
 
 

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -53,6 +54,19 @@ def differences(found, recorded, path=(), tolerance=1e-12):
         yield f"{where} is {found!r}, but was {recorded!r}"
 
 
+def with_cells_counted(answer):
+    """A file's warnings are now worded by column, so they are compared by their total."""
+    if not (isinstance(answer, dict) and answer.get("evaluated_on") == "file"):
+        return answer
+    findings = [
+        each | {"message": sum(map(int, re.findall(r"(\d+) cells? of", each["message"])))}
+        if each["code"] in ("imputed", "unseen_category")
+        else each
+        for each in answer["findings"]
+    ]
+    return answer | {"findings": findings}
+
+
 def move_to_postgres(sqlite_file, url):
     """Into the first schema, so that the server has every later migration to run."""
     engine = sa.create_engine(url.replace("postgresql:", "postgresql+psycopg:"))
@@ -100,8 +114,10 @@ def test_the_recorded_answers_are_repeated(upgraded, subject):
     changed = []
     for record in RECORDS:
         if record["subject"] == subject:
-            found = ask(upgraded, record["request"])
-            changed += differences(found, record["answer"], (record["name"],))
+            found, recorded = map(
+                with_cells_counted, (ask(upgraded, record["request"]), record["answer"])
+            )
+            changed += differences(found, recorded, (record["name"],))
     assert not changed, "\n".join(changed)
 
 

@@ -32,14 +32,15 @@ def test_a_long_fit_holds_nothing_up_and_can_be_cancelled(server, churn):
 
 
 def test_the_time_limit(tmp_path):
-    with Server(tmp_path, job_timeout_seconds=10) as server:  # a new worker must start in it
+    # A new worker must start within the limit.
+    with Server(tmp_path, job_timeout_seconds=10, job_workers=2) as server:
         reply = server.submit(**slow_job() | {"wait": 60})
         assert problem(reply, 422, "FITSERVE_JOB_TIMEOUT_SECONDS") == "time_limit"
         assert server.train(churn_frame(), "churn")["status"] == "succeeded"
 
 
 def test_a_job_whose_workers_die_is_retried_and_then_fails(tmp_path):
-    with Server(tmp_path, job_workers=1) as server:
+    with Server(tmp_path) as server:
         path = server.start_slow_job()
         for attempt in (1, 2, 3):
             state = {"attempts": attempt, "stage": "fitting"}.items()
@@ -53,7 +54,7 @@ def test_a_job_whose_workers_die_is_retried_and_then_fails(tmp_path):
 
 
 def test_a_killed_server_loses_nothing(tmp_path, database_url):
-    with Server(tmp_path, database_url=database_url, job_workers=1, lease_seconds=2) as server:
+    with Server(tmp_path, database_url=database_url, lease_seconds=2) as server:
         ref = server.train(churn_frame(), "churn")["model"]
         before = server.predict(ref, ROWS), server.json("/metrics", model=ref)
         running, workers = server.start_slow_job(), server.workers()

@@ -47,9 +47,7 @@ def weights(server, path):
 
 @pytest.fixture(scope="module")
 def small(tmp_path_factory):
-    with Server(
-        tmp_path_factory.mktemp("small"), job_workers=1, lease_seconds=2, **SMALL
-    ) as running:
+    with Server(tmp_path_factory.mktemp("small"), lease_seconds=2, **SMALL) as running:
         yield running
 
 

@@ -35,7 +35,7 @@ SMALL = {"file": ("t.csv", b"a,b\n1,2\n3,4\n")}
 def strict(tmp_path_factory):
     """A server with low limits, and `wide`, a model of 1,000 classes."""
     limits = {"stall_seconds": 4, "shutdown_seconds": 1, "max_queued_requests": QUEUE}
-    with Server(tmp_path_factory.mktemp("load"), job_workers=1, **limits) as server:
+    with Server(tmp_path_factory.mktemp("load"), **limits) as server:
         numbers = np.arange(3000)
         table = pd.DataFrame({"x": numbers % 7, "y": [f"c{i % 1000}" for i in numbers]})
         server.train(table, name="wide", model_type="logistic", test_size=0.34)
@@ -89,8 +89,8 @@ def test_a_prediction_is_admitted_by_its_output(strict):
     np.testing.assert_allclose(tensors.json()["outputs"][1]["data"], one[0] * 100)
 
 
-def test_an_evaluation_is_limited_by_its_scores(strict):
-    reply = strict.upload("/models/wide/evaluate", b"x,y\n" + b"1,c1\n" * 50_001)
+def test_a_comparison_is_limited_by_its_scores(strict):
+    reply = strict.upload("/compare", b"x,y\n" + b"1,c1\n" * 50_001, a="wide", b="wide")
     problem(reply, 413, "50,000 rows", "FITSERVE_MAX_EVALUATED_CELLS")
 
 

@@ -50,7 +50,7 @@ def page(browser):
 @pytest.fixture(scope="module")
 def local(tmp_path_factory):
     folder = tmp_path_factory.mktemp("page")
-    with Server(folder, "--no-auth", root_path="/under", job_workers=1) as server:
+    with Server(folder, "--no-auth", root_path="/under") as server:
         yield server
 
 

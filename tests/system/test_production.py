@@ -48,7 +48,7 @@ def pair(tmp_path_factory):
     """Two servers, started together on one empty Postgres."""
     with Postgres() as postgres, ExitStack() as stack:
         folder, url = tmp_path_factory.mktemp("pair"), postgres.new_database()
-        servers = [Server(folder, database_url=url, job_workers=1).launch() for _ in range(2)]
+        servers = [Server(folder, database_url=url).launch() for _ in range(2)]
         for server in servers:
             stack.callback(server.stop)
         for server in servers:
@@ -133,7 +133,7 @@ def test_a_retry_gets_the_same_job(pair):
 
 
 def test_a_full_queue_and_then_sigterm(tmp_path):
-    with Server(tmp_path, job_workers=1, max_queued_jobs=1) as server, ThreadPoolExecutor() as pool:
+    with Server(tmp_path, max_queued_jobs=1) as server, ThreadPoolExecutor() as pool:
         path = server.start_slow_job()
         waiting = pool.submit(server.submit, **slow_job() | {"wait": 300})
         until(lambda: server.json("/jobs", status="queued")["items"])
@@ -164,7 +164,7 @@ def test_a_full_queue_and_then_sigterm(tmp_path):
 
 
 def test_a_job_that_runs_out_of_memory_harms_no_other(tmp_path):
-    with Server(tmp_path, job_memory_mb=500) as server:
+    with Server(tmp_path, job_memory_mb=500, job_workers=2) as server:
         other = server.start_slow_job()
         reply = server.submit(
             churn_frame(),
@@ -181,7 +181,7 @@ def test_a_job_that_runs_out_of_memory_harms_no_other(tmp_path):
     not hasattr(resource, "prlimit"), reason="needs Linux to limit a worker's files"
 )
 def test_a_full_disk_fails_the_job_and_leaves_no_file(tmp_path):
-    with Server(tmp_path, job_workers=1) as server:
+    with Server(tmp_path) as server:
         resource.prlimit(until(server.workers)[0].pid, resource.RLIMIT_FSIZE, (20_000, 20_000))
         assert problem(server.submit(classes_frame(5000)), 507) == "disk_full"
         until(
@@ -191,7 +191,7 @@ def test_a_full_disk_fails_the_job_and_leaves_no_file(tmp_path):
 
 
 def test_metrics_and_logs_under_several_workers(tmp_path):
-    with Server(tmp_path, "--workers", "2", job_workers=1) as server:
+    with Server(tmp_path, "--workers", "2") as server:
         ref = server.train(churn_frame(), "churn")["model"]
         until(lambda: server.log.read_text().count("startup complete") == 2)
         key = {"Authorization": f"Bearer {KEY}", "Connection": "close"}

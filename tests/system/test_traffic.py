@@ -165,7 +165,7 @@ def test_bad_ids_and_outcomes_name_their_place(server, churn):
 
 
 def test_a_crash_an_expiry_and_a_deletion(tmp_path):
-    with Server(tmp_path, job_workers=1) as server:
+    with Server(tmp_path) as server:
         names = trained(server), trained(server)
         for name in names:
             server.predict(name, ROWS, ids=NEW.key.tolist())
@@ -184,14 +184,14 @@ def test_a_crash_an_expiry_and_a_deletion(tmp_path):
         tables = "answers", "outcomes", "counts"
         assert [len(rows_in(server, table)) for table in tables[:2]] == [300, 300]
         assert {row[0] for row in rows_in(server, "counts")} == {f"{names[0]}:1"}
-    with Server(tmp_path, job_workers=1, keep_days=1e-6) as server:
+    with Server(tmp_path, keep_days=1e-6) as server:
         until(lambda: not any(rows_in(server, table) for table in tables[:2]))
 
 
 def test_counts_are_exact_across_processes_an_outage_and_a_restart(tmp_path):
     with Postgres() as postgres, ExitStack() as stack:
         url = postgres.new_database()
-        pair = [Server(tmp_path, database_url=url, job_workers=1).launch() for _ in range(2)]
+        pair = [Server(tmp_path, database_url=url).launch() for _ in range(2)]
         for server in pair:
             stack.callback(server.stop)
             server.ready()
