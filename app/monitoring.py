@@ -3,6 +3,10 @@
 import json
 import logging
 import os
+import sys
+import time
+from collections.abc import Mapping
+from contextlib import suppress
 from contextvars import ContextVar
 from datetime import UTC, datetime
 from pathlib import Path
@@ -42,20 +46,33 @@ def registry() -> CollectorRegistry:
     return combined
 
 
+def _line(at: float, level: str, logger: str, message: str, fields: Mapping[str, object]) -> str:
+    line = {
+        "time": datetime.fromtimestamp(at, UTC).isoformat(timespec="milliseconds"),
+        "level": level,
+        "logger": logger,
+        "message": message,
+        "request_id": request_id.get(),
+        "pid": os.getpid(),
+        **fields,
+    }
+    return json.dumps(line)
+
+
 class _JsonLines(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        line = {
-            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
-            "level": record.levelname.lower(),
-            "logger": record.name,
-            "message": record.getMessage(),
-            "request_id": request_id.get(),
-            "pid": record.process,
-            **getattr(record, "fields", {}),
-        }
+        fields = getattr(record, "fields", {})
         if record.exc_info and record.exc_info[1]:
-            line["error"] = frames(record.exc_info[1])
-        return json.dumps(line)
+            fields = fields | {"error": frames(record.exc_info[1])}
+        level = record.levelname.lower()
+        return _line(record.created, level, record.name, record.getMessage(), fields)
+
+
+def log_request(method: str, path: str, status: int, seconds: float) -> None:
+    """Past `logging`, whose records and handlers cost half as much as a whole prediction."""
+    fields = {"method": method, "path": path, "status": status, "seconds": round(seconds, 6)}
+    with suppress(OSError):
+        sys.stderr.write(_line(time.time(), "info", "app.access", "request", fields) + "\n")
 
 
 def log_as_json() -> None:

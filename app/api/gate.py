@@ -4,7 +4,6 @@ Plain ASGI, because /predict pays for every layer in front of it.
 """
 
 import asyncio
-import logging
 import re
 import secrets
 from collections.abc import Sequence
@@ -26,7 +25,6 @@ from app.errors import Unavailable, as_fitserve_error
 from app.results.jobs import as_problem
 from app.settings import Settings
 
-log = logging.getLogger("app.access")
 _METHODS = frozenset(("GET", "HEAD", "POST", "PUT", "DELETE"))
 _REQUEST_ID = re.compile(rb"[\w.=-]{1,128}")
 _CUT_SHORT = (
@@ -112,13 +110,7 @@ class Gate:
         requests.inc()
         latency.observe(seconds)
         if self.settings.access_log:
-            fields = {
-                "method": method,
-                "path": path,
-                "status": status,
-                "seconds": round(seconds, 6),
-            }
-            log.info("request", extra={"fields": fields})
+            monitoring.log_request(method, path, status, seconds)
 
 
 @cache
