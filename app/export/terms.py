@@ -26,7 +26,7 @@ from app.model.terms.missing_flag import MissingFlag
 from app.model.terms.one_hot import OneHot
 from app.model.terms.registry import TERMS
 from app.model.terms.scaled import Scaled
-from app.model.values import number_text
+from app.model.values import band_in_floats, number_text
 
 _TYPED_TRUTHS = ("true", "false", "True", "False", "1", "0")
 _FROM_MARCH_OF_YEAR_0, _DAYS_IN_400_YEARS = 719468, 146097
@@ -101,7 +101,8 @@ def _spellings(field: CategoryField) -> list[str]:
     for level in (*field.levels, *field.na_values):
         with suppress(ValueError):
             decimals += [str(float(level)), f"{float(level):.2f}", number_text(float(level))]
-    return [*field.levels, *blanks, *_TYPED_TRUTHS, *decimals]
+    bands = filter(None, map(band_in_floats, field.levels))
+    return [*field.levels, *blanks, *_TYPED_TRUTHS, *decimals, *bands]
 
 
 def _calendar_index(days: Node, unit: str) -> Node:

@@ -19,6 +19,7 @@ from app.model.dates import FIRST_YEAR, DateOrder, date_text, read_date
 from app.model.values import (
     MISSING_WORDS,
     TRUTH_WORDS,
+    band_in_floats,
     folded,
     level_key,
     number_text,
@@ -335,7 +336,7 @@ class CategoryField(Field):
         """The one level that some program may have turned into `key`: 02134 to 2134, t to 1."""
         if key in self.like_blank:
             return BLANK
-        meaning: bool | Decimal | None = self._truth.get(key)
+        meaning: bool | Decimal | str | None = band_in_floats(key) or self._truth.get(key)
         if _PLAIN_NUMBER.fullmatch(key) and (
             self.numbers_by_value or key.isdigit() or key == number_text(float(key))
         ):
@@ -369,6 +370,8 @@ class CategoryField(Field):
                 levels[self._truth[key]].append(code)
             elif _PLAIN_NUMBER.fullmatch(key):
                 levels[Decimal(key)].append(code)
+            elif band := band_in_floats(key):
+                levels[band].append(code)
         return {meaning: codes[0] for meaning, codes in levels.items() if len(codes) == 1}
 
 

@@ -15,6 +15,7 @@ TRUTH_WORDS |= dict.fromkeys(("0", "false", "f", "no", "n"), False)
 UNITS = "$€£¥₹₩₽₺₪%"
 PADDING = " \t\r\n\x00\u00a0\u2007\u202f\u3000\ufeff\u200b"
 # Typed numbers are written with a fourth decimal where three could be taken for thousands.
+_BAND = re.compile(r"([(\[])(-?\d+(?:\.\d+)?), (-?\d+(?:\.\d+)?)([)\]])")
 _IDLE_ZEROS = re.compile(r"\+?(-?(?:0|[1-9]\d*))(?:\.0+|(\.\d{3,}?)0*)?", re.ASCII)
 
 
@@ -61,6 +62,12 @@ def truth_values(keys: set[str]) -> dict[str, bool]:
 
 def number_text(number: float) -> str:
     return repr(float(number) + 0.0).removesuffix(".0")  # adding zero turns -0 into 0
+
+
+def band_in_floats(text: str) -> str | None:
+    """A band such as (20, 30] as pandas respells it once its column has a gap: (20.0, 30.0]."""
+    band = _BAND.fullmatch(text)
+    return f"{band[1]}{float(band[2])}, {float(band[3])}{band[4]}" if band else None
 
 
 def read_number(text: str, decimal: str) -> float | None:

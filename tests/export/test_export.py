@@ -226,6 +226,15 @@ def test_a_date_in_na_values_and_padded_decimal_levels(run):
     assert_same(*run(model, rows), predict(model, as_json(rows)))
 
 
+def test_bands_as_pandas_respells_them_beside_a_gap(run):
+    table = curved_frame(80)
+    model = fit_parts([table[["y"]].assign(band=pd.cut(table.u, [-9, 0, 9]))]).model
+    reply = predict(model, [{"band": "(-9, 0]"}, {"band": "(0, 9]"}])
+    rows = [{"band": "(-9.0, 0.0]"}, {"band": "(0.0, 9.0]"}]
+    assert predict(model, rows) == reply
+    assert_same(*run(model, rows), reply)
+
+
 def test_a_scale_near_1_is_not_rounded_away(run):
     x = np.tile([-1.0, 1.0, -1.0, 1.0, 0.0], 10)
     x *= (1 + 2e-8) / x.std()
