@@ -1,3 +1,4 @@
+import gc
 import os
 
 # Tests run on every core, where waiting threads would only take turns to spin.
@@ -15,6 +16,7 @@ from tests.support.tables import churn_frame  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+gc.set_threshold(50_000)  # each collection walks all the libraries that the tests import
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 """The life of a worker process."""
 
+import gc
 import importlib
 import multiprocessing
 import os
@@ -39,8 +40,11 @@ def start(modules: list[str], memory_mb: float | None) -> None:
     threads = cpu_count()  # unlike os.cpu_count, this heeds a container's quota
     os.environ["POLARS_MAX_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = str(threads)
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # spinning would starve other jobs
+    gc.disable()  # what is imported stays for good, so no collection need ever walk it
     for module in modules:
         importlib.import_module(module)
+    gc.freeze()
+    gc.enable()
     threadpool_limits(threads)
 
 
