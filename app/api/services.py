@@ -11,7 +11,7 @@ import anyio
 from fastapi import Depends, Request
 from threadpoolctl import threadpool_limits
 
-from app.api import threads
+from app.api import heap, threads
 from app.api.kept import Kept
 from app.api.waits import JobWaits
 from app.api.workers import Workers
@@ -39,6 +39,7 @@ T = TypeVar("T")
 
 class Services:
     def __init__(self, settings: Settings) -> None:
+        heap.keep_small()
         self.settings = settings
         self.storage = Storage(settings)
         scratch.claim()
