@@ -24,11 +24,11 @@ class Gate:
     most: dict[str, float]
 
     @classmethod
-    def of(cls, least: list[str] | None, most: list[str] | None) -> "Gate":
-        return cls(_bounds(least), _bounds(most))
-
-    def __bool__(self) -> bool:
-        return bool(self.least or self.most)
+    def of(cls, least: list[str] | None, most: list[str] | None, waits: bool = True) -> "Gate":
+        gate = cls(_bounds(least), _bounds(most))
+        if (least or most) and not waits:
+            stop("--min and --max need the job's end, so leave out --no-wait.")
+        return gate
 
     def check(self, scores: dict[str, Any]) -> None:
         """A score that is undefined fails."""

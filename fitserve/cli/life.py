@@ -38,12 +38,10 @@ def retrain(
     as_json: AsJson = False,
 ) -> None:
     """Train a model's next version, with its settings, on its data and a new file."""
-    client, gate = Client(), Gate.of(least, most)
+    client, gate = Client(), Gate.of(least, most, wait)
     form: dict[str, Any] = {"mode": "replace" if replace else None} | training_fields(
         hyperparameters, fields
     )
-    if gate and not wait:
-        stop("--min and --max need the job's end, so leave out --no-wait.")
     finish(client, client.model(model).submit_retrain(file, **form), wait, gate, as_json)
 
 

@@ -50,9 +50,7 @@ def train(
     """Train a model on a table."""
     form = {"target": target, "name": name, "model_type": model_type, "task": task}
     more = {"exclude": exclude, "test_size": test_size, "cv": cv}
-    client, gate = Client(), Gate.of(least, most)
-    if gate and not wait:
-        stop("--min and --max need the job's end, so leave out --no-wait.")
+    client, gate = Client(), Gate.of(least, most, wait)
     given: dict[str, Any] = form | more | training_fields(hyperparameters, fields)
     finish(client, client.submit(files, **given), wait, gate, as_json)
 
