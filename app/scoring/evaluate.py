@@ -17,7 +17,7 @@ from app.model.fields import BLANK, Field
 from app.model.model import Model
 from app.scoring.file_rows import FileRows, open_rows
 from app.scoring.warning_counts import WarningCounts
-from app.serving.cost import BLOCK_CELLS, cost
+from app.serving.cost import cost
 from app.settings import Limits
 from app.tables.columns.cells import TextGatherer
 from app.tables.columns.column import Column
@@ -65,9 +65,7 @@ class LabelledFiles:
             self.sizes.append(0)
             with open_rows(*file, self.limits, model.signature, with_target=True) as rows:
                 self.findings += rows.source.findings
-                for batch in rows.in_blocks(
-                    BLOCK_CELLS // cost(model, 1).cells + 1
-                ).source.batches():
+                for batch in rows.in_blocks(model).source.batches():
                     dropped.add(batch)
                     self.sizes[-1] += len((batch := batch.data()).lines)
                     chunk.add(rows, batch, number, noted)

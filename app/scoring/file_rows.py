@@ -12,8 +12,10 @@ import polars as pl
 from app.errors import Invalid, listed, quoted
 from app.model.arrays import Inputs, Ints, Truth
 from app.model.fields import UNSEEN, BadCell, CategoryField, DateField, Field, NumberField
+from app.model.model import Model
 from app.model.names import match_names, spelled_as
 from app.model.signature import Fault, Signature
+from app.serving.cost import BLOCK_CELLS, cost
 from app.serving.traffic import id_text
 from app.settings import Limits
 from app.tables.columns.calendars import count_orders, settle_order
@@ -33,8 +35,9 @@ class FileRows:
     places: dict[str, int]
     id_column: str | None = None
 
-    def in_blocks(self, most_rows: int) -> "FileRows":
+    def in_blocks(self, model: Model, explain: bool = False) -> "FileRows":
         """A narrow file has a great many rows in a batch, and each may have many outputs."""
+        most_rows = BLOCK_CELLS // cost(model, 1, explain).cells + 1
 
         def blocks() -> Iterator[Batch]:
             for batch in self.source.batches():

@@ -15,7 +15,6 @@ from app.results.life import Comparison, Drift
 from app.results.metrics import Metrics
 from app.scoring.reports import Version
 from app.serving.codec import JsonReply
-from app.serving.cost import BLOCK_CELLS, cost
 from app.serving.mlflow import is_unnamed
 from app.serving.predictor import Predictor, Question
 from app.serving.traffic import Traffic
@@ -57,13 +56,13 @@ def score_file(
 
     is_parquet, model = output.suffix == ".parquet", asked.predictor.model
     write = write_parquet if is_parquet else write_csv
-    block_rows = BLOCK_CELLS // cost(model, 1, wanted.explain).cells + 1
     traffic, file = (
         Traffic.beside(output, asked.predictor),
         (asked.path, asked.options, asked.limits),
     )
     with open_rows(*file, model.signature, False, id_column) as rows:
-        scored = ScoredFile(rows.in_blocks(block_rows), traffic, asked.threshold, *wanted)
+        blocks = rows.in_blocks(model, wanted.explain)
+        scored = ScoredFile(blocks, traffic, asked.threshold, *wanted)
         write(scored.frames(asked.predictor, typed=is_parquet), output)
     return rows.source.findings + scored.findings, traffic
 
@@ -87,7 +86,7 @@ def file_drift(asked: Scoring) -> Drift:
     reference = reference_of(ref, model)
     counts = np.zeros(reference.size, np.int64)
     with open_rows(asked.path, asked.options, asked.limits, model.signature, False) as rows:
-        for batch in rows.in_blocks(BLOCK_CELLS // cost(model, 1).cells + 1).source.batches():
+        for batch in rows.in_blocks(model).source.batches():
             inputs = rows.read_strictly(batch.data())
             counts += reference.count(model.signature, inputs, model.predict(inputs).outputs)
     if not counts.any():
