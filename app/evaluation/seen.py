@@ -63,6 +63,14 @@ def lots(keys: NDArray[Any], seed: int) -> Floats:
     return np.asarray(fingerprints([keys, salt, salt]) / 2.0**64)
 
 
+def held_out_mask(report: Report, rows: int) -> Mask | None:
+    """For each of the `rows` of the model's own table. Format 1 didn't record that."""
+    record = report.get("held_out")
+    if record and record["rows"] == rows:
+        return np.unpackbits(record["bits"], count=rows).view(bool)
+    return None
+
+
 def are_told_apart(report: Report) -> bool:
     """Whether a row with the hash of one that the model learned from is most likely that row."""
     if "seen" not in report:

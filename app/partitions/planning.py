@@ -11,7 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from app.errors import Finding, Invalid, counted, finding, quoted
-from app.evaluation.seen import COARSE, Prints, as_numbers, chance_of_a_match
+from app.evaluation.seen import COARSE, Prints, as_numbers, chance_of_a_match, held_out_mask
 from app.features.fitting import condensed
 from app.model.arrays import Mask
 from app.partitions.passes import Partitioned
@@ -91,7 +91,8 @@ def _tasks(
     """A group's side follows from its hash, in this version as in an earlier large one."""
     was_held = None
     if earlier and earlier.card["rows"]["test"] and plan.spec.test_size and not plan.group:
-        was_held = earlier.held(sum(x.rows for x in table.partitions if x.part < earlier.parts))
+        old = sum(x.rows for x in table.partitions if x.part < earlier.parts)
+        was_held = held_out_mask(earlier.report, old)
     held = _NO_ROWS if was_held is None else was_held
     return [Task(x, layouts[x.part], held[x.start : x.start + x.rows]) for x in table.partitions]
 

@@ -10,7 +10,14 @@ import numpy as np
 
 from app.errors import Finding, Invalid, counted, finding, quoted
 from app.evaluation.paired import Side, agreement, b_is_ahead, reach_of_difference
-from app.evaluation.seen import Prints, are_told_apart, fingerprints, matches, seen_rows
+from app.evaluation.seen import (
+    Prints,
+    are_told_apart,
+    fingerprints,
+    held_out_mask,
+    matches,
+    seen_rows,
+)
 from app.evaluation.uncertainty import periods
 from app.model.arrays import Floats, Mask, Truth
 from app.results.life import CompareMetric, Comparison
@@ -79,11 +86,9 @@ def _learned(version: Version, side: Labelled, sizes: list[int], own_parts: list
     report, starts = version.report, np.cumsum([0, *sizes])
     own_rows = np.concatenate([np.arange(starts[part], starts[part + 1]) for part in own_parts])
     is_own = np.isin(side.places.parts, own_parts)
-    record = report.get("held_out")
     if report["context"].get("refit") or not version.card["rows"]["test"]:
         learned = is_own
-    elif record and record["rows"] == len(own_rows):
-        was_held = np.unpackbits(record["bits"], count=len(own_rows)).view(bool)
+    elif (was_held := held_out_mask(report, len(own_rows))) is not None:
         learned = np.isin(side.data_rows, own_rows[~was_held])
     else:  # the held-out rows of format 1 can be told by their scores
         held = np.sort(_by_scores(report["truth"], report["outputs"]))

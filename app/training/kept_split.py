@@ -5,8 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.errors import Invalid, counted, finding
-from app.evaluation.seen import Prints, are_told_apart, group_prints, matches, row_prints
-from app.model.arrays import Ints, Mask
+from app.evaluation.seen import (
+    Prints,
+    are_told_apart,
+    group_prints,
+    held_out_mask,
+    matches,
+    row_prints,
+)
+from app.model.arrays import Ints
 from app.model.names import match_names
 from app.model.signature import Signature
 from app.results.cards import Card
@@ -29,13 +36,6 @@ class Earlier:
     report: Report
     parts: int
     """How many of the table's first parts it had."""
-
-    def held(self, rows: int) -> Mask | None:
-        """For each of the table's first `rows`, which it had. Format 1 didn't record that."""
-        record = self.report.get("held_out")
-        if record and record["rows"] == rows:
-            return np.unpackbits(record["bits"], count=rows).view(bool)
-        return None
 
     def prints(self, table: Table) -> Prints | None:
         """Of the table's rows by its own columns, if those are there and tell rows apart."""
@@ -80,7 +80,7 @@ def keeping_held_out(
     if fresh.kind in ("latest", "none") or not earlier.card["rows"]["test"]:
         return fresh
     sides[:old] = _LEARNED
-    if (was_held := earlier.held(old)) is not None:
+    if (was_held := held_out_mask(report, old)) is not None:
         sides[:old][was_held] = _HELD
     else:  # its split follows from its rows and options
         sides[_drawn(rows[rows < old], target, groups, earlier.spec)] = _HELD
