@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Self, TypeVar
 
 from app.errors import Finding, Invalid, finding, quoted, suggestion
@@ -10,12 +9,10 @@ from app.model.fields import CategoryField, DateField, DurationField, NumberFiel
 from app.model.names import match_names
 from app.model.values import shown
 from app.results.datasets import DatasetColumn, Description
-from app.settings import Limits
 from app.tables.columns.cells import NumberCells, TextCells
 from app.tables.columns.column import Column
 from app.tables.columns.gathering import gather
 from app.tables.columns.inference import Inference
-from app.tables.formats.opening import open_source
 from app.tables.options import ColumnType, ReadOptions
 from app.tables.places import Places
 from app.tables.source import Detected, Source
@@ -133,11 +130,6 @@ def typed(raw: RawTable) -> Table:
     for name, problem in raw.unreadable.items():
         columns[name].problem = problem
     return Table(columns, raw.places, raw.detected, raw.findings)
-
-
-def read_table(path: Path, options: ReadOptions, limits: Limits) -> Table:
-    with open_source(path, options, limits) as source:
-        return typed(gathered(source, options))
 
 
 def _describe(column: Column) -> DatasetColumn:

@@ -10,8 +10,9 @@ import pandas as pd
 import xlsxwriter
 
 from app.settings import Limits
+from app.tables.formats.opening import open_source
 from app.tables.options import ReadOptions
-from app.tables.table import read_table
+from app.tables.table import gathered, typed
 from app.training.plan import make_plan
 from app.training.previous import Previous
 from app.training.progress import Progress
@@ -31,7 +32,9 @@ def read(table, limits=None, **options):
     with TemporaryDirectory() as folder:
         path = Path(folder, "table")
         path.write_bytes(as_bytes(table))
-        return read_table(path, ReadOptions.parse(options), limits or Limits())
+        options = ReadOptions.parse(options)
+        with open_source(path, options, limits or Limits()) as source:
+            return typed(gathered(source, options))
 
 
 def linear_unless_asked(fields):
