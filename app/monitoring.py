@@ -5,18 +5,20 @@ import logging
 import os
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable
 from contextlib import suppress
 from contextvars import ContextVar
 from datetime import UTC, datetime
 from pathlib import Path
 
+import msgspec
 import psutil
 from prometheus_client import REGISTRY, CollectorRegistry, Counter, Gauge, Histogram, multiprocess
 
 from app.errors import frames
 
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
+_as_lines = msgspec.json.Encoder().encode_lines
 
 REQUESTS = Counter("fitserve_requests", "Requests answered.", ["method", "route", "status"])
 LATENCY = Histogram(
@@ -46,17 +48,15 @@ def registry() -> CollectorRegistry:
     return combined
 
 
-def _line(at: float, level: str, logger: str, message: str, fields: Mapping[str, object]) -> str:
-    line = {
+def _head(at: float, level: str, logger: str, message: str) -> dict[str, object]:
+    return {
         "time": datetime.fromtimestamp(at, UTC).isoformat(timespec="milliseconds"),
         "level": level,
         "logger": logger,
         "message": message,
         "request_id": request_id.get(),
         "pid": os.getpid(),
-        **fields,
     }
-    return json.dumps(line)
 
 
 class _JsonLines(logging.Formatter):
@@ -65,14 +65,15 @@ class _JsonLines(logging.Formatter):
         if record.exc_info and record.exc_info[1]:
             fields = fields | {"error": frames(record.exc_info[1])}
         level = record.levelname.lower()
-        return _line(record.created, level, record.name, record.getMessage(), fields)
+        return json.dumps(_head(record.created, level, record.name, record.getMessage()) | fields)
 
 
-def log_request(method: str, path: str, status: int, seconds: float) -> None:
+def log_requests(requests: Iterable[dict[str, object]]) -> None:
     """Past `logging`, whose records and handlers cost half as much as a whole prediction."""
-    fields = {"method": method, "path": path, "status": status, "seconds": round(seconds, 6)}
+    head = _head(time.time(), "info", "app.access", "request")
+    lines = _as_lines([head | fields for fields in requests])
     with suppress(OSError):
-        sys.stderr.write(_line(time.time(), "info", "app.access", "request", fields) + "\n")
+        sys.stderr.write(lines.decode())
 
 
 def log_as_json() -> None:

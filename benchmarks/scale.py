@@ -49,7 +49,8 @@ def task_and_reduction(client):
     """In ms: an empty task's round trip among many, and fetching and adding one gradient."""
     count, start = 1000, time.perf_counter()
     futures = client.map(np.ones, [80] * count, pure=False)
-    distributed.wait(futures)
+    with client.as_current():
+        distributed.wait(futures)
     task = (time.perf_counter() - start) / count
     return 1000 * task, 1000 * timed(lambda: sum(client.gather(futures))) / count
 

@@ -1,14 +1,15 @@
 """Where a prediction is made, whatever its wire format: here if it is cheap, else in a worker."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
 
 from starlette.requests import ClientDisconnect
 from starlette.responses import Response
-from starlette.types import Receive
+from starlette.types import Receive, Scope, Send
 
 from app.api import threads
+from app.api.caller import ending_with_caller
 from app.api.services import Services
 from app.api.spool import FileReply, own_folder
 from app.serving.codec import Body, Codec, Costly, serve, serve_file
@@ -39,17 +40,30 @@ async def spooled(start: bytes, more: bool, receive: Receive) -> AsyncIterator[P
 
 
 async def answer(
-    services: Services, codec: Codec[bytes, bytes], predictor: Predictor, receive: Receive
-) -> Response:
+    codec: Codec[bytes, bytes], ref: str, scope: Scope, receive: Receive, send: Send
+) -> None:
+    services: Services = scope["state"]["services"]
+    predictor = await services.predictor(ref)
     body, more = await read_start(receive, codec.inline_bytes)
     work = None
     if not more and len(body) < codec.inline_bytes:
         try:
-            return Response(answer_here(services, codec, predictor, body), headers=codec.headers)
+            reply = answer_here(services, codec, predictor, body)
         except Costly as costly:
             work = costly.work
-    async with spooled(body, more, receive) as path:
-        return await answer_in_worker(services, codec, predictor, path, work)
+        else:
+            await send_reply(send, reply, codec.headers)
+            return
+    async with ending_with_caller(receive, more) as receive:
+        async with spooled(body, more, receive) as path:
+            response = await answer_in_worker(services, codec, predictor, path, work)
+        await response(scope, receive, send)
+
+
+async def send_reply(send: Send, reply: bytes, headers: Mapping[bytes, bytes]) -> None:
+    sized = [*headers.items(), (b"content-length", b"%d" % len(reply))]
+    await send({"type": "http.response.start", "status": 200, "headers": sized})
+    await send({"type": "http.response.body", "body": reply})
 
 
 def answer_here(

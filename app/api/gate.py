@@ -7,7 +7,6 @@ import asyncio
 import re
 import secrets
 from collections.abc import Sequence
-from functools import cache
 from itertools import count
 from time import perf_counter
 from typing import Any
@@ -16,16 +15,16 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app import monitoring
+from app.api import direct
 from app.api.access import check_local, is_open
 from app.api.body_limits import bounded
 from app.api.caller import ending_with_caller
 from app.api.problems import problem_response
-from app.api.routes.predict import serve_predict
+from app.api.request_log import RequestLog
 from app.errors import Unavailable, as_fitserve_error
 from app.results.jobs import as_problem
 from app.settings import Settings
 
-_METHODS = frozenset(("GET", "HEAD", "POST", "PUT", "DELETE"))
 _REQUEST_ID = re.compile(rb"[\w.=-]{1,128}")
 _CUT_SHORT = (
     "The server stopped before it finished this request. A change may have taken effect, so "
@@ -38,7 +37,7 @@ class Gate:
         """`forms` are the paths that take a file."""
         self.app, self.settings, self._forms = app, settings, forms
         self._id_prefix, self._ids = secrets.token_hex(6).encode(), count(1)
-        self._turn = asyncio.Lock()
+        self._turn, self._log = asyncio.Lock(), RequestLog(settings.access_log)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -48,7 +47,7 @@ class Gate:
         id = headers.get(b"x-request-id")
         if not (id and _REQUEST_ID.fullmatch(id)):
             id = b"%s-%d" % (self._id_prefix, next(self._ids))
-        monitoring.request_id.set(id.decode())
+        monitoring.request_id.set(shown_id := id.decode())
 
         def tracked_send(message: Message) -> Any:
             nonlocal status
@@ -57,11 +56,12 @@ class Gate:
                 message["headers"] = [*message["headers"], (b"x-request-id", id)]
             return send(message)
 
-        path = self._route_path(scope)
+        path, method = self._route_path(scope), scope["method"]
+        found = direct.find(path) if method == "POST" and not scope["query_string"] else None
         try:
             receive = self._admit(scope, path, headers, receive)
-            if path == "/predict" and scope["method"] == "POST" and not scope["query_string"]:
-                await serve_predict(scope, receive, tracked_send)
+            if found:
+                await found[1](scope, receive, tracked_send)
             else:
                 length = headers.get(b"content-length", b"0")
                 has_body = length != b"0" or b"transfer-encoding" in headers
@@ -76,7 +76,8 @@ class Gate:
             response = problem_response(as_problem(as_fitserve_error(error)), path=path)
             if not status:
                 await response(scope, receive, tracked_send)
-        self._record(scope, path, status or 499, perf_counter() - start)
+        route = found[0] if found else getattr(scope.get("route"), "path", "other")
+        self._log.add(method, route, path, status or 499, perf_counter() - start, shown_id)
 
     async def _take_turn(self) -> None:
         """Start one request in each round of the loop, so /predict gets in among a burst."""
@@ -102,17 +103,3 @@ class Gate:
         is_form = path != "/predict" and b"multipart/" in headers.get(b"content-type", b"").lower()
         has_file = is_form and any(form.match(path) for form in self._forms)
         return bounded(receive, headers, self.settings, has_file)
-
-    def _record(self, scope: Scope, path: str, status: int, seconds: float) -> None:
-        route = path if path == "/predict" else getattr(scope.get("route"), "path", "other")
-        method = scope["method"] if scope["method"] in _METHODS else "other"
-        requests, latency = _series(method, route, status)
-        requests.inc()
-        latency.observe(seconds)
-        if self.settings.access_log:
-            monitoring.log_request(method, path, status, seconds)
-
-
-@cache
-def _series(method: str, route: str, status: int) -> tuple[Any, Any]:
-    return monitoring.REQUESTS.labels(method, route, status), monitoring.LATENCY.labels(route)

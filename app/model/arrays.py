@@ -19,6 +19,11 @@ MANY_WORDS = 500
 """More are too many for a solver that works on all pairs of columns."""
 
 
+def with_no_column(weights: Floats) -> Floats:
+    """With a last row of 0, which is the one that NO_COLUMN picks."""
+    return np.concatenate([weights, np.zeros((1, *weights.shape[1:]))])
+
+
 class Inputs(NamedTuple):
     """Rows as a signature has read them."""
 
@@ -148,11 +153,12 @@ class Matrix:
         return scores if self.offset is None else scores + self.offset[:, None]
 
     def __matmul__(self, weights: Floats) -> Floats:
+        """`weights` may be `with_no_column` already."""
         product: Floats = self.dense @ weights[: self.dense.shape[1]]
         if self.codes.shape[1]:
-            padded = np.concatenate([weights, np.zeros((1, *weights.shape[1:]))])
-            if self.codes.size * padded[0].size < 4096:
-                product += padded[self.codes].sum(axis=1)
+            padded = weights if len(weights) > self.width else with_no_column(weights)
+            if self.codes.shape[1] * product.size < 4096:
+                product += np.add.reduce(padded.take(self.codes, axis=0), axis=1)
             else:
                 for codes in self.codes.T:
                     product += padded.take(codes, axis=0)

@@ -36,6 +36,8 @@ BLANK, UNSEEN = -1, -2
 _A_LEVEL = "text, a finite number or a boolean"
 _PLAIN_NUMBER = re.compile(r"-?\d{1,40}(\.\d{1,40})?(e[+-]?\d{1,3})?", re.ASCII)
 
+_SHORT_NUMBER = re.compile(r"-?\d{1,15}(\.\d+)?", re.ASCII)
+
 
 class BadCell(Exception):
     def __init__(self, wanted: str) -> None:
@@ -326,8 +328,11 @@ class CategoryField(Field):
         return "" if self.is_listed(text) else level_key(text)
 
     def read(self, cell: object) -> int:
-        if type(cell) is str and cell in self._by_spelling:
-            return self._by_spelling[cell]
+        if type(cell) is str and cell in self.usual_cells:
+            return self.usual_cells[cell]
+        return self._read_anew(cell)
+
+    def _read_anew(self, cell: object) -> int:
         if not (key := self.key(cell)):
             return BLANK
         return self._by_key[key] if key in self._by_key else self._respelled(key)
@@ -348,10 +353,15 @@ class CategoryField(Field):
         return NumberField(name=self.name, na_values=self.na_values, decimal=self.decimal or ".")
 
     @cached_property
-    def _by_spelling(self) -> dict[str, int]:
-        """A shortcut for the cells that are spelled as their level is."""
-        found = ((level, self._by_key.get(self.key(level))) for level in self.levels)
-        return {level: code for level, code in found if code is not None}
+    def usual_cells(self) -> dict[object, int]:
+        """What `read` gives for a null, and for the levels as they are spelled or as numbers."""
+        numbers = [float(level) for level in self.levels if _SHORT_NUMBER.fullmatch(level)]
+        cells: list[object] = [None, *self.levels, *numbers, 0, 1]
+        usual = {cell: self._read_anew(cell) for cell in cells}
+        for truth in (False, True):  # a dict takes these for 0 and 1
+            if self._read_anew(truth) != usual[truth]:
+                del usual[truth]
+        return usual
 
     @cached_property
     def _by_key(self) -> dict[str, int]:

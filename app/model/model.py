@@ -13,7 +13,7 @@ from app.model.explain import Explanation, explanation
 from app.model.families import Family, family_of
 from app.model.intervals import Errors, Spread, t_intervals
 from app.model.reference import Reference
-from app.model.scorers.base import Scorer
+from app.model.scorers.base import Explainer, Scorer
 from app.model.scorers.registry import scorer_from_data
 from app.model.signature import Signature
 from app.model.terms.base import Note
@@ -73,10 +73,13 @@ class Model:
         log_odds = np.array([[1.0]] if self.scorer.output_count == 1 else [[-1.0], [1.0]])
         return self.scorer.mapped(log_odds if self.positive == 1 else -log_odds, np.zeros(1))
 
-    def explanation(self, matrix: Matrix, outputs: Floats) -> Explanation:
+    @cached_property
+    def _explainer(self) -> Explainer:
         assert self.means is not None
-        parts = list(self.encoder.parts.values())
-        found = explanation(self.explained_scorer, matrix, parts, self.means, outputs)
+        return self.explained_scorer.explainer(list(self.encoder.parts.values()), self.means)
+
+    def explanation(self, matrix: Matrix, outputs: Floats) -> Explanation:
+        found = explanation(self._explainer, matrix, outputs)
         if self.signature.exposure:
             found.shares[:, self.signature.names.index(self.signature.exposure)] = matrix.offset
         return found.scaled_to(outputs[:, 0]) if self.bounds else found

@@ -24,9 +24,9 @@ _to_json = msgspec.json.Encoder().encode
 class Codec(Generic[Body, Reply]):
     """One wire format. An instance that remembers what it decoded serves one request."""
 
-    inline_bytes = 2**16
+    inline_bytes = 2**21
     """A larger body would hold the API process's other callers up while it is decoded."""
-    headers: Mapping[str, str] = {"Content-Type": "application/json"}
+    headers: Mapping[bytes, bytes] = {b"content-type": b"application/json"}
     """Of the reply, once it is encoded."""
 
     def decode(self, predictor: Predictor, body: Body) -> Question:
@@ -80,12 +80,12 @@ def _admit(price: Cost, most_work: float, most_cells: float) -> None:
 
 def serve_file(
     codec: Codec[bytes, bytes], predictor: Predictor, body: Path, reply: Path, most_cells: int
-) -> tuple[Mapping[str, str], Traffic]:
+) -> tuple[dict[str, str], Traffic]:
     """From one file to another. It gives the reply's headers."""
     content, predicted = serve(codec, predictor, body.read_bytes(), most_cells=most_cells)
     reply.write_bytes(content)
     (traffic := Traffic.beside(reply, predictor)).add(predicted)
-    return codec.headers, traffic
+    return {name.decode(): value.decode() for name, value in codec.headers.items()}, traffic
 
 
 def _too_many(cells: int, most: float) -> TooLarge:

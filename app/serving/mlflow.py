@@ -1,16 +1,18 @@
 """MLflow's scoring format."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Annotated, Any
 
+import msgspec
 from pydantic import ConfigDict
 
 from app.errors import Invalid, counted, listed
 from app.inputs import NotFinite, Options, Threshold, parse_options
 from app.model.arrays import Inputs
-from app.serving.codec import JsonReply
+from app.serving.codec import Costly, JsonReply
+from app.serving.cost import INLINE_WORK, work_of_unread
 from app.serving.predictor import Predictor, Question
-from app.serving.rows import RowReader
+from app.serving.rows import Cell, RowReader
 
 _LAYOUTS = ("dataframe_split", "dataframe_records", "instances", "inputs")
 
@@ -38,13 +40,51 @@ class Invocation(Options):
     params: InvocationParams = InvocationParams()
 
 
+class _Split(msgspec.Struct, forbid_unknown_fields=True):
+    data: list[list[Cell]]
+    columns: list[str] | None = None
+    index: msgspec.Raw = msgspec.Raw()
+
+
+class _Params(msgspec.Struct, forbid_unknown_fields=True):
+    threshold: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
+
+
+def _invocation_with(rows: Any) -> type:
+    """Invocation's quick twin. What it refuses goes to the other."""
+    kinds = _Split, rows, rows, rows | dict[str, list[Cell]]
+    fields = [(name, kind | None, None) for name, kind in zip(_LAYOUTS, kinds, strict=True)]
+    params = "params", _Params | None, None
+    return msgspec.defstruct("Invocation", [*fields, params], forbid_unknown_fields=True)
+
+
 class MlflowJson(JsonReply[bytes]):
+    def __init__(self, is_in_worker: bool = False) -> None:
+        self._is_in_worker = is_in_worker
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return MlflowJson, (True,)
+
     def decode(self, predictor: Predictor, body: bytes) -> Question:
-        asked = parse_options(body, Invocation, in_rows=True)
-        given = [value for name in _LAYOUTS if (value := getattr(asked, name)) is not None]
-        if len(given) != 1:
-            raise Invalid("invalid_field", f"Send exactly one of {listed(_LAYOUTS)}.")
-        return Question(_inputs(predictor.reader, given[0]), asked.params.threshold)
+        reader = predictor.reader
+        try:
+            # No JSON text may hold a bare tab, so a NaN within one sends the body the other way.
+            asked = reader.decoder(_invocation_with)(body.replace(b"NaN", b"null\t"))
+        except (ValueError, RecursionError):
+            if work_of_unread(len(body)) > INLINE_WORK and not self._is_in_worker:
+                raise Costly(work_of_unread(len(body), predictor.model)) from None
+            asked = parse_options(body, Invocation, in_rows=True)
+            return Question(_inputs(reader, _plain(_layout(asked))), asked.params.threshold)
+        given = _layout(asked)
+        inputs = reader.read_typed(given) if isinstance(given, list) else _inputs(reader, given)
+        return Question(inputs, asked.params and asked.params.threshold)
+
+
+def _layout(asked: Any) -> Any:
+    given = [value for name in _LAYOUTS if (value := getattr(asked, name)) is not None]
+    if len(given) != 1:
+        raise Invalid("invalid_field", f"Send exactly one of {listed(_LAYOUTS)}.")
+    return given[0]
 
 
 def is_unnamed(columns: Iterable[str], names: list[str]) -> bool:
@@ -55,27 +95,35 @@ def is_unnamed(columns: Iterable[str], names: list[str]) -> bool:
 
 
 def _inputs(reader: RowReader, given: Any) -> Inputs:
-    if isinstance(given, SplitFrame):
-        given = [_named(i, row, given.columns) for i, row in enumerate(given.data)]
+    if isinstance(given, _Split):
+        given = _as_columns(given.data, given.columns) if given.columns else given.data
     if isinstance(given, dict):
         names = reader.names if is_unnamed(given, reader.names) else given
-        return reader.read_columns(dict(zip(names, map(_cells, given.values()), strict=True)))
+        return reader.read_columns(dict(zip(names, given.values(), strict=True)))
     if given and isinstance(first := given[0], dict) and is_unnamed(first, reader.names):
         named = dict(zip(first, reader.names, strict=True))
         given = [
             {named.get(key, key): row[key] for key in row} if isinstance(row, dict) else row
             for row in given
         ]
-    return reader.read([_cells(row) for row in given])
+    return reader.read(given)
 
 
-def _named(number: int, row: list[Any], names: list[str] | None) -> Any:
-    if names and len(row) != len(names):
-        detail = (
-            f"Row {number} has {counted(len(row), 'value')} for {counted(len(names), 'column')}."
-        )
-        raise Invalid("invalid_row", detail)
-    return dict(zip(names, row, strict=True)) if names else row
+def _as_columns(rows: list[list[Any]], names: list[str]) -> Any:
+    for number, row in enumerate(rows):
+        if len(row) != len(names):
+            sizes = f"{counted(len(row), 'value')} for {counted(len(names), 'column')}"
+            raise Invalid("invalid_row", f"Row {number} has {sizes}.")
+    return rows and dict(zip(names, zip(*rows, strict=True), strict=True))
+
+
+def _plain(given: Any) -> Any:
+    """With the cells that /predict takes."""
+    if isinstance(given, SplitFrame):
+        return _Split(list(map(_cells, given.data)), given.columns)
+    if isinstance(given, dict):
+        return {name: _cells(column) for name, column in given.items()}
+    return list(map(_cells, given))
 
 
 def _cells(cells: Any) -> Any:

@@ -1,7 +1,9 @@
 """A loaded model version: what may be asked of it, and its answers as plain values."""
 
+import pickle
+from functools import cached_property, lru_cache
 from operator import itemgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,7 +33,17 @@ class Predictor:
         self._labels = np.array([*(model.classes or ()), None], object)  # ABSTAIN is the last
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Predictor, (self.ref, self.model)
+        return _arrived, (self.ref, self._pickled)
+
+    @cached_property
+    def _pickled(self) -> bytes:
+        return pickle.dumps(self.model)
+
+    def labels(self, prediction: Prediction) -> Any:
+        """Each row's class, or its number."""
+        if prediction.decisions is None:
+            return prediction.outputs.ravel().tolist()
+        return self._labels[prediction.decisions].tolist()
 
     def threshold(self, asked: float | None) -> float | None:
         if asked is not None and self.model.classes is None:
@@ -60,7 +72,7 @@ class Predictor:
         classes, positive = self.model.classes, self.model.positive
         warnings = row_warnings(prediction.notes) if prediction.notes else []
         if classes is None:
-            numbers = prediction.outputs[:, 0].tolist()
+            numbers = self.labels(prediction)
             reply = Predictions(model=self.ref, predictions=numbers, warnings=warnings)
         else:
             reply = {
@@ -68,7 +80,7 @@ class Predictor:
                 "classes": classes,
                 "positive_class": None if positive is None else classes[positive],
                 "threshold": prediction.threshold,
-                "predictions": self._labels[prediction.decisions].tolist(),
+                "predictions": self.labels(prediction),
                 "probabilities": prediction.outputs.tolist(),
                 "warnings": warnings,
             }
@@ -81,10 +93,16 @@ class Predictor:
         return reply
 
 
+@lru_cache(maxsize=2)
+def _arrived(ref: str, model: bytes) -> Predictor:
+    """In a worker, whose next request is likely for the same model."""
+    return Predictor(ref, pickle.loads(model))
+
+
 def row_warnings(notes: list[Note]) -> list[RowWarning]:
     cells: list[RowWarning] = [
         {"row": row, "column": column, "code": code}
         for code, column, rows in notes
-        for row in np.flatnonzero(rows).tolist()
+        for row in rows.nonzero()[0].tolist()
     ]
     return sorted(cells, key=itemgetter("row"))

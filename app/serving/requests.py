@@ -1,12 +1,9 @@
 """A /predict body to its reply, in the API process or, if it is large, in a worker."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from types import GenericAlias
 from typing import Annotated, Any, ClassVar, Self
-from weakref import WeakKeyDictionary
 
 import msgspec
 from pydantic import ConfigDict, Field, SkipValidation, model_validator
@@ -70,7 +67,6 @@ class _Addressed(msgspec.Struct):
 
 
 _REF = re.compile(rb'"model"\s*:\s*"([\w.:-]+)"')
-_typed_decoders: WeakKeyDictionary[Predictor, Callable[[bytes], Any]] = WeakKeyDictionary()
 _decode = msgspec.json.Decoder(Request).decode
 
 
@@ -90,14 +86,14 @@ def likely_ref(body: bytes) -> str:
     return match[1].decode() if match else ""
 
 
+def _request_with(rows: Any) -> type:
+    return msgspec.defstruct("Request", [("rows", rows | None, None)], bases=(_TypedRequest,))
+
+
 def parse_for(predictor: Predictor, ref: str, body: bytes) -> Request | None:
     """Decodes straight to this model's rows. None if the body is anything but well-formed ones."""
     try:
-        if (decode := _typed_decoders.get(predictor)) is None:
-            rows = ("rows", GenericAlias(list, predictor.reader.row_type()) | None, None)
-            typed = msgspec.defstruct("TypedRequest", [rows], bases=(_TypedRequest,))
-            decode = _typed_decoders[predictor] = msgspec.json.Decoder(typed).decode
-        asked: Any = decode(body)
+        asked: Request = predictor.reader.decoder(_request_with)(body)
     except (ValueError, RecursionError):
         return None
     is_whole = (asked.rows is None) != (asked.columns is None)

@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import asdict
-from functools import lru_cache
-from operator import itemgetter
+from functools import cached_property, lru_cache
+from itertools import chain, cycle
+from operator import getitem, itemgetter
 from types import GenericAlias
 from typing import Any, NamedTuple, TypeGuard
 
@@ -13,40 +15,46 @@ import numpy as np
 from msgspec.structs import astuple
 
 from app.errors import Invalid, counted, listed, quoted
-from app.model.arrays import Floats, Inputs, Ints
+from app.model.arrays import Floats, Inputs, Ints, Truth
 from app.model.fields import LARGEST_NUMBER, BadCell, Field, JsonCommaField, NumberField, in_doubt
 from app.model.names import spelled_as
 from app.model.signature import Signature
 
-_COLUMNS_OF_NUMBERS = list[list[float | None]]
+Cell = str | int | float | bool | None
+Rows = Sequence[Sequence[Any]]
+_NUMBERS = list[float | None]
 _pack = msgspec.msgpack.Encoder().encode
 
 
 class RowReader:
+    """It tries the quickest way first: by row, then by column, then through the signature."""
+
     def __init__(self, signature: Signature) -> None:
         self._signature = signature = signature.respelled(as_in_json)
         self.names = signature.names
-        self._pick = itemgetter(*self.names)
         place = {name: i for i, name in enumerate(self.names)}
-        self._numbers = [(place[field.name], field) for field in signature.numbers]
-        self._categories = [(place[field.name], field) for field in signature.categories]
-        self._texts = [(place[field.name], field) for field in signature.texts]
-        plain = list(filter(_takes_plain_numbers, signature.numbers))
-        self._is_all_numbers = len(plain) == len(self.names)
+        self._pick_numbers, self._pick_levels, self._pick_texts = (
+            _picker([place[field.name] for field in fields])
+            for fields in (signature.numbers, signature.categories, signature.texts)
+        )
+        self._spelled = [(i, x) for i, x in enumerate(signature.numbers) if not _is_plain(x)]
+        plain = list(filter(_is_plain, signature.numbers))
+        self._is_all_plain = len(plain) == len(self.names)
         self._na_numbers = list({number for field in plain for number in field.na_numbers})
         largest = {field.name: field.largest for field in plain}
         self._largest = np.array([[largest.get(x.name, LARGEST_NUMBER) for x in signature.numbers]])
+        self._usual_cells = [field.usual_cells for field in signature.categories]
+        self._decoders: dict[object, Callable[[bytes], Any]] = {}
 
     def read(self, rows: Sequence[Any]) -> Inputs:
         """Objects, matched by column name, or arrays in the order of the features."""
         try:
-            cells = list(map(self._pick, rows))
-        except (KeyError, TypeError):
+            return self.read_typed(msgspec.convert([rows], self._typed_rows).rows)
+        except msgspec.ValidationError:
             spellings: dict[tuple[str, ...], list[str]] = {}
             return self._read_rows([self._ordered(i, row, spellings) for i, row in enumerate(rows)])
-        return self._read_rows(cells) if len(self.names) > 1 else self._read([cells])
 
-    def read_columns(self, by_name: dict[str, list[Any]]) -> Inputs:
+    def read_columns(self, by_name: dict[str, Any]) -> Inputs:
         names = spelled_as(self.names, list(by_name), "The request")
         columns = [by_name[name] for name in names]
         for name, column in zip(names, columns, strict=True):
@@ -55,33 +63,74 @@ class RowReader:
                 raise Invalid("invalid_row", f"{detail} {quoted(names[0])} has {len(columns[0])}.")
         return self._read(columns)
 
-    def row_type(self) -> Any:
-        """A well-formed row, as a type that msgspec can decode without building a dict."""
+    def read_matrix(self, matrix: Truth) -> Inputs:
+        """[row, feature]"""
+        are_numbers = self._is_all_plain and matrix.dtype != bool
+        if are_numbers and self._is_sure(numbers := matrix.astype(float, copy=False)):
+            return Inputs(numbers, np.empty((len(numbers), 0), np.int32))
+        return self._read(matrix.T.tolist())
+
+    def decoder(self, body_with: Callable[[Any], type]) -> Callable[[bytes], Any]:
+        """Of the body that `body_with(rows)` describes. Such rows are for `read_typed`."""
+        if body_with not in self._decoders:
+            self._decoders[body_with] = msgspec.json.Decoder(body_with(self._rows_type)).decode
+        return self._decoders[body_with]
+
+    @cached_property
+    def _rows_type(self) -> Any:
+        """Well-formed rows, which msgspec can decode without building a dict."""
         features = self._signature.features
-        kinds = [float | None if isinstance(field, NumberField) else Any for field in features]
+        kinds = [float | None if isinstance(field, NumberField) else Cell for field in features]
         names = {f"f{i}": name for i, name in enumerate(self.names)}
-        keyed = msgspec.defstruct("Row", zip(names, kinds, strict=True), rename=names, gc=False)
-        return keyed | GenericAlias(tuple, tuple(kinds))
+        row: Any = GenericAlias(tuple, tuple(kinds))
+        with suppress(ValueError):  # it takes no name that JSON has to escape
+            row |= msgspec.defstruct("Row", zip(names, kinds, strict=True), rename=names, gc=False)
+        return GenericAlias(list, row)
+
+    @cached_property
+    def _typed_rows(self) -> Any:
+        """msgspec studies a struct once, and any other type at each call."""
+        return msgspec.defstruct("Rows", [("rows", self._rows_type)], array_like=True)
 
     def read_typed(self, rows: list[Any]) -> Inputs:
-        """Rows of `row_type`."""
         rows = [row if type(row) is tuple else astuple(row) for row in rows]
-        if self._is_all_numbers:
-            numbers = _as_array(rows, len(self.names))
-            if not np.count_nonzero(in_doubt(numbers, self._largest, self._na_numbers)):
-                return Inputs(numbers, np.empty((len(rows), 0), np.int32))
+        try:
+            numbers = _as_array(self._numbers_in(rows), len(self._signature.numbers))
+            if self._is_sure(numbers) and not self._signature.texts:
+                return Inputs(numbers, self._levels_in(rows))
+        except (BadCell, KeyError):
+            pass
         return self._read_rows(rows)
 
-    def _read_rows(self, rows: Sequence[Sequence[Any]]) -> Inputs:
+    def _numbers_in(self, rows: Rows) -> Rows:
+        if self._is_all_plain:
+            return rows
+        if not self._spelled:
+            return list(map(self._pick_numbers, rows))
+        numbers = [list(self._pick_numbers(row)) for row in rows]
+        for place, field in self._spelled:
+            read = _remembering(field, len(rows))
+            for row in numbers:
+                row[place] = float(read(row[place]))
+        return numbers
+
+    def _levels_in(self, rows: Rows) -> Ints:
+        """Raises KeyError for a cell that isn't a usual one."""
+        if not (usual := self._usual_cells):
+            return np.empty((len(rows), 0), np.int32)
+        codes = map(getitem, cycle(usual), chain.from_iterable(map(self._pick_levels, rows)))
+        return np.fromiter(codes, np.int32, len(rows) * len(usual)).reshape(-1, len(usual))
+
+    def _is_sure(self, numbers: Floats) -> bool:
+        return not np.count_nonzero(in_doubt(numbers, self._largest, self._na_numbers))
+
+    def _read_rows(self, rows: Rows) -> Inputs:
         return self._read(list(zip(*rows, strict=True)) if rows else [()] * len(self.names))
 
-    def _read(self, columns: Sequence[Sequence[Any]]) -> Inputs:
-        try:
-            inputs = self._read_plain(columns)
-            if not np.count_nonzero(in_doubt(inputs.numbers, self._largest, self._na_numbers)):
+    def _read(self, columns: Rows) -> Inputs:
+        with suppress(BadCell, TypeError):
+            if self._is_sure((inputs := self._read_by_column(columns)).numbers):
                 return inputs
-        except (BadCell, TypeError, msgspec.ValidationError):
-            pass
         cells = dict(zip(self.names, map(_JsonCells, columns), strict=True))
         inputs, faults = self._signature.read(cells, len(columns[0]))
         for field, rows in faults:
@@ -95,20 +144,16 @@ class RowReader:
         # Stored row by row, as on every other path, so that sums round alike.
         return inputs._replace(numbers=np.ascontiguousarray(inputs.numbers))
 
-    def _read_plain(self, columns: Sequence[Sequence[Any]]) -> Inputs:
-        """What the signature would read, in far fewer steps, if all numbers came as numbers."""
-        rows = len(columns[0])
-        numbers = [
-            columns[i] if _takes_plain_numbers(field) else _read_all(field.read, columns[i])
-            for i, field in self._numbers
-        ]
-        floats = _as_array(msgspec.convert(numbers, _COLUMNS_OF_NUMBERS), rows)
-        levels = [_read_all(field.read, columns[i]) for i, field in self._categories]
-        inputs = Inputs(floats.T.copy(), np.array(levels, np.int32).reshape(len(levels), rows).T)
-        if not self._texts:
-            return inputs
-        texts = [list(map(field.read, columns[i])) for i, field in self._texts]
-        return inputs._replace(texts=np.array(texts, object).T)
+    def _read_by_column(self, columns: Rows) -> Inputs:
+        rows, signature = len(columns[0]), self._signature
+        numbers = list(map(_read_numbers, signature.numbers, self._pick_numbers(columns)))
+        levels = list(map(_read_all, signature.categories, self._pick_levels(columns)))
+        texts = list(map(_read_all, signature.texts, self._pick_texts(columns)))
+        return Inputs(
+            _as_array(numbers, rows).T.copy(),
+            np.array(levels, np.int32).reshape(len(levels), rows).T,
+            np.array(texts, object).reshape(len(texts), rows).T,
+        )
 
     def _ordered(self, i: int, row: Any, spellings: dict[tuple[str, ...], list[str]]) -> list[Any]:
         if isinstance(row, dict):
@@ -141,8 +186,16 @@ class _JsonCells(NamedTuple):
         return np.array([codes[key] for key in keys], np.intp), list(by_key.values())
 
 
-def _takes_plain_numbers(field: Field) -> TypeGuard[NumberField]:
+def _is_plain(field: Field) -> TypeGuard[NumberField]:
+    """Whether a number in it means itself."""
     return isinstance(field, NumberField) and not field.required
+
+
+def _picker(places: list[int]) -> Callable[[Sequence[Any]], Sequence[Any]]:
+    """`itemgetter` gives one item bare, and takes no fewer."""
+    if len(places) > 1:
+        return itemgetter(*places)
+    return itemgetter(slice(places[0], places[0] + 1) if places else slice(0))
 
 
 def as_in_json(field: Field) -> Field:
@@ -150,8 +203,19 @@ def as_in_json(field: Field) -> Field:
     return JsonCommaField(**asdict(field)) if has_commas else field
 
 
-def _read_all(read: Callable[[object], float], cells: Sequence[Any]) -> list[float]:
-    return list(map(lru_cache(maxsize=None, typed=True)(read) if len(cells) > 20 else read, cells))
+def _remembering(field: Field, rows: int) -> Callable[[Any], Any]:
+    return lru_cache(maxsize=None, typed=True)(field.read) if rows > 20 else field.read
+
+
+def _read_all(field: Field, cells: Sequence[Any]) -> list[Any]:
+    return list(map(_remembering(field, len(cells)), cells))
+
+
+def _read_numbers(field: Field, cells: Sequence[Any]) -> Sequence[float | None]:
+    if _is_plain(field):
+        with suppress(msgspec.ValidationError):
+            return msgspec.convert(cells, _NUMBERS)
+    return list(map(float, _read_all(field, cells)))
 
 
 def _as_array(rows: Sequence[Sequence[float | None]], width: int) -> Floats:
@@ -161,7 +225,7 @@ def _as_array(rows: Sequence[Sequence[float | None]], width: int) -> Floats:
         if len(packed := _pack(rows)) == _header_size(len(rows)) + len(rows) * row_size:  # no null
             start = _header_size(len(rows)) + _header_size(width) + 1
             return np.ndarray((len(rows), width), ">f8", packed, start, (row_size, 9)).astype(float)
-    return np.array(rows, np.float64).reshape(len(rows), width)
+    return np.fromiter(chain.from_iterable(rows), float).reshape(len(rows), width)
 
 
 def _header_size(items: int) -> int:

@@ -9,19 +9,19 @@ import msgspec
 import numpy as np
 
 from app.errors import Invalid, listed, quoted
-from app.model.arrays import Inputs
+from app.model.arrays import Inputs, Truth
 from app.model.labels import label_text
 from app.model.model import Prediction
 from app.model.names import match_names
 from app.serving.codec import Codec
-from app.serving.predictor import Predictor, Question
+from app.serving.predictor import Predictor, Question, row_warnings
 
 _DTYPES = {"BOOL": "?", "FP16": "<f2", "FP32": "<f4", "FP64": "<f8"} | {
     f"{name}{8 * size}": f"<{code}{size}"
     for name, code in (("INT", "i"), ("UINT", "u"))
     for size in (1, 2, 4, 8)
 }
-JSON_SIZE = "Inference-Header-Content-Length"
+JSON_SIZE = b"inference-header-content-length"
 _LABEL_TYPES = {bool: "BOOL", int: "INT64", float: "FP64", str: "BYTES"}
 Count = Annotated[int, msgspec.Meta(ge=0)]
 
@@ -65,6 +65,10 @@ class _Response(msgspec.Struct, omit_defaults=True):
     id: str | None = None
 
 
+_decode, _encode = msgspec.json.Decoder(InferenceRequest).decode, msgspec.json.Encoder().encode
+_NO_PARAMETERS = Parameters()
+
+
 def _refusal(detail: str) -> Invalid:
     return Invalid("invalid_request", detail)
 
@@ -80,8 +84,6 @@ def output_types(predictor: Predictor, threshold: float | None) -> dict[str, tup
 
 
 class Tensors(Codec[bytes, bytes]):
-    inline_bytes = 2**19
-
     def __init__(self, json_size: int | None) -> None:
         self._json_size = json_size
 
@@ -90,30 +92,22 @@ class Tensors(Codec[bytes, bytes]):
         return Tensors, (self._json_size,)
 
     def decode(self, predictor: Predictor, body: bytes) -> Question:
-        text, binary = body[: self._json_size], body[self._json_size or len(body) :]
+        text, binary = body[: self._json_size], memoryview(body)[self._json_size or len(body) :]
         try:
-            self._asked = msgspec.json.decode(text, type=InferenceRequest)
+            self._asked = _decode(text)
         except ValueError as error:
             hint = " JSON has no NaN: send null." if b"NaN" in text else ""
             raise _refusal(f"This is no inference request: {error}.{hint}") from None
-        if any(x.parameters and x.parameters.classification for x in self._asked.outputs or ()):
-            detail = "The classification extension isn't offered. Ask for 'predict', the class,"
-            raise _refusal(f"{detail} or 'predict_proba' without class_count.")
-        _check_outputs(predictor, [output.name for output in self._asked.outputs or ()])
-        self._parameters = self._asked.parameters or Parameters()
+        if self._asked.outputs:
+            _check_outputs(predictor, self._asked.outputs)
+        self._parameters = self._asked.parameters or _NO_PARAMETERS
         return Question(_inputs(predictor, self._asked.inputs, binary), self._parameters.threshold)
 
     def encode(self, predictor: Predictor, prediction: Prediction) -> bytes:
-        answer, types = (
-            predictor.as_reply(prediction),
-            output_types(predictor, prediction.threshold),
-        )
-        outputs, blobs = [], []
+        types, outputs, blobs = output_types(predictor, prediction.threshold), [], []
         for wanted in self._asked.outputs or map(Output, types):
             datatype, shape = types[wanted.name]
-            data: list[Any] = (
-                prediction.outputs.ravel().tolist() if shape else answer["predictions"]
-            )
+            data: Any = prediction.outputs.ravel() if shape else predictor.labels(prediction)
             if datatype == "BYTES":
                 data = ["" if label is None else label_text(label) for label in data]
             output = Tensor(wanted.name, [len(prediction.outputs), *shape], datatype)
@@ -121,15 +115,18 @@ class Tensors(Codec[bytes, bytes]):
                 blobs.append(_packed(data, datatype))
                 output.parameters = Parameters(binary_data_size=len(blobs[-1]))
             else:
-                output.data = data
+                output.data = data.tolist() if isinstance(data, np.ndarray) else data
             outputs.append(output)
         name, _, version = predictor.ref.partition(":")
-        # A parameter can only be a string, a number or a boolean.
-        notes = {"classes": answer.get("classes"), "warnings": answer["warnings"]}
-        parameters = {key: msgspec.json.encode(x).decode() for key, x in notes.items() if x}
-        text = msgspec.json.encode(_Response(name, version, outputs, parameters, self._asked.id))
-        if blobs:
-            self.headers = {"Content-Type": "application/octet-stream", JSON_SIZE: str(len(text))}
+        parameters = {}  # each can only be a string, a number or a boolean
+        if predictor.model.classes:
+            parameters["classes"] = _encode(predictor.model.classes).decode()
+        if prediction.notes:
+            parameters["warnings"] = _encode(row_warnings(prediction.notes)).decode()
+        text = _encode(_Response(name, version, outputs, parameters, self._asked.id))
+        if not blobs:
+            return text
+        self.headers = {b"content-type": b"application/octet-stream", JSON_SIZE: b"%d" % len(text)}
         return b"".join([text, *blobs])
 
     def _wants_binary(self, output: Output) -> bool:
@@ -138,17 +135,21 @@ class Tensors(Codec[bytes, bytes]):
         return self._parameters.binary_data_output
 
 
-def _check_outputs(predictor: Predictor, names: list[str]) -> None:
+def _check_outputs(predictor: Predictor, outputs: list[Output]) -> None:
     """A request is priced for each of the model's outputs once."""
-    known = output_types(predictor, None)
-    for name in names:
-        if name not in known:
-            raise _refusal(f"There is no output {quoted(name)}. This model has {listed(known)}.")
+    known, names = output_types(predictor, None), [output.name for output in outputs]
+    for output in outputs:
+        if output.parameters and output.parameters.classification:
+            detail = "The classification extension isn't offered. Ask for 'predict', the class,"
+            raise _refusal(f"{detail} or 'predict_proba' without class_count.")
+        if output.name not in known:
+            detail = f"There is no output {quoted(output.name)}."
+            raise _refusal(f"{detail} This model has {listed(known)}.")
     if len(set(names)) < len(names):
         raise _refusal("Two outputs have the same name. Ask for each once.")
 
 
-def _inputs(predictor: Predictor, tensors: list[Tensor], binary: bytes) -> Inputs:
+def _inputs(predictor: Predictor, tensors: list[Tensor], binary: memoryview) -> Inputs:
     columns, start = {}, 0
     for tensor in tensors:
         size = tensor.parameters.binary_data_size if tensor.parameters else None
@@ -165,18 +166,20 @@ def _inputs(predictor: Predictor, tensors: list[Tensor], binary: bytes) -> Input
         if width != len(names):
             detail = f"The input has shape {first.shape}, but the model takes [N, {len(names)}]"
             raise _refusal(f"{detail}, or one input for each of {listed(names)}.")
-        columns = {name: columns[first.name][i::width] for i, name in enumerate(names)}
-    elif wide := [tensor.name for tensor in tensors if tensor.shape[1:] not in ([], [1])]:
+        if isinstance(values := columns[first.name], np.ndarray):
+            return predictor.reader.read_matrix(values.reshape(-1, width))
+        return predictor.reader.read([values[i : i + width] for i in range(0, len(values), width)])
+    if wide := [tensor.name for tensor in tensors if tensor.shape[1:] not in ([], [1])]:
         raise _refusal(f"A column's input has shape [N] or [N, 1], and {quoted(wide[0])} doesn't.")
-    return predictor.reader.read_columns(columns)
+    as_lists = {name: x if isinstance(x, list) else x.tolist() for name, x in columns.items()}
+    return predictor.reader.read_columns(as_lists)
 
 
-def _values(tensor: Tensor, binary: bytes | None) -> list[Any]:
-    if tensor.datatype not in (known := [*_DTYPES, "BYTES"]):
-        raise _refusal(
-            f"Input {quoted(tensor.name)} needs one of the datatypes {listed(known, 20)}."
-        )
-    values = tensor.data or []
+def _values(tensor: Tensor, binary: memoryview | None) -> list[Any] | Truth:
+    if tensor.datatype not in _DTYPES and tensor.datatype != "BYTES":
+        known = listed([*_DTYPES, "BYTES"], 20)
+        raise _refusal(f"Input {quoted(tensor.name)} needs one of the datatypes {known}.")
+    values: list[Any] | Truth = tensor.data or []
     try:
         if binary is not None:
             values = _unpacked(binary, tensor.datatype)
@@ -184,7 +187,7 @@ def _values(tensor: Tensor, binary: bytes | None) -> list[Any]:
         raise _refusal(
             f"The binary data of {quoted(tensor.name)} isn't {tensor.datatype}."
         ) from None
-    if len(tensor.shape) == 2 and values and isinstance(values[0], list):
+    if len(tensor.shape) == 2 and len(values) and isinstance(values[0], list):
         is_regular = all(isinstance(row, list) and len(row) == tensor.shape[1] for row in values)
         values = list(chain.from_iterable(values)) if is_regular else []
     if len(values) != math.prod(tensor.shape):
@@ -192,9 +195,9 @@ def _values(tensor: Tensor, binary: bytes | None) -> list[Any]:
     return values
 
 
-def _unpacked(binary: bytes, datatype: str) -> list[Any]:
+def _unpacked(binary: memoryview, datatype: str) -> list[Any] | Truth:
     if datatype != "BYTES":
-        return list(np.frombuffer(binary, _DTYPES[datatype]).tolist())
+        return np.frombuffer(binary, _DTYPES[datatype]).copy()  # which aligns it
     texts, at = [], 0
     while at < len(binary):
         (size,) = struct.unpack_from("<I", binary, at)
@@ -203,7 +206,7 @@ def _unpacked(binary: bytes, datatype: str) -> list[Any]:
     return texts
 
 
-def _packed(data: list[Any], datatype: str) -> bytes:
+def _packed(data: Any, datatype: str) -> bytes:
     if datatype != "BYTES":
-        return np.array(data, _DTYPES[datatype]).tobytes()
+        return np.asarray(data, _DTYPES[datatype]).tobytes()
     return b"".join(struct.pack("<I", len(text)) + text for text in map(str.encode, data))

@@ -72,8 +72,8 @@ def test_a_share_follows_the_rows_path():
                 goes_right = values[feature] > forest.thresholds[tree, nodes[reach]]
                 before, reach = reach, (middle, reach[1]) if goes_right else (reach[0], middle)
                 expected[feature, row] += mean(tree, *reach) - mean(tree, *before)
-    _, shares = trees.shares(matrix, [Part([i], [i]) for i in range(4)], np.zeros(4))
-    np.testing.assert_allclose([share[:, 0] for share in shares], expected, atol=1e-12)
+    shares = trees.explainer([Part([i], [i]) for i in range(4)], np.zeros(4)).shares(matrix)
+    np.testing.assert_allclose(shares[:, :, 0].T, expected, atol=1e-12)
 
 
 def test_a_monotonic_column_only_raises_the_positive_class():

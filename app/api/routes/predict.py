@@ -1,11 +1,12 @@
-"""POST /predict. The gate calls `serve_predict` directly; the route describes it to OpenAPI."""
+"""POST /predict."""
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Response
 from starlette.types import Receive, Scope, Send
 
-from app.api.answers import answer_here, answer_in_worker, read_start, spooled
+from app.api.answers import answer_here, answer_in_worker, read_start, send_reply, spooled
 from app.api.bodies import json_body
 from app.api.caller import ending_with_caller
+from app.api.direct import Direct, handles
 from app.api.services import Services
 from app.results.predictions import Predictions
 from app.serving import requests
@@ -14,44 +15,36 @@ from app.serving.cost import work_of_unread
 from app.serving.requests import CODEC, PredictRequest, UnparsedRequest
 
 router = APIRouter(tags=["Prediction"])
-_INLINE_BYTES = 2**20
-"""A larger body would hold other callers up for more than a few milliseconds."""
+_MOST_UNTYPED_BYTES = 2**20
+"""Rows that don't decode straight to the model's take longer, and hold other callers up."""
 
 
 @router.post("/predict", response_model=Predictions, openapi_extra=json_body(PredictRequest))
-async def predict(request: Request) -> Response:
+async def predict() -> Response:
     """Predict for rows. An absent feature is an error, and `null` is a missing value."""
-    return _Direct()
+    return Direct()
 
 
-class _Direct(Response):
-    """Reached only with a query that holds no parameter, such as `?&`."""
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await serve_predict(scope, receive, send)
-
-
+@handles("/predict")
 async def serve_predict(scope: Scope, receive: Receive, send: Send) -> None:
     services: Services = scope["state"]["services"]
-    body, more = await read_start(receive, _INLINE_BYTES)
+    body, more = await read_start(receive, CODEC.inline_bytes)
+    predictor = None if more else services.cache.peek(guess := requests.likely_ref(body))
+    asked = predictor and requests.parse_for(predictor, guess, body)
+    if not (asked or more) and len(body) <= _MOST_UNTYPED_BYTES:
+        asked = requests.parse(body)
+        predictor = await services.predictor(asked.model)
     ref = work = None
-    if not more:
-        predictor = services.cache.peek(ref := requests.likely_ref(body))
-        if not (predictor and (asked := requests.parse_for(predictor, ref, body))):
-            asked = requests.parse(body)
-            predictor = await services.predictor(ref := asked.model)
+    if predictor and asked:
         try:
             reply = answer_here(services, CODEC, predictor, asked)
         except Costly as costly:
-            work = costly.work
+            ref, work = asked.model, costly.work
             del asked  # its rows take many times the body's memory
         else:
             if asked.ids and services.recorder.is_behind:
                 await services.catch_up()
-            size = b"%d" % len(reply)
-            headers = [(b"content-type", b"application/json"), (b"content-length", size)]
-            await send({"type": "http.response.start", "status": 200, "headers": headers})
-            await send({"type": "http.response.body", "body": reply})
+            await send_reply(send, reply, CODEC.headers)
             return
     async with ending_with_caller(receive, more) as receive:
         async with spooled(body, more, receive) as path:

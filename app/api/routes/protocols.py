@@ -3,23 +3,26 @@
 from importlib.metadata import version as installed_version
 from typing import Annotated, Any, NotRequired
 
-from fastapi import APIRouter, Header, Request, Response
+from fastapi import APIRouter, Header, Response
+from starlette.types import Receive, Scope, Send
 
 from app.api import threads
 from app.api.answers import answer
 from app.api.bodies import json_body
+from app.api.direct import Direct, handles
 from app.api.routes import operations
 from app.api.routes.models import Ref
 from app.api.services import AppServices
+from app.errors import Invalid, quoted
 from app.results.base import Result
 from app.results.predictions import Predictions
 from app.scoring.tasks import MlflowTable
 from app.serving import mlflow, tensors
+from app.serving.codec import Codec
 
 router = APIRouter(tags=["Other protocols"])
-JsonSize = Annotated[
-    int | None, Header(alias=tensors.JSON_SIZE, ge=0, description="With binary tensors.")
-]
+_JSON_SIZE = tensors.JSON_SIZE.decode().title()
+JsonSize = Annotated[int | None, Header(alias=_JSON_SIZE, ge=0, description="With binary tensors.")]
 _INFERENCE_BODY = json_body(tensors.InferenceRequest)
 _INVOCATION_BODY = json_body(mlflow.Invocation)
 _TABLES = {
@@ -65,12 +68,18 @@ class InferenceResponse(Result):
 @router.post(
     "/models/{ref}/invocations", response_model=Predictions, openapi_extra=_INVOCATION_BODY
 )
-async def invocations(ref: Ref, request: Request, services: AppServices) -> Response:
+async def invocations(ref: Ref) -> Response:
     """MLflow's scoring format. The reply is that of /predict, whose `predictions` MLflow reads."""
-    kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
-    table = MlflowTable(services.settings.limits, is_csv=kind == "text/csv")
-    codec = table if kind in _TABLES else mlflow.MlflowJson()
-    return await answer(services, codec, await services.predictor(ref), request.receive)
+    return Direct()
+
+
+@handles("/models/{ref}/invocations")
+async def serve_invocation(scope: Scope, receive: Receive, send: Send, ref: str) -> None:
+    kind = dict(scope["headers"]).get(b"content-type", b"").decode("latin-1")
+    codec: Codec[bytes, bytes] = mlflow.MlflowJson()
+    if (kind := kind.partition(";")[0].strip().lower()) in _TABLES:
+        codec = MlflowTable(scope["state"]["services"].settings.limits, is_csv=kind == "text/csv")
+    await answer(codec, ref, scope, receive, send)
 
 
 @router.get("/models/{ref}/ping")
@@ -134,12 +143,9 @@ async def model_ready(ref: Ref, services: AppServices) -> dict[str, str | bool]:
 @router.post(
     "/v2/models/{ref}/infer", response_model=InferenceResponse, openapi_extra=_INFERENCE_BODY
 )
-async def infer(
-    ref: Ref, request: Request, services: AppServices, json_size: JsonSize = None
-) -> Response:
+async def infer(ref: Ref, json_size: JsonSize = None) -> Response:
     """Gives `predict` and `predict_proba`. `threshold` is a parameter of the request."""
-    codec = tensors.Tensors(json_size)
-    return await answer(services, codec, await services.predictor(ref), request.receive)
+    return Direct()
 
 
 @router.get("/v2/models/{name}/versions/{version}")
@@ -158,7 +164,21 @@ async def version_ready(name: str, version: str, services: AppServices) -> dict[
     response_model=InferenceResponse,
     openapi_extra=_INFERENCE_BODY,
 )
-async def version_infer(
-    name: str, version: str, request: Request, services: AppServices, json_size: JsonSize = None
-) -> Response:
-    return await infer(f"{name}:{version}", request, services, json_size)
+async def version_infer(name: str, version: str, json_size: JsonSize = None) -> Response:
+    return Direct()
+
+
+@handles("/v2/models/{ref}/infer")
+async def serve_inference(scope: Scope, receive: Receive, send: Send, ref: str) -> None:
+    size = dict(scope["headers"]).get(tensors.JSON_SIZE)
+    if size is not None and not (size.isdigit() and len(size) < 20):
+        detail = f"The header {_JSON_SIZE} is {quoted(size.decode('latin-1'))}."
+        raise Invalid("invalid_field", f"{detail} Send the size of the JSON part, in bytes.")
+    await answer(tensors.Tensors(None if size is None else int(size)), ref, scope, receive, send)
+
+
+@handles("/v2/models/{name}/versions/{version}/infer")
+async def serve_version(
+    scope: Scope, receive: Receive, send: Send, name: str, version: str
+) -> None:
+    await serve_inference(scope, receive, send, f"{name}:{version}")

@@ -27,7 +27,8 @@ def rate(data: TrainingSet, train: Ints, target: StandardTarget) -> tuple[Rating
     features = ratings.features(matrix)
     parts = data.parts.values()
     wide = [part for part in parts if part.words or len(part.columns) > _FEW_LEVELS]
-    if leaky := [i for part in wide for i in ratings.features_of(part, matrix)[len(part.dense) :]]:
+    layout = matrix.dense.shape[1], matrix.codes.shape[1]
+    if leaky := [i for part in wide for i in ratings.features_of(part, *layout)[len(part.dense) :]]:
         inner = assign_folds(data.take(train), _INNER_FOLDS)
         for fold in np.unique(inner) if np.ptp(inner) else ():
             own, others = np.flatnonzero(inner == fold), np.flatnonzero(inner != fold)

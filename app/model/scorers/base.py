@@ -1,17 +1,27 @@
 """What every kind of scorer does, and the sum of several."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from app.model.arrays import Floats, Ints, Matrix, Part
 
 
+class Explainer(NamedTuple):
+    baseline: Floats
+    """[output] scores of an average training row."""
+    shares: Callable[[Matrix], Floats]
+    """[row, part, output] what each part adds to them."""
+    row_cells: int
+    """About how many values that holds for each row."""
+
+
 class Scorer(ABC):
-    """Scores, and shares of them, are [row, output]."""
+    """Scores are [row, output]."""
 
     kind: ClassVar[str]
     is_linear: bool = False
@@ -30,10 +40,8 @@ class Scorer(ABC):
     def scores(self, matrix: Matrix) -> Floats: ...
 
     @abstractmethod
-    def shares(
-        self, matrix: Matrix, parts: Sequence[Part], means: Floats
-    ) -> tuple[Floats, Iterator[Floats]]:
-        """The scores of an average training row, such as `means`, and what each part adds."""
+    def explainer(self, parts: Sequence[Part], means: Floats) -> Explainer:
+        """`means` is the average training row."""
 
     @abstractmethod
     def shuffled_scores(
@@ -81,7 +89,7 @@ class Sum(Scorer):
     def output_count(self) -> int:
         return len(self.bias)
 
-    @property
+    @cached_property
     def row_cost(self) -> int:
         return sum(member.row_cost for member in self.members)
 
@@ -90,7 +98,7 @@ class Sum(Scorer):
         return sum(member.size for member in self.members)
 
     def _total(self, by_member: Iterable[Floats]) -> Floats:
-        first, *others = map(np.matmul, by_member, self.weights)
+        first, *others = map(np.dot, by_member, self.weights)
         return np.asarray(sum(others, first))
 
     def scores(self, matrix: Matrix) -> Floats:
@@ -99,12 +107,13 @@ class Sum(Scorer):
             scores = scores + member.scores(matrix).dot(weights)
         return scores
 
-    def shares(
-        self, matrix: Matrix, parts: Sequence[Part], means: Floats
-    ) -> tuple[Floats, Iterator[Floats]]:
-        found = [member.shares(matrix, parts, means) for member in self.members]
-        baselines, shares = zip(*found, strict=True)
-        return self._total(baselines) + self.bias, map(self._total, zip(*shares, strict=True))
+    def explainer(self, parts: Sequence[Part], means: Floats) -> Explainer:
+        members = [member.explainer(parts, means) for member in self.members]
+        return Explainer(
+            baseline=self._total(member.baseline for member in members) + self.bias,
+            shares=lambda matrix: self._total(member.shares(matrix) for member in members),
+            row_cells=sum(member.row_cells for member in members),
+        )
 
     def shuffled_scores(
         self, matrix: Matrix, parts: Sequence[Part], orders: Sequence[Ints]

@@ -70,6 +70,9 @@ class Forest:
 
         `features` is [feature, row].
         """
+        if features.shape[1] == 1:
+            yield slice(None), self._leaves_of_one(features)
+            return
         tested, thresholds, places = self._tests
         rows = max(features.shape[1], 1)
         goes_right = np.empty((len(tested), features.shape[1]), bool)
@@ -81,10 +84,8 @@ class Forest:
 
     def sums(self, features: Floats, outputs: int) -> Floats:
         """[row, output]"""
-        if features.shape[1] == 1:  # too few to gain from blocks, or from sharing equal tests
-            tested, thresholds = self._by_node
-            leaves = _first_left(features.take(tested) > thresholds, self._masks)
-            values = self.values.take(leaves + self._first_leaves)
+        if features.shape[1] == 1:
+            values = self.values.take(self._leaves_of_one(features))
             return np.asarray(np.bincount(self.outputs, values[:, 0], outputs)[None], float)
         sums = np.zeros((outputs, features.shape[1]))
         for trees, leaves in self.leaves(features):
@@ -92,11 +93,15 @@ class Forest:
             sums += values.sum(axis=0) if outputs == 1 else self._one_hot(outputs, trees) @ values
         return sums.T
 
+    def _leaves_of_one(self, features: Floats) -> Ints:
+        """One row is too few to gain from blocks, or from sharing equal tests."""
+        tested, thresholds = self._by_node
+        return _first_left(features.take(tested) > thresholds, self._masks) + self._first_leaves
+
     @cached_property
     def _by_node(self) -> tuple[Ints, Floats]:
-        return self.features.T[:, :, None].astype(np.intp, "C"), self.thresholds.T[
-            :, :, None
-        ].copy()
+        features, thresholds = self.features.T[:, :, None], self.thresholds.T[:, :, None]
+        return features.astype(np.intp, "C"), thresholds.copy()
 
     def _one_hot(self, outputs: int, trees: slice) -> Floats:
         return np.asarray(np.arange(outputs)[:, None] == self.outputs[trees], float)
@@ -107,8 +112,8 @@ class Forest:
         return np.asarray(np.average(self.values, axis=1, weights=self.counts))
 
     @cached_property
-    def _steps(self) -> tuple[Floats, Floats]:
-        """[tree, node, 1] how the mean of the reachable leaves moves by going left, and right."""
+    def _steps(self) -> tuple[NDArray[Any], ...]:
+        """[tree, node, 1]: its spans, and how the mean of the leaves moves going left and right."""
         padding = (0, 0), (1, 0)
         totals = np.pad((self.values * self.counts).cumsum(axis=1), padding)
         counts = np.pad(self.counts.cumsum(axis=1), padding)
@@ -119,7 +124,8 @@ class Forest:
             rows = np.maximum(counts[high] - counts[low], 1)
             return np.asarray((totals[high] - totals[low]) / rows)[:, :, None]
 
-        return mean(0, 1) - mean(0, 2), mean(1, 2) - mean(0, 2)
+        spans = self.spans.transpose(2, 0, 1)[..., None].copy()
+        return *spans, mean(0, 1) - mean(0, 2), mean(1, 2) - mean(0, 2)
 
     def path_shares(self, features: Floats, owners: Ints, count: int) -> Floats:
         """[owner, row]. Each step on a row's path counts for its node's one of `count` owners.
@@ -130,12 +136,11 @@ class Forest:
         shares = np.zeros(count * rows)
         for trees, leaves in self.leaves(features):
             leaf = (leaves - self._first_leaves[trees] - 1).astype(np.uint8)[:, None]
-            first, middle, end = (self.spans[trees, :, i, None] for i in range(3))
-            tree, node, row = np.nonzero((first <= leaf) & (leaf < end))
-            goes_left = leaf[tree, 0, row] < middle[tree, node, 0]
-            left, right = (steps[trees][tree, node, 0] for steps in self._steps)
-            cells = owners[trees][tree, node] * rows + row
-            shares += np.bincount(cells, np.where(goes_left, left, right), len(shares))
+            first, middle, end, left, right = (each[trees] for each in self._steps)
+            steps = np.where(leaf < middle, left, right)
+            steps *= (first <= leaf) & (leaf < end)
+            cells = owners[trees] if rows == 1 else owners[trees, :, None] * rows + np.arange(rows)
+            shares += np.bincount(cells.ravel(), steps.ravel(), len(shares))
         return shares.reshape(count, rows)
 
 

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from app.model.arrays import Floats, Ints, Matrix, Part
-from app.model.scorers.base import Scorer
+from app.model.scorers.base import Explainer, Scorer
 from app.model.scorers.basis import Axis, Basis, Grid, Knots, Levels
 
 _BLOCK_CELLS = 2**16
@@ -48,13 +48,17 @@ class Grids(Scorer):
         points, weights = self.basis.at(matrix)
         return self.values.take(points, axis=0) * weights[:, :, None]
 
-    def shares(
-        self, matrix: Matrix, parts: Sequence[Part], means: Floats
-    ) -> tuple[Floats, Iterator[Floats]]:
+    def explainer(self, parts: Sequence[Part], means: Floats) -> Explainer:
         """A surface's two columns get half of it each."""
-        by_grid = np.add.reduceat(self._by_corner(matrix), self.basis.first_corners)
         owned = np.array([self._fractions(part) for part in parts])
-        return np.zeros(self.output_count), iter(np.tensordot(owned, by_grid, 1))
+
+        def shares(matrix: Matrix) -> Floats:
+            by_grid = np.add.reduceat(self._by_corner(matrix), self.basis.first_corners)
+            by_part: Floats = owned @ by_grid.reshape(len(by_grid), -1)
+            return by_part.reshape(len(parts), *by_grid.shape[1:]).swapaxes(0, 1)
+
+        cells = (len(parts) + self.basis.corner_count) * self.output_count
+        return Explainer(np.zeros(self.output_count), shares, cells)
 
     def _fractions(self, part: Part) -> list[float]:
         return [sum(_lies_in(axis, part) for axis in grid) / len(grid) for grid in self.grids]

@@ -8,9 +8,9 @@ from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from app.model.arrays import Floats, Ints, Matrix, Part
+from app.model.arrays import Floats, Ints, Matrix, Part, with_no_column
 from app.model.families import sigmoid
-from app.model.scorers.base import Scorer
+from app.model.scorers.base import Explainer, Scorer
 
 Activation = Literal["relu", "tanh", "sigmoid", "linear"]
 ACTIVATIONS: dict[Activation, Callable[[Floats], Floats]] = {
@@ -53,7 +53,11 @@ class Layers(Scorer):
         step = self._block_rows
         if len(matrix.dense) > step:  # keeps a wide hidden layer's values from filling memory
             return np.concatenate([self.scores(block) for block in matrix.blocks(step)])
-        return self._from_first_sums(matrix @ self.layers[0].weights + self.layers[0].bias)
+        return self._from_first_sums(matrix @ self._first_weights + self.layers[0].bias)
+
+    @cached_property
+    def _first_weights(self) -> Floats:
+        return with_no_column(self.layers[0].weights)
 
     def _from_first_sums(self, sums: Floats) -> Floats:
         first, *later = self.layers
@@ -62,19 +66,20 @@ class Layers(Scorer):
             values = ACTIVATIONS[layer.activation](values @ layer.weights + layer.bias)
         return values
 
-    def shares(
-        self, matrix: Matrix, parts: Sequence[Part], means: Floats
-    ) -> tuple[Floats, Iterator[Floats]]:
-        layer = self.as_one_layer() if self.is_linear else self.layers[0]
-        weights, usual = layer.weights, layer.bias + means @ layer.weights
-        shares = (
-            matrix.share(part, weights) - means[part.columns] @ weights[part.columns]
-            for part in parts
-        )
-        if self.is_linear:
-            return usual, shares
-        slopes = self._mean_slopes(matrix @ weights + layer.bias, usual)
-        return self._from_first_sums(usual), ((x[:, None] @ slopes)[:, 0] for x in shares)
+    def explainer(self, parts: Sequence[Part], means: Floats) -> Explainer:
+        weights, bias, _ = self.as_one_layer() if self.is_linear else self.layers[0]
+        usual, by_part = bias + means @ weights, _products_by_part(parts, weights)
+        usual_shares = np.array([[means[part.columns] @ weights[part.columns] for part in parts]])
+
+        def shares(matrix: Matrix) -> Floats:
+            found: Floats = by_part(matrix) - usual_shares
+            if self.is_linear:
+                return found
+            return found @ self._mean_slopes(matrix @ weights + bias, usual)
+
+        baseline = usual if self.is_linear else self._from_first_sums(usual)
+        slopes = sum(len(layer.bias) for layer in self.layers) * self.output_count
+        return Explainer(baseline, shares, len(parts) * len(bias) + slopes)
 
     def _mean_slopes(self, sums: Floats, usual: Floats) -> Floats:
         """[row, first unit, output] between the usual row and each row: DeepLIFT's rescale rule."""
@@ -102,7 +107,7 @@ class Layers(Scorer):
     def size(self) -> int:
         return sum(int(np.count_nonzero(x.weights)) + len(x.bias) for x in self.layers)
 
-    @property
+    @cached_property
     def row_cost(self) -> int:
         return sum(layer.weights.size for layer in self.layers[1:]) // 10
 
@@ -126,6 +131,26 @@ class Layers(Scorer):
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> Self:
         return cls([Layer(**layer) for layer in data["layers"]], data["is_linear"])
+
+
+def _products_by_part(parts: Sequence[Part], weights: Floats) -> Callable[[Matrix], Floats]:
+    """`Matrix.share` of every part, [row, part, unit], in the same few steps for any number."""
+    dense, padded = sum(len(part.dense) for part in parts), with_no_column(weights)
+    slots = [[*part.dense, *(dense + block for block in part.blocks)] or [-1] for part in parts]
+    order, starts = np.concatenate(slots), np.cumsum([0, *map(len, slots[:-1])])
+    texts = [(place, part.words) for place, part in enumerate(parts) if part.words]
+
+    def products(matrix: Matrix) -> Floats:
+        of_dense = matrix.dense[:, :, None] * weights[:dense]
+        nothing = np.zeros((len(of_dense), 1, weights.shape[1]))
+        by_slot = np.concatenate([of_dense, padded.take(matrix.codes, axis=0), nothing], axis=1)
+        by_part: Floats = np.add.reduceat(by_slot.take(order, axis=1), starts, axis=1)
+        for place, words in texts:
+            assert matrix.words is not None
+            by_part[:, place] += matrix.words.within(words) @ weights
+        return by_part
+
+    return products
 
 
 def coefficients(scorer: Scorer) -> Layer:

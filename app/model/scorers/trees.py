@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from app.model.arrays import Floats, Ints, Matrix, Part
-from app.model.scorers.base import Scorer
+from app.model.scorers.base import Explainer, Scorer
 from app.model.scorers.forest import Forest
 
 _BLOCK_ROWS = 1024
@@ -38,8 +38,8 @@ class Ratings:
         flat = rated.reshape(rated.shape[0] * rated.shape[1], len(matrix))
         return np.concatenate([matrix.dense.T, flat])
 
-    def features_of(self, part: Part, matrix: Matrix) -> list[int]:
-        dense, blocks = matrix.dense.shape[1], matrix.codes.shape[1]
+    def features_of(self, part: Part, dense: int, blocks: int) -> list[int]:
+        """In a matrix of so many dense columns and blocks of codes."""
         own = part.blocks + [blocks + i for i, x in enumerate(self.texts) if x[0] in part.words]
         starts = dense + (blocks + len(self.texts)) * np.arange(len(self.values))
         return part.dense + [start + place for start in starts.tolist() for place in own]
@@ -69,18 +69,22 @@ class Trees(Scorer):
             return np.concatenate([self.scores(block) for block in matrix.blocks(_BLOCK_ROWS)])
         return self.forest.sums(self.ratings.features(matrix), self.output_count)
 
-    def shares(
-        self, matrix: Matrix, parts: Sequence[Part], means: Floats
-    ) -> tuple[Floats, Iterator[Floats]]:
+    def explainer(self, parts: Sequence[Part], means: Floats) -> Explainer:
         """Each split on a row's path credits its column with the move in the expected score."""
-        features, forest, outputs = self.ratings.features(matrix), self.forest, self.output_count
-        part_of = np.zeros(len(features), np.intp)
-        for place, part in enumerate(parts):
-            part_of[self.ratings.features_of(part, matrix)] = place
+        forest, outputs = self.forest, self.output_count
+        dense, blocks = (sum(len(getattr(x, kind)) for x in parts) for kind in ("dense", "blocks"))
+        own = [self.ratings.features_of(part, dense, blocks) for part in parts]
+        part_of = np.zeros(sum(map(len, own)), np.intp)
+        for place, features in enumerate(own):
+            part_of[features] = place
         owners = part_of[forest.features] * outputs + forest.outputs[:, None]
-        shares = forest.path_shares(features, owners, len(parts) * outputs)
-        by_part = shares.reshape(len(parts), outputs, len(matrix)).transpose(0, 2, 1)
-        return np.bincount(forest.outputs, forest.means).astype(float), iter(by_part)
+
+        def shares(matrix: Matrix) -> Floats:
+            found = forest.path_shares(self.ratings.features(matrix), owners, len(parts) * outputs)
+            return found.T.reshape(len(matrix), len(parts), outputs)
+
+        baseline = np.bincount(forest.outputs, forest.means).astype(float)
+        return Explainer(baseline, shares, len(parts) * outputs + self.row_cost // 100)
 
     def shuffled_scores(
         self, matrix: Matrix, parts: Sequence[Part], orders: Sequence[Ints]
@@ -88,7 +92,7 @@ class Trees(Scorer):
         features, whole = self.ratings.features(matrix), self.scores(matrix)
         is_split = self.forest.spans[:, :, 2] > 0
         for part in parts:
-            own = self.ratings.features_of(part, matrix)
+            own = self.ratings.features_of(part, matrix.dense.shape[1], matrix.codes.shape[1])
             used = np.flatnonzero((np.isin(self.forest.features, own) & is_split).any(axis=1))
             forest, outputs = self.forest[used], self.output_count
             rest, shuffled = whole - forest.sums(features, outputs), features.copy()

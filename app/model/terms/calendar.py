@@ -1,7 +1,8 @@
 """A date's month, weekday or hour, or a time's hour."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Self
 
 import numpy as np
@@ -16,6 +17,8 @@ from app.model.terms.base import Encoding, Note, Term, Transform
 
 _HOURS = tuple(f"{hour:02}" for hour in range(24))
 _NAMES = {"month": MONTHS, "weekday": WEEKDAYS, "hour": _HOURS}
+_CYCLES = {"hour": (0, 24), "weekday": (24, 7), "month": (31, 146_097)}
+"""Where each starts in `_cycles`, and its length. The calendar repeats after 400 years."""
 _SOON = 62
 _HELD_OUT = 0.25
 """A split by time holds out a period about this long, as a share of the training rows'."""
@@ -27,15 +30,40 @@ def _units(field: Field, encoding: Encoding) -> list[str]:
     return list(_NAMES) if isinstance(field, DateField) else []
 
 
+@cache
+def _cycles() -> Ints:
+    """The hours, the weekdays, and each day's month, from 1970 until they repeat."""
+    days = np.arange(_CYCLES["month"][1]).astype("datetime64[D]")
+    months = days.astype("datetime64[M]").astype(np.int64) % 12
+    weekdays = (np.arange(7) + 3) % 7  # 1970 began on a Thursday
+    return np.concatenate([np.arange(24), weekdays, months]).astype(np.int8)
+
+
+def _clock(field: Field, unit: str) -> tuple[float, float, int]:
+    """A value is at step (value × a + b) // c of its cycle."""
+    if unit != "hour":
+        return 1, 0, 1
+    # By way of whole seconds, since a fraction of a day is seldom exact.
+    return 1 if isinstance(field, TimeField) else DAY, 0.5, 3600
+
+
 def _indexes(field: Field, values: Floats, unit: str) -> Ints:
     """Into the unit's names."""
-    days = values / DAY if isinstance(field, TimeField) else values
-    if unit == "hour":  # by way of seconds, since a fraction of a day is seldom exact
-        return np.rint(days * DAY).astype(np.int64) // 3600 % 24
-    whole = np.floor(days).astype(np.int64)
-    if unit == "weekday":
-        return (whole + 3) % 7  # 1970 began on a Thursday
-    return whole.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64) % 12
+    return _indexer([(field, unit)])(values[:, None])[:, 0]
+
+
+def _indexer(units: list[tuple[Field, str]]) -> Callable[[Floats], Ints]:
+    """For a column of values in each of these units, in the same few steps for any number."""
+    scale, half, step = np.array([_clock(*each) for each in units]).T[:, None]
+    first, length = np.array([_CYCLES[unit] for _, unit in units]).T[:, None]
+    step, cycles = step.astype(np.int64), _cycles()
+
+    def indexes(values: Floats) -> Ints:
+        ticks = np.floor(values * scale + half).astype(np.int64)
+        found: Ints = cycles.take(ticks // step % length + first)
+        return found
+
+    return indexes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,22 +118,28 @@ class Calendar(Term):
         columns = np.full((len(terms), len(_HOURS)), NO_COLUMN, np.int32)
         for own, term, start in zip(columns, terms, starts, strict=True):
             own[term.kept] = np.arange(start, start + len(term.kept))
-
         is_new = np.array([np.isin(range(len(_HOURS)), term.unseen) for term in terms])
+        places = np.array([signature.places[term.column] for term in terms])
+        fields = [signature.numbers[place] for place in places]
+        indexes = _indexer([(field, x.unit) for field, x in zip(fields, terms, strict=True)])
+        fills = np.array([[term.fill for term in terms]])
+        firsts = np.arange(len(terms))[None] * len(_HOURS)
 
         def transform(inputs: Inputs, notes: list[Note]) -> Ints:
-            codes = np.empty((len(inputs.numbers), len(terms)), np.int32)
-            unseen: dict[str, Mask] = {}
-            for i, term in enumerate(terms):
-                values = inputs.numbers[:, place := signature.places[term.column]]
-                filled = np.where(missing := np.isnan(values), term.fill, values)
-                indexes = _indexes(signature.numbers[place], filled, term.unit)
-                codes[:, i] = columns[i, indexes]
-                if term.unseen and np.count_nonzero(rows := is_new[i, indexes]):
-                    if term.unit == "month":
-                        rows &= (values < term.soon[0]) | (values > term.soon[1])
-                    unseen[term.column] = rows & ~missing | unseen.get(term.column, False)
-            notes += [Note("unseen_category", name, x) for name, x in unseen.items() if x.any()]
+            values = inputs.numbers.take(places, axis=1)
+            entries = indexes(np.where(missing := np.isnan(values), fills, values)) + firsts
+            if np.count_nonzero(new := is_new.take(entries)):
+                notes += _unseen(terms, values, new & ~missing)
+            codes: Ints = columns.take(entries)
             return codes
 
         return transform
+
+
+def _unseen(terms: Sequence[Calendar], values: Floats, new: Mask) -> list[Note]:
+    by_column: dict[str, Mask] = {}
+    for term, own, rows in zip(terms, values.T, new.T, strict=True):
+        if term.unit == "month":
+            rows = rows & ((own < term.soon[0]) | (own > term.soon[1]))
+        by_column[term.column] = rows | by_column.get(term.column, False)
+    return [Note("unseen_category", name, rows) for name, rows in by_column.items() if rows.any()]

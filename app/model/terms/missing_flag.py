@@ -32,6 +32,6 @@ class MissingFlag(Term):
         columns = np.array([starts], np.int32)
 
         def transform(inputs: Inputs, notes: list[Note]) -> Ints:
-            return np.where(np.isnan(inputs.numbers[:, places]), columns, NO_COLUMN)
+            return np.where(np.isnan(inputs.numbers.take(places, axis=1)), columns, NO_COLUMN)
 
         return transform

@@ -75,7 +75,7 @@ class OneHot(Term):
                 for i in np.flatnonzero(found.any(axis=0)).tolist():
                     imputed = Note("imputed", terms[i].column, found[:, i] == _IMPUTED)
                     unseen = Note("unseen_category", terms[i].column, found[:, i] == _NEW)
-                    notes += [note for note in (imputed, unseen) if note.rows.any()]
+                    notes += [note for note in (imputed, unseen) if np.count_nonzero(note.rows)]
             codes: Ints = columns.take(entries)
             return codes
 

@@ -91,7 +91,7 @@ class Scaled(Term):
                 for i in np.flatnonzero(~is_plain.all(axis=0)).tolist():
                     imputed = Note("imputed", terms[i].column, missing[:, i])
                     far = Note("out_of_range", terms[i].column, ~(is_plain[:, i] | missing[:, i]))
-                    notes += [note for note in (imputed, far) if note.rows.any()]
+                    notes += [note for note in (imputed, far) if np.count_nonzero(note.rows)]
             values /= scale
             return values
 

@@ -1,0 +1,43 @@
+"""Counts and logs requests, all those of one round of the loop together."""
+
+import asyncio
+from functools import cache
+from typing import Any
+
+from app import monitoring
+
+_METHODS = frozenset(("GET", "HEAD", "POST", "PUT", "DELETE"))
+
+
+class RequestLog:
+    def __init__(self, writes_lines: bool) -> None:
+        self._writes_lines = writes_lines
+        self._waiting: list[tuple[str, str, str, int, float, str]] = []
+
+    def add(self, method: str, route: str, path: str, status: int, seconds: float, id: str) -> None:
+        if not self._waiting:
+            asyncio.get_running_loop().call_soon(self._record)
+        self._waiting.append((method, route, path, status, seconds, id))
+
+    def _record(self) -> None:
+        requests, self._waiting = self._waiting, []
+        for method, route, _, status, seconds, _ in requests:
+            count, latency = _series(method if method in _METHODS else "other", route, status)
+            count.inc()
+            latency.observe(seconds)
+        if self._writes_lines:
+            monitoring.log_requests(
+                {
+                    "request_id": id,
+                    "method": method,
+                    "path": path,
+                    "status": status,
+                    "seconds": round(seconds, 6),
+                }
+                for method, _, path, status, seconds, id in requests
+            )
+
+
+@cache
+def _series(method: str, route: str, status: int) -> tuple[Any, Any]:
+    return monitoring.REQUESTS.labels(method, route, status), monitoring.LATENCY.labels(route)
