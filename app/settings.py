@@ -57,6 +57,7 @@ class Settings(Limits):
     report_cache_mb: PositiveFloat = 64
     cache_mb: PositiveFloat = 512
     job_workers: PositiveInt = 2
+    worker_idle_seconds: PositiveFloat = 600
     job_timeout_seconds: PositiveFloat = 3600
     max_queued_jobs: PositiveInt = 1000
     keep_days: PositiveFloat = 90

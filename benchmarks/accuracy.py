@@ -53,7 +53,7 @@ def run():
             start = time.perf_counter()
             train(served, ROOT / "examples/breast_cancer.csv", **example)
             seconds.append(time.perf_counter() - start)
-        yield Row("The README's example", "a second", max(seconds), 1, "s", 1)
+        yield Row("The README's example", "", max(seconds), 1, "s", 1)
         # Each is [seed, table, (loss, seconds)].
         auto, additive = (
             np.array([[ours(served, x, seed, **fields) for x in tables] for seed in SEEDS])

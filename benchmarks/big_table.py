@@ -44,22 +44,22 @@ def big_parts(count, rows, first=0):
     return (big_csv(rows, seed=1 + number) for number in range(first, count))
 
 
-def family_memory(process):
+def family_memory(process, with_parent=True):
     """MB held by a process and its children, with shared pages counted once."""
     total = 0
-    for each in [process, *process.children(recursive=True)]:
+    for each in [process] * with_parent + process.children(recursive=True):
         with suppress(psutil.Error):
             total += each.memory_full_info().pss
     return total / 2**20
 
 
-def peak_memory(process, work, every=0.01):
+def peak_memory(process, work, every=0.01, with_parent=True):
     peaks, done = [0], threading.Event()
 
     def watch():
         while not done.wait(every):
             with suppress(psutil.Error):
-                peaks.append(family_memory(process))
+                peaks.append(family_memory(process, with_parent))
 
     (watcher := threading.Thread(target=watch)).start()
     try:

@@ -20,6 +20,7 @@ BIN = Path(sys.executable).parent
 ROUNDS = 3
 _CLIENT = httpx.Client(limits=httpx.Limits(max_keepalive_connections=0))
 WORK.mkdir(exist_ok=True)
+(WORK / "servers.log").unlink(missing_ok=True)
 
 
 @dataclass
@@ -27,7 +28,7 @@ class Row:
     work: str
     peer: str
     ours: float
-    theirs: float
+    theirs: float | None
     unit: str
     target: float | None = None
     """The least ratio that we aim for. Above 1, fitserve is ahead."""
@@ -37,13 +38,19 @@ class Row:
         return self.ours / self.theirs if self.unit.endswith("/s") else self.theirs / self.ours
 
     def markdown(self):
+        """Without a `peer`, `theirs` is only a bar to aim for."""
+
         def figure(value):
             return f"{value:,.0f} {self.unit}" if value >= 100 else f"{value:.3g} {self.unit}"
 
-        missed = self.target and self.ratio < self.target
-        target = f"{self.target:.3g}×{', **missed**' if missed else ''}" if self.target else ""
-        cells = self.work, figure(self.ours), self.peer, figure(self.theirs), f"{self.ratio:.2f}×"
-        return f"| {' | '.join(cells)} | {target} |"
+        beside = [self.peer, figure(self.theirs), f"{self.ratio:.2f}×"] if self.peer else [""] * 3
+        return f"| {' | '.join(x.strip() for x in [self.work, figure(self.ours), *beside])} |"
+
+    def verdict(self):
+        if not self.target:
+            return ""
+        aim = f"{self.target:.3g}×" if self.peer else f"{self.theirs:g} {self.unit}"
+        return f"aim {aim}: {'met' if self.ratio >= self.target else 'MISSED'}"
 
 
 def alternate(sides, rounds=ROUNDS):

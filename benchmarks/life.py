@@ -8,11 +8,11 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.big_table import big_csv, settle, timed
+from benchmarks.big_table import settle, timed
 from benchmarks.harness import BIN, PEERS, Row, alternate
 from benchmarks.load import wrk
-from benchmarks.pipeline import to_metrics
 from benchmarks.servers import X, fitserve, get, keyed, post, teach
+from benchmarks.tables import synthetic
 
 ANSWERS, OUTCOMES = 10_000_000, 100_000
 _ID = "printf('%08x', i * 2654435761 % 4294967296)"
@@ -53,7 +53,7 @@ def run():
         teach(ours)
         fill(ours)
         settle(ours.process)
-        job = partial(timed, partial(to_metrics, ours, big_csv(500)))
+        job = partial(timed, partial(synthetic(500, "").train, ours, "logistic"))
         idle = max(job() for _ in range(10))
         random = np.random.default_rng(0)
         ids = [
@@ -69,9 +69,7 @@ def run():
             matching, busy = pool.submit(timed, match), [job()]
             while not matching.done():
                 busy.append(job())
-        yield Row(
-            "100,000 outcomes among 10M answers", "ten seconds", matching.result(), 10, "s", 1
-        )
+        yield Row("100,000 outcomes among 10M answers", "", matching.result(), 10, "s", 1)
         seconds = timed(partial(get, ours, "/metrics", model="m", on="live"))
-        yield Row("Their live metrics", "ten seconds", seconds, 10, "s", 1)
+        yield Row("Their live metrics", "", seconds, 10, "s", 1)
         yield Row("Slowest small job meanwhile", "fitserve, idle", max(busy), idle, "s")

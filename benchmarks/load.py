@@ -5,29 +5,43 @@ import re
 import signal
 import subprocess
 import time
+from functools import partial
 
-from benchmarks.harness import WORK
-from tests.support.server import KEY
+from benchmarks.harness import ROUNDS, WORK, alternate
+from benchmarks.servers import HEADERS
 
-SECONDS = 3
-SCRIPT = f"""
-wrk.method = "POST"
-wrk.body = io.open("body.json"):read("*a")
-wrk.headers["Content-Type"] = "application/json"
-wrk.headers["Authorization"] = "Bearer {KEY}"
-local before, after = wrk.body:match("^(.*){{new id}}(.*)$")
-if before then
+SECONDS = 2
+SCRIPT = """
+local bodies, requests, at = {}, {}, 0
+init = function()
   math.randomseed(os.time())
-  request = function() return wrk.format(nil, nil, nil, before .. math.random(2^30) .. after) end
+  for i = 1, count do
+    bodies[i] = io.open("body-" .. i, "rb"):read("*a")
+    requests[i] = wrk.format("POST", nil, nil, bodies[i])
+  end
+  if not bodies[1]:find("{new id}", 1, true) then bodies = nil end
+end
+request = function()
+  at = at % count + 1
+  if not bodies then return requests[at] end
+  return wrk.format("POST", nil, nil, (bodies[at]:gsub("{new id}", tostring(math.random(2^30)))))
 end
 done = function(_, latency) print("waits " .. latency:percentile(99) .. " " .. latency.max) end
 """
 
 
-def _command(url, body, connections, seconds):
-    (WORK / "body.json").write_text(json.dumps(body, separators=(",", ":")))
-    (WORK / "post.lua").write_text(SCRIPT)
+def as_bytes(body):
+    return body if isinstance(body, bytes) else json.dumps(body, separators=(",", ":")).encode()
+
+
+def _command(url, bodies, connections, seconds, headers=None):
+    """A list of bodies is sent in turn."""
+    bodies = bodies if isinstance(bodies, list) else [bodies]
+    for number, body in enumerate(bodies, 1):
+        (WORK / f"body-{number}").write_bytes(as_bytes(body))
+    (WORK / "post.lua").write_text(f"count = {len(bodies)}{SCRIPT}")
     options = ["-t1", f"-c{connections}", f"-d{seconds}s", "--timeout", "30s", "-s", "post.lua"]
+    options += [f"-H{name}: {value}" for name, value in (HEADERS | (headers or {})).items()]
     return ["taskset", "-c", "1", "wrk", *options, url]
 
 
@@ -36,10 +50,16 @@ def _checked(report):
     return report
 
 
-def wrk(url, body):
+def wrk(url, body, headers=None):
     """Requests per second over 16 connections. Any failed request is an error."""
-    report = subprocess.check_output(_command(url, body, 16, SECONDS), cwd=WORK, text=True)
+    command = _command(url, body, 16, SECONDS, headers)
+    report = subprocess.check_output(command, cwd=WORK, text=True)
     return float(re.search(r"Requests/sec:\s+([\d.]+)", _checked(report))[1])
+
+
+def rates(sides, rounds=ROUNDS):
+    """Of each side's arguments to `wrk`."""
+    return alternate({name: partial(wrk, *side) for name, side in sides.items()}, rounds)
 
 
 def latencies(url, body, during):

@@ -1,59 +1,30 @@
-"""From upload to metrics, beside a pandas and scikit-learn script; and what a server costs idle."""
+"""From upload to metrics on synthetic tables, beside a pandas and scikit-learn script."""
 
-import subprocess
 from functools import partial
 
+import polars as pl
 import psutil
 
-from benchmarks.big_table import big_csv, family_memory, peak_memory, settle, timed
-from benchmarks.harness import PEERS, WORK, Row, alternate, peer
-from benchmarks.servers import LOGISTIC, fitserve, get, mlserver, route, train
-
-SCRIPT = "pandas + scikit-learn script"
-
-
-def to_metrics(served, file, **fields):
-    return get(served, "/metrics", model=train(served, file, **LOGISTIC | fields)["model"])["auc"]
+from benchmarks.big_table import peak_memory, settle
+from benchmarks.harness import WORK, Row
+from benchmarks.servers import fitserve
+from benchmarks.tables import SCRIPT, synthetic
 
 
-def script(file, model="logistic"):
-    command = [peer("sklearn") / "python", PEERS / "script.py", file, model]
-    return subprocess.Popen(command, cwd=WORK, stdout=subprocess.PIPE)
-
-
-def script_auc(file, model="logistic"):
-    return float(script(file, model).communicate()[0])
-
-
-def server_peak(file, settings=None, **fields):
+def server_peak(table, settings=None, **fields):
     with fitserve(core=None, **settings or {}) as served:
         settle(served.process)
-        return peak_memory(served.process, partial(to_metrics, served, file, **fields))
+        return peak_memory(served.process, partial(table.train, served, "logistic", **fields))
 
 
 def run():
-    large, small = big_csv(1_000_000), big_csv(500)
+    large = synthetic(1_000_000, "1M rows")
+    in_order = large._replace(name="1M rows sorted by class", path=WORK / "sorted.csv")
+    pl.read_csv(large.path, infer_schema=False).sort("y").write_csv(in_order.path)
     with fitserve(core=None) as ours:
-        settle(ours.process)
-        for work, file, target in (("1M-row CSV", large, 4), ("500-row CSV", small, 5)):
-            assert abs(to_metrics(ours, file) - script_auc(file)) < 1e-3
-            sides = {"ours": partial(to_metrics, ours, file), "theirs": partial(script_auc, file)}
-            seconds = alternate({name: partial(timed, side) for name, side in sides.items()})
-            yield Row(f"{work}, upload to metrics", SCRIPT, *seconds.values(), "s", target)
-    process = script(large)
-    theirs = peak_memory(psutil.Process(process.pid), process.communicate)
-    yield Row("1M-row CSV, peak memory", SCRIPT, server_peak(large), theirs, "MB", 1)
-
-    def idle(start):
-        with start() as served:
-            settle(served.process)
-            return served.start_seconds, family_memory(served.process)
-
-    starts = {"ours": fitserve, "MLServer": partial(mlserver, False)}
-    starts["FastAPI + scikit-learn"] = partial(route, "plain_route")
-    found = alternate({name: partial(idle, start) for name, start in starts.items()}, 1)
-    for name in list(found)[1:]:
-        yield Row("Start-up", name, found["ours"][0], found[name][0], "s")
-        yield Row(
-            "Idle memory, with two warm workers", name, found["ours"][1], found[name][1], "MB"
-        )
+        yield large.training(ours, "logistic", 4)
+        yield in_order.training(ours, "logistic", 6)
+        yield synthetic(500, "500 rows").training(ours, "logistic")
+    own = psutil.Process()
+    theirs = peak_memory(own, partial(large.script, "train", "logistic"), with_parent=False)
+    yield Row("1M rows, `logistic`, peak memory", SCRIPT, server_peak(large), theirs, "MB", 1)

@@ -80,8 +80,8 @@ def run():
             by_cores[cores] = statistics.mean([timed(run_job) for _ in range(3)][1:])
             task, reduction = task_and_reduction(client)
     yield Row("5M rows on two one-core Dask workers", "one", by_cores[2], by_cores[1], "s", 1.6)
-    yield Row("A Dask task", "a millisecond", task, 1, "ms")
-    yield Row("Fetching and adding its result", "a millisecond", reduction, 1, "ms")
+    yield Row("A Dask task", "", task, None, "ms")
+    yield Row("Fetching and adding its result", "", reduction, None, "ms")
 
     with fitserve(core=None, **TIGHT) as served:
         ids = [upload(served, part) for part in parts]
@@ -95,6 +95,6 @@ def run():
     yield Row(
         "50M rows in 1 GB", "10 × the 5M-row figure", large, 10 * seconds["tight"], "s", 10 / 12
     )
-    yield Row("50M rows, the server's peak memory", "the budget", peak, 1536, "MB", 1)
+    yield Row("50M rows, the server's peak memory", "", peak, 1536, "MB", 1)
     for part in parts:
         part.unlink()

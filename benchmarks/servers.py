@@ -36,13 +36,23 @@ class Served:
     start_seconds: float
     store: Path | None = None
 
-    def probabilities(self, body):
-        reply = _CLIENT.post(self.url, json=body).raise_for_status().json()
-        return np.reshape(reply.get("probabilities") or reply["outputs"][0]["data"], (-1, 2))
+    def at(self, path):
+        return self.url.replace("/predict", path)
+
+    def answers(self, body, path="/predict"):
+        """Probabilities, or else predictions."""
+        reply = _CLIENT.post(self.at(path), json=body).raise_for_status().json()
+        if "outputs" in reply:
+            return np.reshape(reply["outputs"][0]["data"], (-1, 2))
+        return np.array(reply.get("probabilities") or reply["predictions"])
 
 
-def keyed(x):
-    return {"model": "m", "rows": x.to_dict("records")}
+def records(x):
+    return json.loads(x.to_json(orient="records", double_precision=15))
+
+
+def keyed(x, model="m"):
+    return {"model": model, "rows": records(x)}
 
 
 def tensor(x):
@@ -70,10 +80,10 @@ def _serving(command, port, ready, path, core=0, **options):
 
 @contextmanager
 def fitserve(core=0, command=(BIN / "fitserve",), **settings):
-    """With its key check and Prometheus on. `url` is /predict."""
+    """With default settings. `url` is /predict."""
     port = free_port()
     with TemporaryDirectory(dir=WORK) as store:
-        settings |= {"store": store, "api_keys": KEY, "access_log": 0}
+        settings |= {"store": store, "api_keys": KEY}
         env = {f"FITSERVE_{name.upper()}": str(value) for name, value in settings.items()}
         with _serving(
             [*command, "serve", "--port", port], port, "/health", "/predict", core, **env
@@ -82,19 +92,19 @@ def fitserve(core=0, command=(BIN / "fitserve",), **settings):
             yield served
 
 
-def _curl(served, path, form):
+def curl(served, path, form, *options):
     """It streams a large file at little cost."""
-    command = ["curl", "-sS", "--fail-with-body", "-H", f"Authorization: Bearer {KEY}"]
+    command = ["curl", "-sS", "--fail-with-body", "-H", f"Authorization: Bearer {KEY}", *options]
     command += [part for name, value in form.items() for part in ("-F", f"{name}={value}")]
-    return json.loads(subprocess.check_output([*command, served.url.replace("/predict", path)]))
+    return json.loads(subprocess.check_output([*command, served.at(path)]) or "null")
 
 
 def train(served, file, **fields):
-    return _curl(served, "/train", {"file": f"@{file}", "target": "y", "wait": 300} | fields)
+    return curl(served, "/train", {"file": f"@{file}", "target": "y", "wait": 300} | fields)
 
 
 def upload(served, file):
-    return _curl(served, "/datasets", {"file": f"@{file}"})["id"]
+    return curl(served, "/datasets", {"file": f"@{file}"})["id"]
 
 
 def teach(served, table=TABLE, name="m", **fields):
@@ -102,9 +112,10 @@ def teach(served, table=TABLE, name="m", **fields):
     train(served, WORK / "small.csv", name=name, test_size=0, **LOGISTIC | fields)
 
 
-def route(module, bin=BIN, model=None):
-    port, file = free_port(), WORK / "pipeline.joblib"
-    joblib.dump((model or pipeline(), list(X)), file)
+def route(module, bin=BIN, model=None, file=None):
+    port = free_port()
+    if not file:
+        joblib.dump((model or pipeline(), list(X)), file := WORK / "pipeline.joblib")
     command = [bin / "uvicorn", f"{module}:app", "--port", port, "--no-access-log"]
     return _serving(command, port, "/docs", "/predict", cwd=PEERS, PIPELINE=str(file))
 
@@ -126,12 +137,18 @@ def mlserver(batching):
 
 
 def get(served, path, **parameters):
-    url = served.url.replace("/predict", path)
-    return _CLIENT.get(url, params=parameters).raise_for_status().json()
+    reply = _CLIENT.get(served.at(path), params=parameters).raise_for_status()
+    return reply.json() if "json" in reply.headers["content-type"] else reply.content
 
 
-def post(served, path, body):
-    return _CLIENT.post(served.url.replace("/predict", path), json=body).raise_for_status().json()
+def post(served, path, body, method="POST"):
+    return _CLIENT.request(method, served.at(path), json=body).raise_for_status().json()
+
+
+def score(served, ref):
+    """The held-out AUC, or R²."""
+    metrics = get(served, "/metrics", model=ref)
+    return metrics["auc"] if "auc" in metrics else metrics["r2"]
 
 
 def wait_for(served, job):

@@ -1,25 +1,71 @@
-"""Requests per second at /predict, beside other servers of the same model."""
-
-from functools import partial
+"""Requests per second on 30 numbers, by each protocol, beside other servers of the same model."""
 
 import numpy as np
 
-from benchmarks.harness import Row, alternate, peer
-from benchmarks.load import wrk
-from benchmarks.servers import TABLE, X, fitserve, keyed, mlserver, pipeline, route, teach, tensor
+from benchmarks.harness import Row, peer
+from benchmarks.load import as_bytes, rates
+from benchmarks.servers import X, fitserve, keyed, mlserver, pipeline, records, route, teach, tensor
+from benchmarks.tables import PLAIN
 
-PLAIN = "FastAPI + scikit-learn"
+V2, MLFLOW = "/v2/models/m/infer", "/models/m/invocations"
 
 
-def rates(x, sides, model=None):
-    """Rows per second of each (server, body), once they all give the pipeline's answers."""
-    for served, body in sides.values():
-        expected = (model or pipeline()).predict_proba(x.to_numpy())
-        np.testing.assert_allclose(served.probabilities(body), expected, atol=1e-5)
-    found = alternate(
-        {name: partial(wrk, served.url, body) for name, (served, body) in sides.items()}
-    )
-    return {name: rate * len(x) for name, rate in found.items()}
+def checked(x, served, body, path="/predict", model=None):
+    """The arguments for `wrk`, once they give the pipeline's answers."""
+    expected = (model or pipeline()).predict_proba(x.to_numpy())
+    np.testing.assert_allclose(served.answers(body, path), expected, atol=1e-5)
+    return served.at(path), body
+
+
+def binary_tensor(served, x):
+    data, asked = x.to_numpy().tobytes(), tensor(x) | {"parameters": {"binary_data_output": True}}
+    del asked["inputs"][0]["data"]
+    asked["inputs"][0]["parameters"] = {"binary_data_size": len(data)}
+    text = as_bytes(asked)
+    return served.at(V2), text + data, {"Inference-Header-Content-Length": len(text)}
+
+
+def one_row(ours, plain, onnx, batching):
+    x = X[:1]
+    peers = {
+        PLAIN: (checked(x, plain, keyed(x)), 7),
+        "MLServer, adaptive batching": (checked(x, batching, tensor(x)), 4),
+        "FastAPI + ONNX Runtime": (checked(x, onnx, keyed(x)), 1.5),
+    }
+    own = {
+        "by V2": (checked(x, ours, tensor(x), V2), 0.8),
+        "by MLflow's route": (checked(x, ours, {"dataframe_records": records(x)}, MLFLOW), 0.8),
+        "with `explain`": (checked(x, ours, keyed(x) | {"explain": True}), 0.5),
+    }
+    sides = {name: side for name, (side, _) in (peers | own).items()}
+    found = rates({"ours": checked(x, ours, keyed(x))} | sides)
+    for name, (_, target) in peers.items():
+        yield Row("One row", name, found["ours"], found[name], "req/s", target)
+    for name, (_, target) in own.items():
+        yield Row(f"One row {name}", "`/predict`", found[name], found["ours"], "req/s", target)
+
+
+def many_rows(ours, plain, direct):
+    x = X[:1000]
+    sides = {
+        "objects": checked(x, ours, keyed(x)),
+        "arrays": checked(x, ours, {"model": "m", "rows": x.to_numpy().tolist()}),
+        "columns": checked(x, ours, {"model": "m", "columns": x.to_dict("list")}),
+        "MLflow records": checked(x, ours, {"dataframe_records": records(x)}, MLFLOW),
+        "a binary tensor": binary_tensor(ours, x),
+        PLAIN: checked(x, plain, keyed(x)),
+        "MLServer": checked(x, direct, tensor(x)),
+    }
+    found = {name: 1000 * rate for name, rate in rates(sides).items()}
+    found["`/predict`"] = found["objects"]
+    for layout, beside, target in (
+        ("objects", PLAIN, 4),
+        ("arrays", "MLServer", 1.3),
+        ("columns", "MLServer", 1.3),
+        ("a binary tensor", "MLServer", 10),
+        ("MLflow records", "`/predict`", 0.8),
+    ):
+        yield Row(f"1,000 rows as {layout}", beside, found[layout], found[beside], "rows/s", target)
 
 
 def run():
@@ -31,36 +77,5 @@ def run():
         mlserver(batching=False) as direct,
     ):
         teach(ours)
-        one, many = X[:1], X[:1000]
-        sides = {"ours": (ours, keyed(one)), PLAIN: (plain, keyed(one))}
-        sides["MLServer, adaptive batching"] = batching, tensor(one)
-        sides["FastAPI + ONNX Runtime"] = onnx, keyed(one)
-        found = rates(one, sides)
-        for name, target in zip(list(sides)[1:], (6, 3, 1.5), strict=True):
-            yield Row("One keyed row", name, found["ours"], found[name], "req/s", target)
-        numbers_only = found["ours"]
-
-        sides = {"keyed": (ours, keyed(many)), PLAIN: (plain, keyed(many))}
-        sides["arrays"] = ours, {"model": "m", "rows": many.to_numpy().tolist()}
-        sides["columns"] = ours, {"model": "m", "columns": many.to_dict("list")}
-        found = rates(many, sides | {"MLServer": (direct, tensor(many))})
-        yield Row("1,000 keyed rows", PLAIN, found["keyed"], found[PLAIN], "rows/s", 4)
-        for layout in ("arrays", "columns"):
-            yield Row(
-                f"1,000 rows as {layout}",
-                "MLServer",
-                found[layout],
-                found["MLServer"],
-                "rows/s",
-                1.3,
-            )
-
-        mixed = TABLE.assign(
-            **{f"x{i}": "level" + (X[f"x{i}"] * 2).astype(int).astype(str) for i in range(5)}
-        )
-        teach(ours, mixed, "mixed")
-        for count, unit, numbers in ((1, "req/s", numbers_only), (1000, "rows/s", found["keyed"])):
-            body = keyed(mixed.drop(columns="y")[:count]) | {"model": "mixed"}
-            rate = alternate({"ours": partial(wrk, ours.url, body)})["ours"] * count
-            work = f"{count:,} keyed, 5 of the columns categories"
-            yield Row(work, "fitserve, numbers only", rate, numbers, unit)
+        yield from one_row(ours, plain, onnx, batching)
+        yield from many_rows(ours, plain, direct)

@@ -19,7 +19,7 @@ from app.errors import FitserveError
 from app.evaluation.drift import drift_of, reference_of
 from app.jobs.engine import Engine, LocalEngine
 from app.jobs.runner import Runner
-from app.jobs.tasks import TRAINING_MODULES
+from app.jobs.tasks import STANDBY_MODULES
 from app.results.jobs import UNFINISHED
 from app.results.life import Drift
 from app.scoring.reports import Version
@@ -147,9 +147,7 @@ def _job_engine(settings: Settings) -> Engine:
         from app.jobs.cluster import DaskEngine
 
         return DaskEngine(settings.dask_scheduler, settings.job_memory_mb)
-    engine = LocalEngine(settings.job_workers, TRAINING_MODULES, settings.job_memory_mb)
-    engine.warm_up()
-    return engine
+    return LocalEngine(settings, STANDBY_MODULES)
 
 
 async def _services(request: Request) -> Services:

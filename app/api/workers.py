@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from app.api import threads
 from app.errors import QueueFull, Unavailable
 from app.jobs import worker
-from app.jobs.engine import LocalEngine, WorkerLost, explained
+from app.jobs.engine import Worker, WorkerLost, explained
 from app.serving.cost import SHORT_WORK
 from app.settings import Settings
 
@@ -42,8 +42,8 @@ class Workers:
             raise failure from failure.__cause__
 
     def close(self) -> None:
-        for engine in (*self._short.engines, *self._long.engines):
-            engine.close()
+        for process in (*self._short.processes, *self._long.processes):
+            process.close()
 
 
 class _Lane:
@@ -51,37 +51,37 @@ class _Lane:
 
     def __init__(self, settings: Settings) -> None:
         self._seconds, self._most = settings.job_timeout_seconds, settings.max_queued_requests
-        memory_mb = settings.job_memory_mb
-        self.engines = [LocalEngine(1, [], memory_mb) for _ in range(_WORKERS_IN_A_LANE)]
-        self._idle, self._turns = list(self.engines), asyncio.Semaphore(len(self.engines))
+        limits = settings.job_memory_mb, settings.worker_idle_seconds
+        self.processes = [Worker(*limits) for _ in range(_WORKERS_IN_A_LANE)]
+        self._idle, self._turns = list(self.processes), asyncio.Semaphore(len(self.processes))
         self._admitted = 0
 
     async def run(self, task: Callable[..., T], *arguments: Any) -> T:
-        async with self._engine() as engine:
+        async with self._process() as process:
             result = None
             try:
-                future = await threads.handing_over(engine.submit, self._seconds, task, *arguments)
+                future = await threads.handing_over(process.submit, self._seconds, task, *arguments)
                 return await asyncio.shield(result := asyncio.wrap_future(future))
             except asyncio.CancelledError:
                 if result:  # a task that is nearly done costs less than a new worker
                     result.add_done_callback(lambda ended: ended.cancelled() or ended.exception())
                     await asyncio.wait([result], timeout=_RESTART_SECONDS)
                 if not (result and result.done()):
-                    await threads.handing_over(engine.close)
+                    await threads.handing_over(process.close)
                 raise
 
     @asynccontextmanager
-    async def _engine(self) -> AsyncIterator[LocalEngine]:
-        if self._admitted >= self._most + len(self.engines):
+    async def _process(self) -> AsyncIterator[Worker]:
+        if self._admitted >= self._most + len(self.processes):
             detail = f"The queue holds its limit of {self._most:,} costly requests."
             raise QueueFull("queue_full", f"{detail} Try again shortly.")
         self._admitted += 1
         try:
             async with self._turns:
-                engine = self._idle.pop()
+                process = self._idle.pop()
                 try:
-                    yield engine
+                    yield process
                 finally:
-                    self._idle.append(engine)
+                    self._idle.append(process)
         finally:
             self._admitted -= 1

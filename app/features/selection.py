@@ -9,6 +9,7 @@ import numpy as np
 from app.errors import Finding, Invalid, finding, listed, quoted
 from app.features.prose import is_prose
 from app.features.row_numbers import is_row_number
+from app.model.arrays import fractions
 from app.tables.columns.column import Column
 from app.tables.columns.names import named_as_entity, named_as_id
 from app.tables.table import Table
@@ -114,7 +115,7 @@ def _is_entity(column: Column) -> bool:
     """Whether it names people or accounts, of whom a model will meet new ones."""
     if not named_as_entity(column.name) or _has_words(column):
         return False
-    is_amount = column.type == "number" and (column.is_declared or (column.values % 1 > 0).any())
+    is_amount = column.type == "number" and (column.is_declared or fractions(column.values).any())
     return not is_amount and _count(column).values >= FEWEST_ENTITIES
 
 

@@ -16,13 +16,12 @@ import distributed
 
 from app.errors import FitserveError, as_fitserve_error
 from app.jobs.dask_spread import Cluster
-from app.jobs.engine import LocalEngine, T, WorkerLost, explained
-from app.jobs.tasks import TRAINING_MODULES
+from app.jobs.engine import T, Worker, WorkerLost, explained
 
 log = logging.getLogger(__name__)
 _POLL_SECONDS = 0.1
 _PATIENCE_SECONDS = 10
-_idle_engines: deque[LocalEngine] = deque()
+_idle_children: deque[Worker] = deque()
 
 
 class DaskEngine:
@@ -110,9 +109,9 @@ def _supervise(call: _Call) -> Any:
     if started.is_set():  # Dask reruns a dead worker's task, but attempts are ours to count
         return WorkerLost(detail="its Dask worker died")
     started.set()
-    with _engine(call.memory_mb) as engine, TemporaryDirectory() as folder:
+    with _child(call.memory_mb) as child, TemporaryDirectory() as folder:
         cluster = Cluster(worker.scheduler.address, worker.security, Path(folder, "leading"))
-        future = engine.submit(call.seconds, cluster.lend, call.task, *call.arguments)
+        future = child.submit(call.seconds, cluster.lend, call.task, *call.arguments)
         while wait([future], _POLL_SECONDS).not_done:
             state = getattr(worker.state.tasks.get(call.key), "state", None)
             if state not in ("executing", "long-running") or worker.status.name.startswith("clos"):
@@ -126,15 +125,15 @@ def _supervise(call: _Call) -> Any:
 
 
 @contextmanager
-def _engine(memory_mb: float | None) -> Iterator[LocalEngine]:
+def _child(memory_mb: float | None) -> Iterator[Worker]:
     try:
-        engine = _idle_engines.pop()
+        child = _idle_children.pop()
     except IndexError:
         multiprocessing.current_process().daemon = False  # a nanny's daemon may have no children
-        engine = LocalEngine(1, TRAINING_MODULES, memory_mb)
+        child = Worker(memory_mb)
         # A process waits for its children before it exits, and an idle one would never end.
-        multiprocessing.util.Finalize(None, engine.close, exitpriority=10)
+        multiprocessing.util.Finalize(None, child.close, exitpriority=10)
     try:
-        yield engine
+        yield child
     finally:
-        _idle_engines.append(engine)
+        _idle_children.append(child)

@@ -1,5 +1,6 @@
 """Where tasks run. An engine only runs them; the job's row is the record."""
 
+import math
 import multiprocessing
 import pickle
 import signal
@@ -12,6 +13,7 @@ from pebble import ProcessExpired, ProcessPool
 
 from app.errors import FitserveError, Invalid
 from app.jobs import worker
+from app.settings import Settings
 from app.storage import scratch
 
 T = TypeVar("T")
@@ -38,39 +40,93 @@ class Engine(Protocol):
     def close(self) -> None: ...
 
 
-class LocalEngine:
-    """Spawned processes on this machine, which stay warm between tasks."""
+class Worker:
+    """One spawned process. It starts when it is needed, and ends once it has long been idle."""
 
-    spreads_trials = False  # one fit already uses this machine's cores
-
-    def __init__(self, slots: int, modules: list[str], memory_mb: float | None) -> None:
-        self.slots, self._setup = slots, [modules, memory_mb]
+    def __init__(self, memory_mb: float | None, idle_seconds: float = math.inf) -> None:
+        self._memory_mb, self._idle_seconds = memory_mb, idle_seconds
+        self._modules: list[str] = []
         self._pool: ProcessPool | None = None
-        self._lock = threading.Lock()
+        self._latest: Future[Any] | None = None
+        self._rest: threading.Timer | None = None
+        self._lock = threading.RLock()
 
-    def warm_up(self) -> ProcessPool:
-        with self._lock:
-            if self._pool is None or not self._pool.active:  # killing an idle worker breaks a pool
-                self.close()
-                self._pool = ProcessPool(
-                    self.slots,
-                    initializer=worker.start,
-                    initargs=self._setup,
-                    context=multiprocessing.get_context("spawn"),
-                )
-                _ = self._pool.active  # starts the processes
-            return self._pool
+    def stand_by(self, modules: list[str]) -> None:
+        """Keep a process waiting that has imported these."""
+        self._modules = modules
+        self._started()
 
     def submit(self, seconds: float, task: Callable[..., T], *arguments: Any) -> Future[T]:
         call = pickle.dumps((task, arguments))
-        return self.warm_up().schedule(worker.run, [call], timeout=seconds)
+        with self._lock:
+            self._latest = self._started().schedule(worker.run, [call], timeout=seconds)
+            self._look_later()
+            return self._latest
 
     def close(self) -> None:
-        if self._pool is not None:
-            self._pool.stop()  # type: ignore[no-untyped-call]
-            self._pool.join()
-            self._pool = None
-            scratch.sweep()
+        with self._lock:
+            if self._rest:
+                self._rest.cancel()
+            self._latest = self._rest = None
+            if self._pool is not None:
+                self._pool.stop()  # type: ignore[no-untyped-call]
+                self._pool.join()
+                self._pool = None
+                scratch.sweep()
+
+    def _started(self) -> ProcessPool:
+        if self._pool is None or not self._pool.active:  # killing an idle worker breaks a pool
+            self.close()
+            self._pool = ProcessPool(
+                1,
+                initializer=worker.start,
+                initargs=[self._modules, self._memory_mb],
+                context=multiprocessing.get_context("spawn"),
+            )
+            _ = self._pool.active  # starts the process
+        return self._pool
+
+    def _look_later(self, finished: Future[Any] | None = None) -> None:
+        if not self._rest and self._idle_seconds < math.inf:
+            self._rest = threading.Timer(self._idle_seconds / 2, self._end_if_idle, [finished])
+            self._rest.daemon = True
+            self._rest.start()
+
+    def _end_if_idle(self, finished: Future[Any] | None) -> None:
+        """`finished` is the latest task, if it had ended at the last look."""
+        with self._lock:
+            self._rest = None
+            if self._latest and self._latest is finished:
+                self.close()
+                if self._modules:
+                    self._started()
+            elif self._latest:
+                self._look_later(self._latest if self._latest.done() else None)
+
+
+class LocalEngine:
+    """Workers on this machine. One stands by, and the others start when jobs overlap."""
+
+    spreads_trials = False  # one fit already uses this machine's cores
+
+    def __init__(self, settings: Settings, modules: list[str]) -> None:
+        self.slots = settings.job_workers
+        self._tasks: dict[Worker, Future[Any] | None] = {
+            Worker(settings.job_memory_mb, settings.worker_idle_seconds): None
+            for _ in range(self.slots)
+        }
+        next(iter(self._tasks)).stand_by(modules)
+        self._lock = threading.Lock()
+
+    def submit(self, seconds: float, task: Callable[..., T], *arguments: Any) -> Future[T]:
+        with self._lock:
+            free = next(x for x, latest in self._tasks.items() if not latest or latest.done())
+            self._tasks[free] = future = free.submit(seconds, task, *arguments)
+            return future
+
+    def close(self) -> None:
+        for each in self._tasks:
+            each.close()
 
 
 def explained(error: BaseException) -> BaseException:

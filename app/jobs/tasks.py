@@ -34,15 +34,8 @@ if TYPE_CHECKING:
     from app.training.kept_split import Earlier
     from app.training.plan import Plan
 
-TRAINING_MODULES = [
-    "app.jobs.tasks",
-    "app.training.train",
-    "app.learners.solvers.additive",
-    "app.learners.solvers.boosting",
-    "app.learners.solvers.likelihood",
-    "app.learners.solvers.minibatch",
-    "app.learners.solvers.scikit",
-]
+STANDBY_MODULES = ["app.jobs.tasks", "app.training.train", "app.learners.solvers.likelihood"]
+"""All that a job needs but scikit-learn, which would double an idle server's memory."""
 _TO_DESCRIBE = 2.0
 
 

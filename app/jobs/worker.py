@@ -40,10 +40,12 @@ def start(modules: list[str], memory_mb: float | None) -> None:
     threads = cpu_count()  # unlike os.cpu_count, this heeds a container's quota
     os.environ["POLARS_MAX_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = str(threads)
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # spinning would starve other jobs
+    os.environ["OMP_NUM_THREADS"] = str(threads)
     gc.disable()  # what is imported stays for good, so no collection need ever walk it
     for module in modules:
         importlib.import_module(module)
     gc.freeze()
+    gc.set_threshold(50_000)  # and the first task imports much more
     gc.enable()
     threadpool_limits(threads)
 

@@ -11,6 +11,7 @@ from app.learners.base import Shape, Solution, TrainingSet
 from app.learners.descent import GradientSolver
 from app.learners.family_choice import FamilyChoice
 from app.learners.generalised import Generalised, Penalty
+from app.learners.ridge import ridge_bytes
 from app.model.families import Tweedie
 
 
@@ -41,6 +42,10 @@ class Linear(FamilyChoice, Generalised):
         if self.log_family and self.penalised and "alpha" not in self.model_fields_set:
             return self.model_copy(update={"alpha": 1 / shape.total_weight})
         return self
+
+    def memory(self, shape: Shape) -> int:
+        is_ridge = self.penalised and not (self.l1_share or self.log_family)
+        return ridge_bytes(shape) if is_ridge and self.solver == "auto" else super().memory(shape)
 
     def exact_solvers(self) -> list[str]:
         return [] if self.l1_share else ["lbfgs", "newton-cholesky", "sag", "saga"]

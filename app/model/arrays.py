@@ -19,6 +19,11 @@ MANY_WORDS = 500
 """More are too many for a solver that works on all pairs of columns."""
 
 
+def fractions(values: Floats) -> Mask:
+    """NaN is none. `% 1` would take twenty times as long."""
+    return np.asarray(np.floor(values) < values)
+
+
 def with_no_column(weights: Floats) -> Floats:
     """With a last row of 0, which is the one that NO_COLUMN picks."""
     return np.concatenate([weights, np.zeros((1, *weights.shape[1:]))])

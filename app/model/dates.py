@@ -1,6 +1,7 @@
 """Dates in their usual spellings, as days since 1970 on the clock of some time zone."""
 
 import re
+from contextlib import suppress
 from datetime import datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 from typing import Literal
@@ -40,6 +41,7 @@ _FORMS = [
         r"(?P<name>[a-z]{3,9})[- ](?P<year>\d{4})",
     )
 ]
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([t ][0-2]\d(?<!24):\d\d(:\d\d)?z?)?", re.ASCII)
 _COMPACT = re.compile(r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)", re.ASCII)
 _SERIAL = re.compile(r"\d{1,5}([.,]\d+)?", re.ASCII)
 
@@ -57,6 +59,11 @@ def read_date(
     A two-digit year lies in the century from `first_year`. A time with an offset is moved to
     `zone`, if there is one.
     """
+    if _ISO.fullmatch(text) and (zone in (None, "z", "+00:00") or text[-1] != "z"):
+        with suppress(
+            ValueError
+        ):  # the usual form, which the rest would read in four times as long
+            return (datetime.fromisoformat(text.rstrip("z")) - _EPOCH).total_seconds() / 86400
     if numbers and _SERIAL.fullmatch(text):
         return float(text.replace(",", ".")) - _SERIAL_OF_EPOCH
     for form in [*_FORMS, _COMPACT] if numbers else _FORMS:

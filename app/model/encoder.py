@@ -1,7 +1,6 @@
 """A model's terms, side by side: from its inputs to the matrix that its scorer expects."""
 
 from bisect import bisect_right
-from dataclasses import asdict
 from itertools import accumulate
 from typing import Any, Self, TypeVar
 
@@ -9,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.model.arrays import Inputs, Matrix, Part
+from app.model.saving import as_data
 from app.model.signature import Signature
 from app.model.terms.base import Note, Term, Transform
 from app.model.terms.registry import TERMS
@@ -87,7 +87,7 @@ class Encoder:
         return Encoder, (self._signature, self.terms)
 
     def to_data(self) -> list[dict[str, Any]]:
-        return [{"kind": term.kind, **asdict(term)} for term in self.terms]
+        return [{"kind": term.kind, **as_data(term)} for term in self.terms]
 
     @classmethod
     def from_data(cls, signature: Signature, data: list[dict[str, Any]]) -> Self:

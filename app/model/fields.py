@@ -328,11 +328,6 @@ class CategoryField(Field):
         return "" if self.is_listed(text) else level_key(text)
 
     def read(self, cell: object) -> int:
-        if type(cell) is str and cell in self.usual_cells:
-            return self.usual_cells[cell]
-        return self._read_anew(cell)
-
-    def _read_anew(self, cell: object) -> int:
         if not (key := self.key(cell)):
             return BLANK
         return self._by_key[key] if key in self._by_key else self._respelled(key)
@@ -357,9 +352,9 @@ class CategoryField(Field):
         """What `read` gives for a null, and for the levels as they are spelled or as numbers."""
         numbers = [float(level) for level in self.levels if _SHORT_NUMBER.fullmatch(level)]
         cells: list[object] = [None, *self.levels, *numbers, 0, 1]
-        usual = {cell: self._read_anew(cell) for cell in cells}
+        usual = {cell: self.read(cell) for cell in cells}
         for truth in (False, True):  # a dict takes these for 0 and 1
-            if self._read_anew(truth) != usual[truth]:
+            if self.read(truth) != usual[truth]:
                 del usual[truth]
         return usual
 

@@ -1,6 +1,6 @@
 """What the training rows looked like, as counts in slots that served rows are counted in too."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from app.model.arrays import Floats, Inputs, Ints, Texts
 from app.model.fields import UNSEEN
+from app.model.saving import as_data
 from app.model.signature import Signature
 
 
@@ -81,7 +82,8 @@ class Reference:
         return sum(len(slots.trained) for slots in (*self.columns, self.score))
 
     def to_data(self) -> dict[str, Any]:
-        return asdict(self)
+        columns = list(map(as_data, self.columns))
+        return {"columns": columns, "score": as_data(self.score), "output": self.output}
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> Self:

@@ -1,7 +1,7 @@
 """The columns that a model reads, and the step from their cells to its inputs."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from app.model.arrays import Inputs, Ints
 from app.model.fields import FIELDS, CategoryField, Cells, Field, TextField
+from app.model.saving import as_data
 
 
 class Fault(NamedTuple):
@@ -95,7 +96,7 @@ class Signature:
 
     def to_data(self) -> dict[str, Any]:
         def saved(field: Field) -> dict[str, Any]:
-            return {"kind": field.kind, **asdict(field)}
+            return {"kind": field.kind, **as_data(field)}
 
         return {
             "features": [saved(field) for field in self.features],

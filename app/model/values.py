@@ -39,7 +39,8 @@ def shown(text: str) -> str:
 
 def folded(text: str) -> str:
     """Equal for spellings that differ in case, padding or Unicode form."""
-    return unicodedata.normalize("NFKC", text.strip(PADDING)).casefold()
+    text = text.strip(PADDING)
+    return text.lower() if text.isascii() else unicodedata.normalize("NFKC", text).casefold()
 
 
 def level_key(text: str) -> str:

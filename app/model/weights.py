@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from app.model.arrays import Floats, Ints, Mask, Truth
+from app.model.arrays import Floats, Ints, Mask, Truth, fractions
 
 
 def are_repeats(weights: Floats | None) -> bool:
     """Whole numbers count as repeated rows. Others only say how much each row matters."""
-    return weights is None or not (weights % 1).any()
+    return weights is None or not fractions(weights).any()
 
 
 def of_rows(values: Floats | None, rows: Ints | Mask | slice) -> Floats | None:

@@ -16,7 +16,15 @@ from msgspec.structs import astuple
 
 from app.errors import Invalid, counted, listed, quoted
 from app.model.arrays import Floats, Inputs, Ints, Truth
-from app.model.fields import LARGEST_NUMBER, BadCell, Field, JsonCommaField, NumberField, in_doubt
+from app.model.fields import (
+    LARGEST_NUMBER,
+    BadCell,
+    CategoryField,
+    Field,
+    JsonCommaField,
+    NumberField,
+    in_doubt,
+)
 from app.model.names import spelled_as
 from app.model.signature import Signature
 
@@ -208,6 +216,9 @@ def _remembering(field: Field, rows: int) -> Callable[[Any], Any]:
 
 
 def _read_all(field: Field, cells: Sequence[Any]) -> list[Any]:
+    if isinstance(field, CategoryField):
+        with suppress(KeyError):
+            return list(map(field.usual_cells.__getitem__, cells))
     return list(map(_remembering(field, len(cells)), cells))
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from app.errors import Finding, Invalid, TooLarge, quoted
+from app.model.arrays import fractions
 from app.model.fields import CategoryField, DateField, Field, NumberField
 from app.model.names import match_names
 from app.tables.columns.cells import NumberCells, TextCells, as_text_cells, end_to_end
@@ -141,7 +142,7 @@ def _is_open(column: Column) -> bool:
 
 
 def _tells(column: Column) -> bool:
-    return any((part % 1 > 0).any() for part in (column.values[:100], column.values))
+    return bool(fractions(column.values).any())
 
 
 def _has_marks(column: Column) -> bool:

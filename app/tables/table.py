@@ -4,8 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self, TypeVar
 
+import numpy as np
+
 from app.errors import Finding, Invalid, finding, quoted, suggestion
-from app.model.fields import CategoryField, DateField, DurationField, NumberField, cell_text
+from app.model.fields import CategoryField, DateField, DurationField, Field, NumberField, cell_text
 from app.model.names import match_names
 from app.model.values import shown
 from app.results.datasets import DatasetColumn, Description
@@ -137,23 +139,26 @@ def _describe(column: Column) -> DatasetColumn:
     return {
         "name": column.name,
         "type": column.type,
-        "missing": int(column.missing.sum()),
+        "missing": int(np.count_nonzero(column.missing)),
         "decimal": field.decimal if isinstance(field, NumberField) else None,
         "date_order": field.order if isinstance(field, DateField) else None,
     }
 
 
 def _preview(column: Column) -> list[int | float | str | None]:
-    gaps = column.missing[:_PREVIEW_ROWS]
-    return [None if is_missing else _shown(column, row) for row, is_missing in enumerate(gaps)]
-
-
-def _shown(column: Column, row: int) -> int | float | str:
+    gaps = column.missing[:_PREVIEW_ROWS].tolist()
     if column.is_free_text:
-        return shown(cell_text(column.cells[row], "text"))
-    value = column.values[row].item()
-    if isinstance(column.field, CategoryField):
-        return column.field.levels[int(value)]
-    if isinstance(cell := column.field.written(value), str):
+        cells = (column.cells[row] for row in range(len(gaps)))
+        return [
+            None if gap else shown(cell_text(x, "text")) for x, gap in zip(cells, gaps, strict=True)
+        ]
+    values = column.values[:_PREVIEW_ROWS].tolist()
+    return [None if gap else _shown(column.field, x) for x, gap in zip(values, gaps, strict=True)]
+
+
+def _shown(field: Field, value: float) -> int | float | str:
+    if isinstance(field, CategoryField):
+        return field.levels[int(value)]
+    if isinstance(cell := field.written(value), str):
         return cell
-    return int(value) if value.is_integer() and abs(value) < 2**53 else float(value)
+    return int(value) if value.is_integer() and abs(value) < 2**53 else value

@@ -47,7 +47,7 @@ def _is_key(column: Column) -> bool:
     """By its type or name; or a whole number whose rows stand together, as a panel's do."""
     values = column.values
     is_plain = column.type in ("category", "code") or named_as_key(column.name)
-    if not is_plain and (column.type != "number" or (values % 1 != 0).any()):
+    if not is_plain and (column.type != "number" or (np.floor(values) != values).any()):
         return False
     count = len(np.unique(values))
     stand_together = int(np.count_nonzero(values[1:] != values[:-1])) < count

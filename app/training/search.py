@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, TimeSeriesSplit
 
 from app.errors import Invalid, counted, quoted
 from app.evaluation.metrics import LOWER_IS_BETTER, mean_of_defined
@@ -30,6 +29,8 @@ def _merit(trial: Trial, scoring: str) -> float:
 
 
 def make_folds(plan: Plan) -> list[tuple[Ints, Ints]]:
+    from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold
+
     rows, count, seed = plan.split.train, plan.spec.folds, plan.spec.random_state
     try:
         if plan.times is not None:
@@ -48,6 +49,8 @@ def make_folds(plan: Plan) -> list[tuple[Ints, Ints]]:
 
 def _expanding_folds(rows: Ints, times: Floats, count: int) -> list[tuple[Ints, Ints]]:
     """Each fold trains on the past and tests on what follows. Equal times stay together."""
+    from sklearn.model_selection import TimeSeriesSplit
+
     rows = rows[np.argsort(times[rows], kind="stable")]
     starts = [test[0] for _, test in TimeSeriesSplit(count).split(rows)]
     cuts = [*np.searchsorted(times[rows], times[rows[starts]]), len(rows)]

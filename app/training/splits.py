@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass, field
 
 import numpy as np
-from sklearn.model_selection import GroupShuffleSplit, ShuffleSplit, StratifiedShuffleSplit
 
 from app.errors import Finding, Invalid, counted, finding, listed
 from app.model.arrays import Floats, Ints, Truth
@@ -45,6 +44,8 @@ def split_rows(
 
 def _random(rows: Ints, spec: TrainSpec, by: Truth | None = None) -> Split:
     """The splitters behind `train_test_split`."""
+    from sklearn.model_selection import ShuffleSplit, StratifiedShuffleSplit
+
     kind = ShuffleSplit if by is None else StratifiedShuffleSplit
     splitter = kind(1, test_size=spec.test_size, random_state=spec.random_state)
     train, test = next(splitter.split(rows, by))
@@ -79,6 +80,8 @@ def _stratified(rows: Ints, target: Target, spec: TrainSpec) -> Split:
 
 
 def _grouped(rows: Ints, groups: Ints, spec: TrainSpec) -> Split:
+    from sklearn.model_selection import GroupShuffleSplit
+
     count = len(np.unique(groups))
     if math.ceil(spec.test_size * count) >= count:
         detail = f"With {counted(count, 'group')}, none is left to train on."

@@ -1,34 +1,57 @@
-"""From a CSV to a saved model and its metrics, as an analyst would write it. Prints the AUC."""
+"""Work on a CSV file as an analyst would write it. Answers with its seconds, and any score."""
 
+import pickle
 import sys
+import time
+from pathlib import Path
 
 import joblib
 import pandas as pd
+from pipelines import pipeline_for
 from sklearn import metrics
-from sklearn.compose import make_column_transformer
-from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-x = pd.read_csv(sys.argv[1])
-y = x.pop("y") == "yes"
-numbers = list(x.select_dtypes("number"))
-if sys.argv[2] == "trees":
-    x = x.astype({name: "category" for name in x if name not in numbers})
-    model = HistGradientBoostingClassifier()
-else:
-    encode = make_column_transformer(
-        (make_pipeline(SimpleImputer(strategy="median"), StandardScaler()), numbers),
-        remainder=OneHotEncoder(handle_unknown="ignore"),
+exchange = Path(sys.argv[1])
+MODEL, SCORED = exchange.with_name("script.joblib"), exchange.with_name("script.csv")
+step, file, target, exclude, has_classes, model_type = pickle.loads(exchange.read_bytes())
+
+
+def read(rows):
+    return pd.read_csv(file, nrows=rows, na_values=[" "])
+
+
+def train(rows):
+    x = read(rows).drop(columns=list(exclude)).dropna(subset=target)
+    y = x.pop(target)
+    y = y == y.max() if has_classes else y
+    x_train, x_test, y_train, y_test = train_test_split(
+        x, y, test_size=0.2, random_state=0, stratify=y if has_classes else None
     )
-    model = make_pipeline(encode, LogisticRegression(max_iter=1000))
-x_train, x_test, y_train, y_test = train_test_split(x, y, test_size=0.2, random_state=0, stratify=y)
-model.fit(x_train, y_train)
-joblib.dump(model, "script-model.joblib")
-scores = model.predict_proba(x_test)[:, 1]
-metrics.roc_curve(y_test, scores)
-metrics.classification_report(y_test, scores >= 0.5)
-print(metrics.roc_auc_score(y_test, scores))
+    model = pipeline_for(model_type, x, has_classes).fit(x_train, y_train)
+    joblib.dump((model, list(x)), MODEL)
+    if not has_classes:
+        return metrics.r2_score(y_test, model.predict(x_test))
+    scores = model.predict_proba(x_test)[:, 1]
+    metrics.roc_curve(y_test, scores)
+    metrics.classification_report(y_test, scores >= 0.5, zero_division=0)
+    return metrics.roc_auc_score(y_test, scores)
+
+
+def predict(rows):
+    """With the model that `train` saved last."""
+    (model, names), table = joblib.load(MODEL), read(rows)
+    table["prediction"] = model.predict(table[names])
+    table.to_csv(SCORED, index=False)
+
+
+work = {"read": lambda rows: len(read(rows)), "train": train, "predict": predict}[step]
+if step != "train":
+    work(2000)  # the first call pays for lazy imports
+else:
+    warm = pd.read_csv(file, nrows=2000)
+    warm = warm.select_dtypes("number").iloc[:, :3].fillna(0).assign(word="a")
+    odd = warm.index % 2
+    pipeline_for(model_type, warm, has_classes).fit(warm, odd).predict(warm)
+start = time.perf_counter()
+found = work(None)
+exchange.write_bytes(pickle.dumps((time.perf_counter() - start, found)))

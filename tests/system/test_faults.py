@@ -14,7 +14,7 @@ import yaml
 
 from app.errors import Invalid
 from app.jobs import memory
-from app.jobs.engine import LocalEngine, explained
+from app.jobs.engine import Worker, explained
 from app.settings import Settings
 from app.storage.address import connection_of
 from app.storage.storage import Storage
@@ -260,7 +260,7 @@ def test_workers_share_the_memory_and_the_largest_gives_way(tmp_path, monkeypatc
     limits = resource.getrlimit(resource.RLIMIT_RSS)
     resource.setrlimit(resource.RLIMIT_RSS, (750 * MB, limits[1]))  # read as a cgroup's limit is
     try:
-        with closing(LocalEngine(1, [], None)) as one, closing(LocalEngine(1, [], None)) as other:
+        with closing(Worker(None)) as one, closing(Worker(None)) as other:
             small, large = hold(one, 200), hold(other, 400)
             assert "shared with other work" in explained(large.exception()).detail
             assert not small.done()

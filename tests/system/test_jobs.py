@@ -8,8 +8,7 @@ import polars
 import psutil
 from threadpoolctl import threadpool_info
 
-from app.jobs.engine import LocalEngine
-from app.jobs.tasks import TRAINING_MODULES
+from app.jobs.engine import Worker
 from tests.support.machine import until
 from tests.support.server import Server, is_worker, problem, slow_job
 from tests.support.tables import churn_frame
@@ -77,9 +76,24 @@ def test_many_submissions_at_once(server):
 
 def test_thread_pools_follow_the_cpu_quota(monkeypatch):
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # joblib reads this as it does a cgroup's quota
-    with closing(LocalEngine(1, TRAINING_MODULES, None)) as engine:
-        assert engine.submit(60, polars.thread_pool_size).result() == 1
-        assert {pool["num_threads"] for pool in engine.submit(60, threadpool_info).result()} == {1}
+    with closing(Worker(None)) as worker:
+        worker.submit(60, exec, "import sklearn.ensemble").result()
+        assert worker.submit(60, polars.thread_pool_size).result() == 1
+        assert {pool["num_threads"] for pool in worker.submit(60, threadpool_info).result()} == {1}
+
+
+def test_one_worker_stands_by_and_idle_ones_give_their_memory_back(tmp_path):
+    with Server(tmp_path, job_workers=2, worker_idle_seconds=1) as server:
+        (first,) = until(server.workers)
+        path = server.start_slow_job()
+        ref = server.train(churn_frame(), "churn")["model"]
+        assert server.json("/metrics", model=ref)["auc"] > 0.5
+        until(lambda: server.workers() == [first])  # the others have ended, but not the busy one
+        assert server.json(path)["attempts"] == 1
+        server.post(f"{path}/cancel")
+        assert server.train(churn_frame(), "churn")["status"] == "succeeded"
+        used = set(server.workers())
+        until(lambda: len(now := server.workers()) == 1 and used.isdisjoint(now))
 
 
 def test_memory_and_disk_level_off(tmp_path):

@@ -9,7 +9,7 @@ from app.learners.base import Covariance, TrainingSet
 from app.learners.solvers.design import Design
 from app.learners.solvers.likelihood import minimise
 from app.learners.solvers.objective import Objective
-from app.learners.solvers.rank import gram_factor, qr_factor, qr_is_affordable
+from app.learners.solvers.rank import gram_factor, needs_qr, qr_factor
 from app.model.arrays import Floats
 from app.model.families import Family, Tweedie
 from app.model.scorers.base import Scorer
@@ -52,7 +52,7 @@ def _squares_by_column(design: Design) -> Floats:
 def of_least_squares(data: TrainingSet, design: Design, scorer: Scorer) -> Covariance:
     freedom = data.freedom(design.size)
     factor, conditioning = gram_factor(design.plain_gram)
-    if conditioning < 1e-5 and qr_is_affordable(design):
+    if needs_qr(design, conditioning, where_cheap=1e-5):
         factor = qr_factor(design)
     elif not conditioning:
         return Covariance(None)

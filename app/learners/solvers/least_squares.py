@@ -1,7 +1,7 @@
 """Minimises Σᵢ weightᵢ · (yᵢ - xᵢθ)² + alpha‖w‖².
 
 The Gram matrix is quick but squares the condition number, so it serves only where that is small.
-Words are too many for it, and go by conjugate gradients.
+A ridge with many words or levels goes by conjugate gradients, and one with few rows by those.
 """
 
 from functools import partial
@@ -11,19 +11,25 @@ from scipy import linalg
 from scipy.sparse.linalg import LinearOperator, cg
 
 from app.learners.base import Solution
+from app.learners.ridge import ridge_method
 from app.learners.solvers.design import Design, inverse_of
-from app.learners.solvers.rank import gram_factor, qr_factor, qr_is_affordable, stacked_qr
+from app.learners.solvers.rank import gram_factor, needs_qr, qr_factor, stacked_qr
 from app.model.arrays import Floats
 from app.model.families import SQUARED_ERROR
-from app.model.scorers.layers import Layers
+from app.model.scorers.layers import Layer, Layers
 from app.model.weights import mean
 
 
 def fit(design: Design, alpha: float) -> Solution:
     level = mean(design.target, design.weights) if design.intercept else 0.0
     converged = True
-    if alpha and design.matrix.has_many_words:
+    matrix = design.matrix
+    words = 0 if matrix.words is None else matrix.width - matrix.words.first
+    method = ridge_method(design.all_rows, matrix.dense.shape[1], words, matrix.width)
+    if alpha and method == "sparse":
         parameters, converged = _solve_sparse(design, level, alpha)
+    elif alpha and method == "by rows" and not design.whole:
+        parameters = _solve_by_rows(design, level, alpha)
     else:
         parameters = _solve(design, level, alpha * design.penalised)
     parameters[: design.first] += level
@@ -56,11 +62,28 @@ def _solve_sparse(design: Design, level: float, alpha: float) -> tuple[Floats, b
     return parameters, not shortfall
 
 
+def _solve_by_rows(design: Design, level: float, alpha: float) -> Floats:
+    """The weights are a combination of the rows, so there is one unknown for each row."""
+    x, target = design.matrix.expanded(), design.target - np.float64(level)
+    centre = np.average(x, axis=0, weights=design.weights) * design.intercept
+    x -= centre
+    if design.weights is not None:
+        roots = np.sqrt(design.weights)
+        x *= roots[:, None]
+        target *= roots
+    if gram_factor(products := x @ x.T + alpha * np.eye(len(x)))[1] > 1e-8:
+        weights = inverse_of(products)(target) @ x
+    else:
+        left, values, right = linalg.svd(x, full_matrices=False)
+        weights = (target @ left * values / (values**2 + alpha)) @ right
+    return design.parameters(Layer(weights[:, None], -centre @ weights[:, None]))[:, 0]
+
+
 def _solve(design: Design, level: float, ridge: Floats) -> Floats:
     gram = design.plain_gram + np.diag(ridge)
     factor, conditioning = gram_factor(gram)
     # A ridge makes collinear columns merely ill-conditioned, which the step below makes up for.
-    if conditioning < (1e-10 if ridge.any() else 1e-7) and qr_is_affordable(design):
+    if needs_qr(design, conditioning, where_cheap=1e-10 if ridge.any() else 1e-7):
         factor = qr_factor(design, level)
         if ridge.any():
             prior = np.column_stack([np.diag(np.sqrt(ridge)), np.zeros(design.size)])

@@ -12,8 +12,11 @@ from app.learners.solvers.design import Block, Design
 from app.model.arrays import Floats, Ints
 from app.model.scorers.base import Scorer
 from app.model.scorers.layers import Layers, coefficients
+from app.threads import total
 
-_AFFORDABLE_QR = 2e11
+_CHEAP_QR, _AFFORDABLE_QR = 1e9, 2e11
+_POOR = 1e-10
+"""From this conditioning up, a Gram matrix gives six digits, and a step on the residuals more."""
 
 
 def unit_diagonal(gram: Floats) -> tuple[Floats, Floats]:
@@ -34,8 +37,10 @@ def gram_factor(gram: Floats) -> tuple[Floats, float]:
     return factor, conditioning
 
 
-def qr_is_affordable(design: Design) -> bool:
-    return design.all_rows * design.size**2 < _AFFORDABLE_QR
+def needs_qr(design: Design, conditioning: float, where_cheap: float = _POOR) -> bool:
+    """It keeps more digits than the Gram matrix does, and takes thirty times as long."""
+    work = design.all_rows * design.size**2
+    return work < _AFFORDABLE_QR and conditioning < (where_cheap if work < _CHEAP_QR else _POOR)
 
 
 def stacked_qr(top: Floats, bottom: Floats) -> Floats:
@@ -63,21 +68,43 @@ def _own_qr_factor(level: float | None, design: Design) -> Floats:
 
 def _dependencies(design: Design) -> tuple[Ints, Ints]:
     """The columns to drop, and all columns that take part."""
-    if gram_factor(design.plain_gram)[1] > 1e-10:
+    if gram_factor(design.plain_gram)[1] > _POOR:
         return np.empty(0, np.intp), np.empty(0, np.intp)
     scaled, scale = unit_diagonal(design.plain_gram)
     # Pivoting takes the longest column next, so ties go to the intercept, then to earlier columns.
     preference = np.linspace(1.0001, 1, design.size) + (1 - design.penalised)
-    if qr_is_affordable(design):
+    weighted = scaled * preference * preference[:, None]
+    factor, order, rank, _ = linalg.lapack.dpstrf(weighted, tol=1e-11)
+    order = order - 1
+    if needs_qr(design, 0) and not _are_exact(design, factor, order, rank, preference / scale):
         factor, order = linalg.qr(qr_factor(design) * preference / scale, mode="r", pivoting=True)
         rank = int((abs(factor.diagonal()) > 1e-11).sum())
-    else:
-        weighted = scaled * preference * preference[:, None]
-        factor, order, rank, _ = linalg.lapack.dpstrf(weighted, tol=1e-11)
-        order = order - 1
     recipes = linalg.solve_triangular(factor[:rank, :rank], factor[:rank, rank:])
     involved = np.concatenate([order[:rank][(abs(recipes) > 1e-6).any(axis=1)], order[rank:]])
     return order[rank:] - design.first, involved[involved >= design.first] - design.first
+
+
+def _are_exact(design: Design, factor: Floats, order: Ints, rank: int, units: Floats) -> bool:
+    """Whether the Gram matrix has told it all, which spares the far slower QR.
+
+    The columns that it keeps must be clearly apart, and the rows must bear out its recipes.
+    """
+    if not 0 < rank < design.size or abs(factor.diagonal()[:rank]).min() ** 2 < 100 * _POOR:
+        return False
+    recipes = linalg.solve_triangular(factor[:rank, :rank], factor[:rank, rank:])
+    cancelling = np.empty((design.size, design.size - rank))
+    cancelling[order] = np.vstack([recipes, -np.eye(design.size - rank)])
+    left = design.reduce(partial(_squares_left, cancelling * units[:, None]))
+    return bool(left.max() < 1e-22)
+
+
+def _squares_left(combinations: Floats, design: Design) -> Floats:
+    def of_block(block: Block) -> Floats:
+        squares = block.scores(combinations) ** 2
+        return np.asarray(squares.sum(axis=1) if weights is None else squares @ weights[block.rows])
+
+    weights = design.weights
+    return total(of_block, design.blocks)
 
 
 def fit_independent_columns(

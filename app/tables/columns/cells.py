@@ -16,7 +16,8 @@ def cast_plain(texts: pl.Series, decimal: str = ".") -> Floats:
         texts = texts.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True)
     values = texts.cast(pl.Float64, strict=False)
     if values.null_count() > texts.null_count():
-        values = texts.str.strip_chars(" ").cast(pl.Float64, strict=False)
+        rows = (values.is_null() & texts.is_not_null()).arg_true()
+        values.scatter(rows, texts.gather(rows).str.strip_chars(" ").cast(pl.Float64, strict=False))
     return values.to_numpy()
 
 

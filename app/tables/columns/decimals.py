@@ -25,14 +25,14 @@ PATTERNS: dict[Form, str] = {
 _OPEN = frozenset(("1.234", "1,234"))
 
 
-def has_form(texts: pl.Series, form: Form) -> bool:
+def _has_form(texts: pl.Series, form: Form) -> bool:
     """Most columns show it in their first cells, which spares the rest."""
     return any(part.str.contains(PATTERNS[form]).any() for part in (texts.head(100), texts))
 
 
 def find_forms(texts: pl.Series) -> set[Form]:
     marked = texts.filter(texts.str.contains("[.,]"))
-    return {form for form in PATTERNS if len(marked) and has_form(marked, form)}
+    return {form for form in PATTERNS if len(marked) and _has_form(marked, form)}
 
 
 def settle_decimals(

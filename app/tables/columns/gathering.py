@@ -4,6 +4,8 @@ A column is kept as floats if all of it is plain numbers, and else as its distin
 fact about the whole column, so the size of the batches changes nothing.
 """
 
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
@@ -11,12 +13,13 @@ import numpy as np
 import polars as pl
 
 from app.errors import Finding
-from app.model.arrays import Floats, Ints
-from app.model.values import MISSING_WORDS
-from app.tables.columns.cells import BatchCells, NumberCells, TextCells, TextGatherer
-from app.tables.columns.decimals import has_form
+from app.model.arrays import Ints
+from app.tables.columns.cells import NumberCells, TextCells, TextGatherer
+from app.tables.columns.plain import plain_numbers
 from app.tables.source import DroppedRows, Source, no_rows
 from app.threads import parallel_map
+
+_CELLS_IN_A_GROUP = 2**15
 
 
 class Gathered(NamedTuple):
@@ -25,41 +28,14 @@ class Gathered(NamedTuple):
     findings: list[Finding]
 
 
+@dataclass
 class _NumberGatherer:
-    def __init__(self, allows_points: bool) -> None:
-        # A bytearray grows in place, where joining batches at the end would take twice the room.
-        self._floats = bytearray()
-        self._allows_points, self._has_points = allows_points, False
-
-    def add(self, cells: pl.Series) -> bool:
-        """False if the cells say more than their values do."""
-        values = BatchCells(cells).plain_numbers(".")
-        if cells.dtype == pl.String:
-            if not (_are_values_or_missing(cells, values) and self._are_plain(cells, values)):
-                return False
-        elif cells.dtype.is_integer() and (abs(values) >= 2**53).any():
-            return False
-        self._floats += values.data.cast("B")
-        return True
-
-    def _are_plain(self, texts: pl.Series, values: Floats) -> bool:
-        if not any((part % 1 > 0).any() for part in (values[:100], values)):
-            if (abs(values) >= 2**53).any() or texts.str.contains(r"^\s*0\d").any():
-                return False
-            if not texts.str.contains(".", literal=True).any():
-                return True
-        self._has_points = self._allows_points and (self._has_points or has_form(texts, "."))
-        return self._has_points
+    floats: bytearray = field(default_factory=bytearray)
+    """It grows in place, where joining batches at the end would take twice the room."""
+    has_points: bool = False
 
     def cells(self) -> NumberCells:
-        return NumberCells(np.frombuffer(self._floats), self._has_points)
-
-
-def _are_values_or_missing(texts: pl.Series, values: Floats) -> bool:
-    if (is_value := np.isfinite(values)).all():
-        return True
-    words = texts.filter(~is_value).drop_nulls().unique().str.strip_chars().str.to_lowercase()
-    return bool(words.is_in(list(MISSING_WORDS)).all())
+        return NumberCells(np.frombuffer(self.floats), self.has_points)
 
 
 def gather(source: Source, never_numbers: set[str], allows_points: bool) -> Gathered:
@@ -71,29 +47,47 @@ def gather(source: Source, never_numbers: set[str], allows_points: bool) -> Gath
 
 def _one_pass(source: Source, names: list[str], as_text: set[str], allows_points: bool) -> Gathered:
     """Without the columns that stop being plain after the first batch, whose text is gone."""
-    gatherers: dict[str, TextGatherer | _NumberGatherer] = {
-        name: TextGatherer() if name in as_text else _NumberGatherer(allows_points)
-        for name in names
-    }
+    texts = {name: TextGatherer() for name in names if name in as_text}
+    numbers = {name: _NumberGatherer() for name in names if name not in as_text}
     dropped, lines = DroppedRows(), list[Ints]()
 
-    def add(columns: dict[str, pl.Series], name: str) -> None:
-        gatherer = gatherers[name]
-        if isinstance(gatherer, TextGatherer):
-            gatherer.add(columns[name])
-        elif not gatherer.add(columns[name]):
-            del gatherers[name]
+    def add(columns: dict[str, pl.Series], group: list[str]) -> None:
+        if group[0] in texts:
+            texts[group[0]].add(columns[group[0]])
+            return
+        had_points = np.array([numbers[name].has_points for name in group])
+        found = plain_numbers([columns[name] for name in group], had_points, allows_points)
+        for name, values, is_plain, has_points in zip(group, *found, strict=True):
+            if is_plain:
+                numbers[name].floats += values.data.cast("B")
+                numbers[name].has_points = bool(has_points)
+                continue
+            del numbers[name]
             if not lines:
-                gatherers[name] = TextGatherer()
-                add(columns, name)
+                texts[name] = TextGatherer()
+                texts[name].add(columns[name])
 
     for batch in source.batches():
         dropped.add(batch)
         if rows := len((data := batch.data()).lines):
-            columns = dict(zip(source.names, data.cells, strict=True))
-            parallel_map(partial(add, columns), list(gatherers), rows * len(gatherers))
+            columns = dict(zip(source.names, data.cells.get_columns(), strict=True))
+            groups = [[name] for name in texts] + _in_groups(numbers, columns, rows)
+            parallel_map(partial(add, columns), groups, rows * len(columns))
             lines.append(data.lines)
     if not lines:
         raise no_rows()
-    cells = {name: gatherer.cells() for name, gatherer in gatherers.items()}
+    cells = {name: own.cells() for each in (texts, numbers) for name, own in each.items()}
     return Gathered(cells, np.concatenate(lines), dropped.findings())
+
+
+def _in_groups(names: Iterable[str], columns: dict[str, pl.Series], rows: int) -> list[list[str]]:
+    """As `plain_numbers` takes them."""
+    written: list[str] = []
+    typed: list[list[str]] = []
+    for name in names:
+        if columns[name].dtype == pl.String:
+            written.append(name)
+        else:
+            typed.append([name])
+    size = _CELLS_IN_A_GROUP // rows + 1
+    return typed + [written[start : start + size] for start in range(0, len(written), size)]

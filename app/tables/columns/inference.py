@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from app.errors import Invalid, counted, finding, listed, quoted
-from app.model.arrays import Floats
+from app.model.arrays import Floats, fractions
 from app.model.dates import MONTHS
 from app.model.fields import (
     LARGEST_NUMBER,
@@ -252,7 +252,7 @@ def _is_mostly_read(column: Column) -> bool:
 
 
 def _is_whole(column: Column) -> bool:
-    return not (column.values % 1 > 0).any()
+    return not fractions(column.values).any()
 
 
 def _is_code(column: Column) -> bool:

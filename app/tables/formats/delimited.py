@@ -7,14 +7,14 @@ is sure to read the same way.
 import codecs
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import accumulate, islice
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from app.model.values import folded
-from app.settings import Limits
+from app.settings import MB, Limits
 from app.tables.formats.bounds import check_width
 from app.tables.formats.dialect import Dialect, find_dialect
 from app.tables.formats.lines import Lines
@@ -26,7 +26,7 @@ from app.tables.options import ReadOptions
 from app.tables.source import Batch, Detected, Size, Source, TextRow, no_rows
 
 _TOP_BLOCK_BYTES = 2**16
-_DIALECT_LINES = 100
+_DIALECT_LINES, _FEWEST_DIALECT_LINES = 100, 10
 _EXCEL_HINT = re.compile(r'"?sep=([\t -~])"?[\t,;]*\r?$', re.IGNORECASE)
 _ONE_COLUMN = "\x1f"
 
@@ -84,7 +84,8 @@ def _dialect(lines: Lines, delimiter: str | None, expected: Sequence[str]) -> Di
         return Dialect(delimiter)
     if len(expected) == 1 and folded(top[0]).strip('"') == folded(expected[0]):
         return Dialect(_ONE_COLUMN)
-    return find_dialect(top)
+    sizes = accumulate(map(len, top))
+    return find_dialect(top[: max(sum(size <= MB for size in sizes), _FEWEST_DIALECT_LINES)])
 
 
 def _to_end_of_block(rows: Iterator[TextRow], lines: Lines) -> Iterator[TextRow]:

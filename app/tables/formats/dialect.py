@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
 from app.errors import Invalid
 from app.settings import Limits
@@ -104,6 +105,7 @@ def find_dialect(top: list[str]) -> Dialect:
     # Without the quoted cells, a broken or cut-off one can't mislead.
     lines = _QUOTED_CELL.sub("x", text).replace('"', "").split("\n")
 
+    @cache
     def split(delimiter: str) -> list[list[str]]:
         return [Dialect(delimiter).split(line) for line in lines]
 

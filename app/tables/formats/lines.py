@@ -1,5 +1,6 @@
 """A UTF-8 file's lines, one by one or a block at a time."""
 
+import re
 from collections import deque
 from collections.abc import Iterator
 from itertools import islice
@@ -9,6 +10,8 @@ from app.errors import Invalid
 from app.settings import MB
 
 _LONGEST_LINE = 32 * MB
+_LINE_END = re.compile(rb"\r\n?|\n")
+_PIECE = 2**12
 _FIRST_BLOCK = 2**18
 """Small, since it is split into lines to skip the header."""
 
@@ -46,17 +49,26 @@ class Lines(Iterator[str]):
 
 
 def _blocks(file: IO[bytes], size: int) -> Iterator[bytes]:
-    rest, wanted = b"", min(size, _FIRST_BLOCK)
-    while piece := file.read(max(wanted, len(rest))):
-        wanted = size
-        # A final \r may be half of \r\n.
-        end = max(piece.rfind(b"\n"), piece.rfind(b"\r", 0, -1)) + 1
-        if end:
-            yield rest + memoryview(piece)[:end]
-            rest = b""
-        rest += piece[end:]
-        if len(rest) > _LONGEST_LINE:
+    """It finds where a block's last line ends before reading it, which saves a copy."""
+    start, wanted = file.tell(), min(size, _FIRST_BLOCK)
+    while True:
+        file.seek(start + wanted - 1)
+        length = wanted - 1 + _rest_of_line(file)
+        file.seek(start)
+        if not (block := file.read(length)):
+            return
+        yield block
+        start, wanted = start + length, size
+
+
+def _rest_of_line(file: IO[bytes]) -> int:
+    """Its length, with the line's end."""
+    length = 0
+    while piece := file.read(_PIECE):
+        if end := _LINE_END.search(piece):
+            is_cut = end.end() == len(piece) and end[0] == b"\r" and file.read(1) == b"\n"
+            return length + end.end() + is_cut
+        if (length := length + len(piece)) > _LONGEST_LINE:
             detail = f"A line is longer than {_LONGEST_LINE // MB} MB. Is this file a table?"
             raise Invalid("line_too_long", detail)
-    if rest:
-        yield rest
+    return length

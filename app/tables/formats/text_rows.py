@@ -1,6 +1,7 @@
 """Gathers the rows of the readers that go row by row into batches."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
@@ -44,6 +45,7 @@ def _batch(rows: list[TextRow], width: int, delimiter: str) -> Batch:
     return Batch(frame, np.array([row.line for row in rows]), odd_rows=odd_rows)
 
 
+@lru_cache(maxsize=2)
 def text_schema(width: int) -> pl.Schema:
     return pl.Schema({str(place): pl.String for place in range(width)})
 

@@ -8,10 +8,17 @@ from app.model.dates import read_date
 from app.model.values import MISSING_WORDS, folded, read_number, shown
 
 _ROWS_FOR_TYPES = 25
+_MAY_BE_VALUE = re.compile(r"^\W*\d|^[a-z]{3}.*\d")
+"""Only a month or a weekday comes before the first digit."""
+_PLAIN = re.compile(r"-?\d{1,20}(\.\d+)?", re.ASCII)
 
 
 def is_value(cell: str) -> bool:
     """Whether a cell holds a number or date in any spelling."""
+    if _PLAIN.fullmatch(cell):
+        return True
+    if not _MAY_BE_VALUE.search(folded(cell)):
+        return False
     return any(read_number(cell, mark) is not None for mark in ".,") or any(
         read_date(folded(cell), order) is not None for order in ("dmy", "mdy")
     )

@@ -1,0 +1,26 @@
+"""Which way a ridge fit is solved, and so how much memory it needs."""
+
+from typing import Literal
+
+from app.learners.base import Shape
+from app.model.arrays import MANY_WORDS
+
+_MANY_COLUMNS = 1000
+
+
+def ridge_method(
+    rows: int, dense: int, words: int, width: int
+) -> Literal["sparse", "by rows", "by columns"]:
+    if words > MANY_WORDS or width - dense > max(_MANY_COLUMNS, dense):
+        return "sparse"
+    return "by rows" if width > max(_MANY_COLUMNS, rows) else "by columns"
+
+
+def ridge_bytes(shape: Shape) -> int:
+    """Beside the matrix."""
+    method = ridge_method(shape.rows, shape.dense, shape.words, shape.width)
+    if method == "sparse":
+        return 30 * shape.rows * shape.blocks + 100 * shape.width
+    if method == "by rows":
+        return 16 * shape.rows * shape.width + 24 * shape.rows**2
+    return 32 * shape.width**2

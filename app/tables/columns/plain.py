@@ -1,0 +1,82 @@
+"""Tells which columns of a batch are plain numbers, whose text says no more than their values.
+
+A call to Polars costs as much as a thousand cells, so short columns are taken together.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from app.model.arrays import Floats, Mask, fractions
+from app.model.values import MISSING_WORDS
+from app.tables.columns.cells import cast_plain
+from app.tables.columns.decimals import PATTERNS
+
+_EXACT = 2**53
+_FIRST_ROWS = 20
+"""Most columns prove their decimal point within these, which spares the rest."""
+
+
+class Plain(NamedTuple):
+    values: Floats
+    """[column, row]"""
+    are_plain: Mask
+    have_points: Mask
+    """Whether a cell so far has proven a decimal point."""
+
+
+def plain_numbers(columns: list[pl.Series], had_points: Mask, allows_points: bool) -> Plain:
+    """The columns are all text, or there is one."""
+    cells, shape = pl.concat(columns, rechunk=len(columns) > 1), (len(columns), -1)
+    if cells.dtype != pl.String:
+        values = cells.cast(pl.Float64).to_numpy().reshape(shape)
+        is_inexact = cells.dtype.is_integer() and (abs(values) >= _EXACT).any()
+        return Plain(values, np.array([not is_inexact]), had_points)
+    whole = None if had_points.any() else cells.cast(pl.Int64, strict=False)  # that is quicker
+    if whole is not None and whole.null_count() == cells.null_count():
+        values = whole.cast(pl.Float64).to_numpy().reshape(shape)
+        return Plain(values, ~_are_codes(cells, values, ~had_points), had_points)
+    values = cast_plain(cells).reshape(shape)
+    are_whole = ~np.asarray(fractions(values).any(axis=1))
+    are_plain = ~(_have_words(cells, values) | _are_codes(cells, values, are_whole))
+    unproven = are_plain & ~had_points
+    need_proof = unproven & ~are_whole | _having(cells, r"\.", unproven & are_whole)
+    proven = _having(cells, PATTERNS["."], need_proof & allows_points)
+    return Plain(values, are_plain & (proven | ~need_proof), had_points | proven)
+
+
+def _have_words(cells: pl.Series, values: Floats) -> Mask:
+    """Other than those for a missing value."""
+    found = np.zeros(len(values), bool)
+    if np.count_nonzero(is_value := np.isfinite(values)) + cells.null_count() < len(cells):
+        places = np.flatnonzero(~is_value)
+        others = cells.gather(places)
+        distinct = others.drop_nulls().unique()
+        is_missing = distinct.str.strip_chars().str.to_lowercase().is_in(list(MISSING_WORDS))
+        are_words = others.is_in(distinct.filter(~is_missing).implode()).fill_null(False)
+        found[places[are_words.to_numpy()] // values.shape[1]] = True
+    return found
+
+
+def _are_codes(cells: pl.Series, values: Floats, among: Mask) -> Mask:
+    """Whole numbers that would lose a leading zero, or their last digits."""
+    if not among.any():
+        return among
+    found = np.asarray((abs(values) >= _EXACT).any(axis=1))
+    places = (cells.str.starts_with("0") | cells.str.starts_with(" ")).arg_true()
+    is_padded = cells.gather(places).str.contains(r"^\s*0\d")
+    found[places.filter(is_padded).to_numpy() // values.shape[1]] = True
+    found &= among
+    return found
+
+
+def _having(cells: pl.Series, pattern: str, among: Mask) -> Mask:
+    """Those of some columns in which a cell matches."""
+    found, rows = np.zeros(len(among), bool), len(cells) // len(among)
+    for start, end in ((0, min(_FIRST_ROWS, rows)), (_FIRST_ROWS, rows)):
+        if start < end and len(left := np.flatnonzero(among & ~found)):
+            some = cells.gather((left[:, None] * rows + np.arange(start, end)).ravel())
+            matches = some.str.contains(pattern).fill_null(False).to_numpy()
+            found[left] = matches.reshape(len(left), -1).any(axis=1)
+    return found
