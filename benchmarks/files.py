@@ -13,7 +13,7 @@ from benchmarks.servers import curl, fitserve, get, upload
 from benchmarks.tables import flights
 from tests.support.server import KEY
 
-REPORTS = "effects", "diagnostics", "plots/effects", "export?format=onnx", "export?format=sql"
+REPORTS = "metrics", "diagnostics", "plots/residuals.png", "export.onnx", "export.sql"
 
 
 def other_routes(ours, table):

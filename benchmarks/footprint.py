@@ -47,6 +47,6 @@ def run():
     with fitserve(core=None) as ours:
         teach(ours)
         for number in range(1, 1000):
-            post(ours, "/models/m:1/threshold", {"threshold": number / 1000})
+            post(ours, "/models/m:1/versions", {"threshold": number / 1000})
         few, many = alias_move(ours, 10), alias_move(ours, 1000)
     yield Row("An alias move, with 1,000 models loaded", "with 10", many, few, "ms", 0.5)

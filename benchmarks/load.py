@@ -16,7 +16,9 @@ local bodies, requests, at = {}, {}, 0
 init = function()
   math.randomseed(os.time())
   for i = 1, count do
-    bodies[i] = io.open("body-" .. i, "rb"):read("*a")
+    local file = io.open("body-" .. i, "rb")
+    bodies[i] = file:read("*a")
+    file:close()
     requests[i] = wrk.format("POST", nil, nil, bodies[i])
   end
   if not bodies[1]:find("{new id}", 1, true) then bodies = nil end

@@ -65,12 +65,12 @@ class Keys:
     def __init__(self, full: list[str], predict_only: list[str]) -> None:
         # Digests have one length, so the comparison's time says nothing of a key's.
         self._digests = [
-            (hashlib.sha256(key.encode()).digest(), key in full) for key in full + predict_only
+            (hashlib.blake2s(key.encode()).digest(), key in full) for key in full + predict_only
         ]
 
     def check(self, headers: dict[bytes, bytes], path: str) -> None:
         scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
-        digest = hashlib.sha256(key.strip()).digest()
+        digest = hashlib.blake2s(key.strip()).digest()
         matches = [is_full for each, is_full in self._digests if hmac.compare_digest(digest, each)]
         if not matches or scheme.lower() != b"bearer":
             raise Unauthorized(

@@ -2,6 +2,7 @@
 
 import asyncio
 from functools import cache
+from typing import Any, cast
 
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
@@ -12,12 +13,46 @@ from app.settings import Settings
 
 _LOOKS = 10
 """How often a connection is looked at within the time limit. A timer for each request is slower."""
+_SMALL_WRITE = 2**14
 _settings = cache(Settings)
+
+
+class _Joining:
+    """A transport that sends what is written in one round of the loop together.
+
+    uvicorn writes a reply's head and its body apart, and a call to the system costs as much as a
+    prediction.
+    """
+
+    def __init__(self, transport: asyncio.Transport, loop: asyncio.AbstractEventLoop) -> None:
+        self._transport, self._loop = transport, loop
+        self._held: list[bytes] = []
+        self.is_closing = transport.is_closing
+
+    def write(self, data: bytes) -> None:
+        self._held.append(data)
+        if len(data) > _SMALL_WRITE:
+            self._flush()
+        elif len(self._held) == 1:
+            self._loop.call_soon(self._flush)
+
+    def close(self) -> None:
+        self._flush()
+        self._transport.close()
+
+    def _flush(self) -> None:
+        if self._held and not self._transport.is_closing():
+            self._transport.writelines(self._held)
+        self._held = []
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._transport, name)
 
 
 class Connection(HttpToolsProtocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
+        self.transport = cast(asyncio.Transport, _Joining(transport, self.loop))
         self._most_bytes = _settings().max_header_kb * 1024
         self._header_bytes = 0
         """Since the last whole headers or part of a body: at least the size of those being read."""

@@ -1,6 +1,7 @@
 """Counts and logs requests, all those of one round of the loop together."""
 
 import asyncio
+from collections import defaultdict
 from functools import cache
 from typing import Any
 
@@ -21,10 +22,14 @@ class RequestLog:
 
     def _record(self) -> None:
         requests, self._waiting = self._waiting, []
+        by_series = defaultdict(list)
         for method, route, _, status, seconds, _ in requests:
-            count, latency = _series(method if method in _METHODS else "other", route, status)
-            count.inc()
-            latency.observe(seconds)
+            by_series[method if method in _METHODS else "other", route, status].append(seconds)
+        for series, times in by_series.items():
+            count, latency = _series(*series)
+            count.inc(len(times))
+            for seconds in times:
+                latency.observe(seconds)
         if self._writes_lines:
             monitoring.log_requests(
                 {

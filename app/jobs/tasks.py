@@ -21,9 +21,8 @@ from app.partitions.spread import Local, spread
 from app.results.cards import Card, Trial
 from app.results.datasets import Description
 from app.settings import MB, Limits
-from app.storage.datasets import StoredFile
 from app.storage.files import Store, unpickled
-from app.storage.models import SavedModel
+from app.storage.handles import SavedModel, StoredFile
 from app.tables.options import ReadOptions
 from app.training.previous import Previous
 from app.training.progress import Progress

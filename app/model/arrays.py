@@ -159,7 +159,8 @@ class Matrix:
 
     def __matmul__(self, weights: Floats) -> Floats:
         """`weights` may be `with_no_column` already."""
-        product: Floats = self.dense @ weights[: self.dense.shape[1]]
+        multiply = np.ndarray.dot if len(self.dense) == 1 else np.matmul  # `dot` starts sooner
+        product: Floats = multiply(self.dense, weights[: self.dense.shape[1]])
         if self.codes.shape[1]:
             padded = weights if len(weights) > self.width else with_no_column(weights)
             if self.codes.shape[1] * product.size < 4096:

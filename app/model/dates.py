@@ -1,7 +1,6 @@
 """Dates in their usual spellings, as days since 1970 on the clock of some time zone."""
 
 import re
-from contextlib import suppress
 from datetime import datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 from typing import Literal
@@ -60,10 +59,10 @@ def read_date(
     `zone`, if there is one.
     """
     if _ISO.fullmatch(text) and (zone in (None, "z", "+00:00") or text[-1] != "z"):
-        with suppress(
-            ValueError
-        ):  # the usual form, which the rest would read in four times as long
+        try:  # the usual form, over which the rest would take four times as long
             return (datetime.fromisoformat(text.rstrip("z")) - _EPOCH).total_seconds() / 86400
+        except ValueError:
+            pass
     if numbers and _SERIAL.fullmatch(text):
         return float(text.replace(",", ".")) - _SERIAL_OF_EPOCH
     for form in [*_FORMS, _COMPACT] if numbers else _FORMS:

@@ -209,8 +209,8 @@ class Sigmoid(OneVersusRest):
     link = "sigmoid"
 
     def outputs(self, scores: Floats) -> Floats:
-        odds: Floats = np.exp(np.minimum(scores @ _AGAINST_AND_FOR, 0))  # the larger of them is 1
-        odds /= odds @ _SUMS
+        odds: Floats = np.exp(np.minimum(scores.dot(_AGAINST_AND_FOR), 0.0))  # the larger is 1
+        odds /= odds.dot(_SUMS)
         return odds
 
     def best_constant(self, truth: Truth, weights: Floats | None) -> Floats:

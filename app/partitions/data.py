@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from app.settings import Limits
-from app.storage.datasets import StoredFile
 from app.storage.files import Store
+from app.storage.handles import StoredFile
 from app.tables.source import Source
 
 if TYPE_CHECKING:

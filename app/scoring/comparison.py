@@ -24,7 +24,7 @@ from app.results.life import CompareMetric, Comparison
 from app.scoring.evaluate import Labelled, LabelledFiles
 from app.scoring.reports import Version
 from app.settings import Limits
-from app.storage.datasets import StoredFile
+from app.storage.handles import StoredFile
 from app.tables.options import ReadOptions
 
 _FEWEST_ROWS, _FEWEST_GROUPS, _FEWEST_OF_A_CLASS = 30, 8, 5

@@ -69,8 +69,11 @@ class ModelCache:
         return self._is_behind or self._models.changes() != self._changes
 
     def _follow(self, changes: int) -> None:
-        fresh, is_behind = {}, False
+        fresh, is_behind, meanings = {}, False, self._models.meanings(self._entries)
         for ref, old in self._entries.items():
+            if meanings.get(ref) == old.predictor.ref:
+                fresh[ref] = old
+                continue
             try:
                 fresh[ref] = self._current(ref, self._models.get(ref))
                 fresh[ref].last_use = max(fresh[ref].last_use, old.last_use)

@@ -69,7 +69,7 @@ class MlflowJson(JsonReply[bytes]):
         reader = predictor.reader
         try:
             # No JSON text may hold a bare tab, so a NaN within one sends the body the other way.
-            asked = reader.decoder(_invocation_with)(body.replace(b"NaN", b"null\t"))
+            asked = reader.decode(body.replace(b"NaN", b"null\t"), _invocation_with)
         except (ValueError, RecursionError):
             if work_of_unread(len(body)) > INLINE_WORK and not self._is_in_worker:
                 raise Costly(work_of_unread(len(body), predictor.model)) from None

@@ -43,7 +43,7 @@ class Predictor:
         """Each row's class, or its number."""
         if prediction.decisions is None:
             return prediction.outputs.ravel().tolist()
-        return self._labels[prediction.decisions].tolist()
+        return self._labels.take(prediction.decisions).tolist()
 
     def threshold(self, asked: float | None) -> float | None:
         if asked is not None and self.model.classes is None:

@@ -93,7 +93,7 @@ def _request_with(rows: Any) -> type:
 def parse_for(predictor: Predictor, ref: str, body: bytes) -> Request | None:
     """Decodes straight to this model's rows. None if the body is anything but well-formed ones."""
     try:
-        asked: Request = predictor.reader.decoder(_request_with)(body)
+        asked: Request = predictor.reader.decode(body, _request_with)
     except (ValueError, RecursionError):
         return None
     is_whole = (asked.rows is None) != (asked.columns is None)

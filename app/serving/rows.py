@@ -4,11 +4,11 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import chain, cycle
 from operator import getitem, itemgetter
 from types import GenericAlias
-from typing import Any, NamedTuple, TypeGuard
+from typing import Annotated, Any, Literal, NamedTuple, TypeGuard
 
 import msgspec
 import numpy as np
@@ -52,7 +52,7 @@ class RowReader:
         largest = {field.name: field.largest for field in plain}
         self._largest = np.array([[largest.get(x.name, LARGEST_NUMBER) for x in signature.numbers]])
         self._usual_cells = [field.usual_cells for field in signature.categories]
-        self._decoders: dict[object, Callable[[bytes], Any]] = {}
+        self._decoder = cache(self._new_decoder)
 
     def read(self, rows: Sequence[Any]) -> Inputs:
         """Objects, matched by column name, or arrays in the order of the features."""
@@ -78,17 +78,22 @@ class RowReader:
             return Inputs(numbers, np.empty((len(numbers), 0), np.int32))
         return self._read(matrix.T.tolist())
 
-    def decoder(self, body_with: Callable[[Any], type]) -> Callable[[bytes], Any]:
-        """Of the body that `body_with(rows)` describes. Such rows are for `read_typed`."""
-        if body_with not in self._decoders:
-            self._decoders[body_with] = msgspec.json.Decoder(body_with(self._rows_type)).decode
-        return self._decoders[body_with]
+    def decode(self, body: bytes, body_with: Callable[[Any], type]) -> Any:
+        """As the type `body_with(rows)`, whose rows are for `read_typed`. Raises ValueError."""
+        try:
+            return self._decoder(body_with, True)(body)
+        except msgspec.ValidationError:
+            return self._decoder(body_with, False)(body)
 
-    @cached_property
-    def _rows_type(self) -> Any:
-        """Well-formed rows, which msgspec can decode without building a dict."""
-        features = self._signature.features
-        kinds = [float | None if isinstance(field, NumberField) else Cell for field in features]
+    def _new_decoder(self, body_with: Callable[[Any], type], only_levels: bool) -> Any:
+        return msgspec.json.Decoder(body_with(self._rows_type(only_levels))).decode
+
+    def _rows_type(self, only_levels: bool) -> Any:
+        """Well-formed rows, which msgspec can decode without building a dict.
+
+        With `only_levels` it makes no new texts either, and the known ones are quicker to look up.
+        """
+        kinds = [_cell_type(field, only_levels) for field in self._signature.features]
         names = {f"f{i}": name for i, name in enumerate(self.names)}
         row: Any = GenericAlias(tuple, tuple(kinds))
         with suppress(ValueError):  # it takes no name that JSON has to escape
@@ -98,13 +103,13 @@ class RowReader:
     @cached_property
     def _typed_rows(self) -> Any:
         """msgspec studies a struct once, and any other type at each call."""
-        return msgspec.defstruct("Rows", [("rows", self._rows_type)], array_like=True)
+        return msgspec.defstruct("Rows", [("rows", self._rows_type(False))], array_like=True)
 
     def read_typed(self, rows: list[Any]) -> Inputs:
         rows = [row if type(row) is tuple else astuple(row) for row in rows]
         try:
             numbers = _as_array(self._numbers_in(rows), len(self._signature.numbers))
-            if self._is_sure(numbers) and not self._signature.texts:
+            if not (self._signature.texts or (self._na_numbers and not self._is_sure(numbers))):
                 return Inputs(numbers, self._levels_in(rows))
         except (BadCell, KeyError):
             pass
@@ -199,6 +204,14 @@ def _is_plain(field: Field) -> TypeGuard[NumberField]:
     return isinstance(field, NumberField) and not field.required
 
 
+def _cell_type(field: Field, only_levels: bool) -> Any:
+    if only_levels and isinstance(field, CategoryField) and field.levels:
+        return Literal[field.levels] | int | float | bool | None
+    if not _is_plain(field):
+        return Cell
+    return Annotated[float, msgspec.Meta(ge=-field.largest, le=field.largest)] | None
+
+
 def _picker(places: list[int]) -> Callable[[Sequence[Any]], Sequence[Any]]:
     """`itemgetter` gives one item bare, and takes no fewer."""
     if len(places) > 1:
@@ -236,7 +249,7 @@ def _as_array(rows: Sequence[Sequence[float | None]], width: int) -> Floats:
         if len(packed := _pack(rows)) == _header_size(len(rows)) + len(rows) * row_size:  # no null
             start = _header_size(len(rows)) + _header_size(width) + 1
             return np.ndarray((len(rows), width), ">f8", packed, start, (row_size, 9)).astype(float)
-    return np.fromiter(chain.from_iterable(rows), float).reshape(len(rows), width)
+    return np.array(rows, float).reshape(len(rows), width)
 
 
 def _header_size(items: int) -> int:

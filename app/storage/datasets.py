@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -13,17 +13,9 @@ from app.results.datasets import Description
 from app.results.jobs import UNFINISHED
 from app.storage.database import Database, Page, SqlRow, by_id, new_id
 from app.storage.files import Store, missing
+from app.storage.handles import StoredFile
 from app.storage.schema import datasets, job_parts, jobs, models
 from app.tables.options import ReadOptions
-
-
-class StoredFile(NamedTuple):
-    """What a worker needs to read a dataset."""
-
-    id: str
-    filename: str
-    options: ReadOptions
-    bytes: int
 
 
 def stored_file(dataset: SqlRow) -> StoredFile:

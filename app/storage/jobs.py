@@ -14,7 +14,8 @@ from app.results.datasets import Description
 from app.results.jobs import UNFINISHED, JobResult, Problem, Status, as_problem
 from app.storage.database import Database, Page, SqlRow, by_id, new_id
 from app.storage.datasets import Datasets, set_description
-from app.storage.models import SavedModel, add_version
+from app.storage.handles import SavedModel
+from app.storage.models import add_version
 from app.storage.schema import datasets, job_parts, jobs
 
 MOST_ATTEMPTS = 3

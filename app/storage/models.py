@@ -2,10 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import sqlalchemy as sa
 
@@ -15,20 +15,12 @@ from app.results.reports import Report
 from app.storage.database import Database, Page, SqlRow, count_up, counter, new_id
 from app.storage.datasets import Datasets
 from app.storage.files import Store, damaged
+from app.storage.handles import SavedModel
 from app.storage.schema import aliases, counts, forgotten, models
 from app.storage.traffic import TrafficLog
 
 CHANGES = "catalogue"
 _REF = re.compile(r"([\w.-]{1,64})(?::(?:(\d{1,9})|([A-Za-z][\w-]{0,63})))?", re.ASCII)
-
-
-class SavedModel(NamedTuple):
-    """A model whose files are in the store, ready for its row."""
-
-    token: str
-    model_sha256: str
-    report_sha256: str
-    card: Card
 
 
 def ref_of(record: SqlRow) -> str:
@@ -48,6 +40,19 @@ class Models:
     def get(self, ref: str) -> SqlRow:
         with self.database.read() as connection:
             return resolve(connection, ref)
+
+    def meanings(self, refs: Iterable[str]) -> dict[str, str]:
+        """Each of these refs that still means a version, to that version's own ref."""
+        names = {ref.partition(":")[0] for ref in refs}
+        versions = sa.select(models.c.name, models.c.version).where(models.c.name.in_(names))
+        named = sa.select(aliases.c.name, aliases.c.alias, aliases.c.version)
+        found = {}
+        with self.database.read() as connection:
+            for name, version in connection.execute(versions.order_by(models.c.version)):
+                found[name] = found[f"{name}:{version}"] = f"{name}:{version}"
+            for name, alias, version in connection.execute(named.where(aliases.c.name.in_(names))):
+                found[f"{name}:{alias}"] = f"{name}:{version}"
+        return found
 
     def page(self, name: str | None, limit: int, cursor: str | None) -> Page:
         query = models.select()

@@ -22,7 +22,7 @@ from app.serving.cache import ModelCache
 from app.settings import Settings
 from app.storage.database import Database
 from app.storage.files import Store
-from app.storage.models import SavedModel
+from app.storage.handles import SavedModel
 from app.storage.schema import datasets, metadata
 from app.storage.storage import Storage
 from app.storage.sweep import sweep

@@ -9,8 +9,8 @@ from app.jobs import tasks
 from app.model.model import Model
 from app.partitions.data import Data
 from app.settings import Limits
-from app.storage.datasets import StoredFile
 from app.storage.files import Store, unpickled
+from app.storage.handles import StoredFile
 from app.tables.options import ReadOptions
 from app.training.previous import Previous
 from app.training.spec import TrainSpec

@@ -13,7 +13,8 @@ from app.results.base import Listing
 from app.results.datasets import Dataset, DatasetEntry, Description
 from app.serving.cost import work_of_unread
 from app.storage.database import SqlRow
-from app.storage.datasets import StoredFile, stored_file
+from app.storage.datasets import stored_file
+from app.storage.handles import StoredFile
 from app.tables.options import ReadOptions
 
 router = APIRouter(tags=["Datasets"])

@@ -37,7 +37,7 @@ async def serve_predict(scope: Scope, receive: Receive, send: Send) -> None:
     ref = work = None
     if predictor and asked:
         try:
-            reply = answer_here(services, CODEC, predictor, asked)
+            reply = await answer_here(services, CODEC, predictor, asked, len(body))
         except Costly as costly:
             ref, work = asked.model, costly.work
             del asked  # its rows take many times the body's memory

@@ -60,9 +60,8 @@ class Layers(Scorer):
         return with_no_column(self.layers[0].weights)
 
     def _from_first_sums(self, sums: Floats) -> Floats:
-        first, *later = self.layers
-        values = ACTIVATIONS[first.activation](sums)
-        for layer in later:
+        values = ACTIVATIONS[self.layers[0].activation](sums)
+        for layer in self.layers[1:]:
             values = ACTIVATIONS[layer.activation](values @ layer.weights + layer.bias)
         return values
 

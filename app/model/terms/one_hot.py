@@ -62,6 +62,7 @@ class OneHot(Term):
     @classmethod
     def compile(cls, terms: Sequence[Self], starts: list[int], signature: Signature) -> Transform:
         places = np.array([signature.places[term.column] for term in terms])
+        takes_all = places.tolist() == list(range(len(signature.categories)))
         tables = [
             term.table(signature.categories[place], start)
             for term, place, start in zip(terms, places, starts, strict=True)
@@ -70,7 +71,7 @@ class OneHot(Term):
         columns, states = np.concatenate(tables).T.copy()
 
         def transform(inputs: Inputs, notes: list[Note]) -> Ints:
-            entries = inputs.levels.take(places, axis=1) + offsets
+            entries = (inputs.levels if takes_all else inputs.levels[:, places]) + offsets
             if np.count_nonzero(found := states.take(entries)):
                 for i in np.flatnonzero(found.any(axis=0)).tolist():
                     imputed = Note("imputed", terms[i].column, found[:, i] == _IMPUTED)
