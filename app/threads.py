@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager
 from functools import cache, reduce
+from itertools import islice
 from operator import iadd
 from typing import Any, TypeVar
 
@@ -56,6 +57,15 @@ def in_order(work: Callable[[T], R], items: Sequence[T], at_once: int) -> Iterat
                 yield running.popleft().result()
         finally:
             wait(running)
+
+
+def ahead(items: Iterator[T]) -> Iterator[T]:
+    """Each item is made in another thread, while the caller works on the one before."""
+    with ThreadPoolExecutor(1) as maker:
+        coming = maker.submit(list, islice(items, 1))
+        while made := coming.result():
+            coming = maker.submit(list, islice(items, 1))
+            yield made.pop()
 
 
 def one_blas_thread() -> AbstractContextManager[Any]:

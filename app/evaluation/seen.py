@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from app.model.arrays import Floats, Ints, Mask
 from app.model.fields import BLANK, UNSEEN, CategoryField, Cells, Field
 from app.results.reports import Report
+from app.threads import parallel_map
 
 Prints = NDArray[np.uint64]
 _BLOCK_ROWS = 2**15
@@ -25,14 +26,23 @@ def fingerprints(columns: Iterable[NDArray[Any]]) -> Prints:
     """Of each row. Equal values give equal hashes, on any machine and in any number type."""
     columns = [_of_texts(x.tolist()) if x.dtype == object else x for x in columns]
     prints = np.zeros(len(columns[0]), np.uint64)
-    for start in range(0, len(prints), _BLOCK_ROWS):
-        own = prints[rows := slice(start, start + _BLOCK_ROWS)]
-        for column in columns:
-            # fmin gives every NaN one form, and adding 0 does so for -0.
-            own ^= (np.fmin(column[rows], np.inf, dtype=np.float64) + 0.0).view(np.uint64)
-            own ^= own >> np.uint64(32)
-            own *= np.uint64(0x9E3779B97F4A7C15)
+
+    def fill(start: int) -> None:
+        rows = slice(start, start + _BLOCK_ROWS)
+        _mix(prints[rows], (column[rows] for column in columns))
+
+    parallel_map(fill, range(0, len(prints), _BLOCK_ROWS), len(prints) * len(columns))
     return prints
+
+
+def _mix(prints: Prints, columns: Iterable[NDArray[Any]]) -> None:
+    for column in columns:
+        # fmin gives every NaN one form, and adding 0 does so for -0.
+        values = np.fmin(column, np.inf, dtype=np.float64)
+        values += 0.0
+        prints ^= (bits := values.view(np.uint64))
+        prints ^= np.right_shift(prints, np.uint64(32), out=bits)
+        prints *= np.uint64(0x9E3779B97F4A7C15)
 
 
 def as_numbers(field: Field, values: NDArray[Any]) -> NDArray[Any]:
@@ -99,9 +109,10 @@ def matches(prints: Prints, known: Prints) -> Mask:
 
 
 def chance_of_a_match(columns: Sequence[NDArray[Any]], rows: Ints, known: Prints) -> float:
-    """How often a row is among `known` when each of its values is drawn from another row."""
+    """How often a row of numbers is among `known` when each value is drawn from another row."""
     random = np.random.default_rng(0)
-    drawn = fingerprints(column[random.choice(rows, _DRAWN_ROWS)] for column in columns)
+    drawn = np.zeros(_DRAWN_ROWS, np.uint64)
+    _mix(drawn, (column[random.choice(rows, _DRAWN_ROWS)] for column in columns))
     return float(matches(drawn, known).mean())
 
 

@@ -15,6 +15,8 @@ def of_rows(values: Floats | None, rows: Ints | Mask | slice) -> Floats | None:
 
 
 def mean(values: Truth, weights: Floats | None) -> float:
+    if weights is None:
+        return float(values.sum() / values.size)  # `np.mean` takes three times as long to start
     return float(np.average(values, weights=weights))
 
 

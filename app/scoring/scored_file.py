@@ -18,6 +18,7 @@ from app.serving.predictor import Predictor, Question
 from app.serving.traffic import Traffic
 from app.tables.layout.names import unique_names
 from app.tables.source import Batch, DroppedRows, no_rows
+from app.threads import ahead
 
 
 @dataclass
@@ -86,7 +87,7 @@ class ScoredFile(Codec[Batch, list[pl.Series]]):
         added = ["prediction", *chances, *ends, *(shares if self.explain else ()), "warnings"]
         names = unique_names(added + self.rows.source.names, self.findings)[len(added) :] + added
         dropped, unscored, first_line = DroppedRows(), 0, None
-        for batch in _between_data(self.rows.source.batches(), dropped):
+        for batch in _between_data(ahead(self.rows.source.batches()), dropped):
             answers, predicted = serve(self, predictor, batch)
             self.traffic.add(predicted)
             if self._unscored:

@@ -15,7 +15,8 @@ from app.monitoring import DROPPED_ANSWERS, DROPPED_COUNTS, PREDICTED_ROWS
 from app.serving.predictor import Predictor
 from app.serving.traffic import Predicted, answers_of, counts_of
 from app.storage.batches import BATCH_ROWS, read_batches
-from app.storage.traffic import HOUR, Answer, TrafficLog
+from app.storage.handles import Answer
+from app.storage.traffic import HOUR, TrafficLog
 
 log = logging.getLogger(__name__)
 _SECONDS = 0.3

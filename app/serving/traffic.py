@@ -16,7 +16,7 @@ from app.model.fields import BadCell
 from app.model.values import PADDING
 from app.serving.predictor import Predictor
 from app.storage.batches import append_rows
-from app.storage.traffic import Answer
+from app.storage.handles import Answer
 
 _LONGEST_ID = 200
 AN_ID = f"a text or a whole number of 1 to {_LONGEST_ID} characters"

@@ -5,6 +5,9 @@ from typing import NamedTuple
 from app.results.cards import Card
 from app.tables.options import ReadOptions
 
+Answer = tuple[str, str, float, str]
+"""The version's ref, the id, the time, and the scores with commas between them."""
+
 
 class StoredFile(NamedTuple):
     """What a worker needs to read a dataset."""

@@ -14,11 +14,10 @@ from app.errors import TooLarge
 from app.model.arrays import Ints
 from app.storage.batches import BATCH_ROWS, append_rows, in_batches
 from app.storage.database import Database, insert_rows
+from app.storage.handles import Answer
 from app.storage.schema import answers, counts, forgotten, models, outcomes
 
 HOUR = 3600
-Answer = tuple[str, str, float, str]
-"""The version's ref, the id, the time, and the scores with commas between them."""
 _REF = models.c.name + ":" + sa.cast(models.c.version, sa.String)
 _PAUSE_SECONDS = 0.005
 

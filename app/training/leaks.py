@@ -113,17 +113,20 @@ def _numbers(plan: Plan) -> list[Column]:
 
 
 def _ranks(values: Floats) -> Floats:
-    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return np.asarray((counts.cumsum() - counts / 2)[places])
+    """Centred, and of length 1. The values aren't all equal."""
+    ordered = np.sort(values)
+    ranks = ordered.searchsorted(values) + ordered.searchsorted(values, "right") - len(values)
+    return np.asarray(ranks / (ranks @ ranks) ** 0.5)
 
 
 def _monotone(plan: Plan, rows: Ints) -> _Suspects:
     truth, names = plan.target.values[rows], []
+    of_all = _ranks(truth) if np.ptp(truth) else truth
     for column in _numbers(plan):
         is_known = ~column.missing[rows]
         values, known = column.values[rows][is_known], truth[is_known]
         if 2 * len(known) > len(rows) and np.ptp(values) and np.ptp(known):
-            alike = abs(np.corrcoef(_ranks(values), _ranks(known))[0, 1])
+            alike = abs(_ranks(values) @ (of_all if len(known) == len(rows) else _ranks(known)))
             names += [column.name] if alike >= _PERFECT else []
     return _Suspects(names, "puts the rows in the same order as the target does")
 

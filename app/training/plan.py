@@ -193,8 +193,8 @@ def _make_plan(
         usual = None if target.positive is None else 0.5
         fresh = Previous(target.name, target.classes, target.positive_class, usual)
         threshold = previous.passed_on(fresh, findings)
-    used_names = {each.name for each in (column, *features)}
-    unused = [x for x in table.columns.values() if x.name not in used_names | selection.row_numbers]
+    used_names = {each.name for each in (column, *features)} | selection.row_numbers
+    unused = [x for x in table.columns.values() if x.name not in used_names]
     is_headerless = column.name.startswith("column_") and table.detected.get("header") is False
     signature = Signature(
         features=tuple(feature.field for feature in features),

@@ -6,7 +6,7 @@ import numpy as np
 
 from app.errors import Finding, counted, finding, quoted
 from app.evaluation.metrics import COVERAGE_LEVEL, Scored, ScoreName
-from app.evaluation.seen import chance_of_a_match, fingerprints, matches
+from app.evaluation.seen import as_numbers, chance_of_a_match, fingerprints, matches
 from app.evaluation.uncertainty import Z, mean_error
 from app.learners.solvers.folds import sample_rows
 from app.model.arrays import Floats, Ints
@@ -144,7 +144,10 @@ def _duplicates(plan: Plan) -> Iterator[Finding]:
 def _copies(plan: Plan) -> int:
     """Rows that differ in a name or an id are no copies, though the model can't tell them apart."""
     train, test = plan.split.train, plan.split.test
-    columns = [*plan.unused, *(column.values for column in plan.features), plan.target.values]
+    features = (
+        as_numbers(x.field, x.values) if x.type == "text" else x.values for x in plan.features
+    )
+    columns = [*plan.unused, *features, plan.target.values]
     for count in (3, len(columns)):  # in most tables the first few already tell all rows apart
         prints = fingerprints(columns[:count])
         known = np.sort(prints[train])

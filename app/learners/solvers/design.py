@@ -76,6 +76,11 @@ class Block:
         """Add to the lower triangle, of all the columns or of as many as `gram` has."""
         first, split = self.first, self.split
         roots = np.ones(len(self.dense)) if weights is None else np.sqrt(weights)
+        if split < len(gram) and self._is_quicker_in_full:
+            full = self.expanded()
+            full *= roots[:, None]
+            gram += full.T @ full
+            return gram
         scaled = self.dense if weights is None else self.dense * roots[:, None]
         gram[first:split, first:split] += scaled.T @ scaled
         if first:
@@ -87,6 +92,12 @@ class Block:
             gram[split:, first:split] += weighted @ np.ascontiguousarray(self.dense)
             gram[split:, :first] += weighted.sum(axis=1)[:, None]
         return gram
+
+    @property
+    def _is_quicker_in_full(self) -> bool:
+        """A sparse product is slow to start, and takes 300 times as long for each pair of cells."""
+        rows, blocks = self.matrix.codes.shape
+        return self.matrix.words is None and self.size**2 < 300 * blocks**2 + 1e7 / rows
 
     def expanded(self) -> Floats:
         full = np.ones((len(self.dense), self.size), order="F")

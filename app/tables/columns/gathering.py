@@ -17,7 +17,7 @@ from app.model.arrays import Ints
 from app.tables.columns.cells import NumberCells, TextCells, TextGatherer
 from app.tables.columns.plain import plain_numbers
 from app.tables.source import DroppedRows, Source, no_rows
-from app.threads import parallel_map
+from app.threads import ahead, parallel_map
 
 _CELLS_IN_A_GROUP = 2**15
 
@@ -67,7 +67,7 @@ def _one_pass(source: Source, names: list[str], as_text: set[str], allows_points
                 texts[name] = TextGatherer()
                 texts[name].add(columns[name])
 
-    for batch in source.batches():
+    for batch in ahead(source.batches()):
         dropped.add(batch)
         if rows := len((data := batch.data()).lines):
             columns = dict(zip(source.names, data.cells.get_columns(), strict=True))
