@@ -18,7 +18,7 @@ from threadpoolctl import ThreadpoolController
 T = TypeVar("T")
 R = TypeVar("R")
 Floats = NDArray[Any]
-_POOL_NAME = "numpy work"
+POOL_NAME = "numpy work"
 _SHARES = 16
 """Fixed, so that a sum's rounding is the same on any number of cores."""
 
@@ -30,12 +30,12 @@ def _blas() -> Any:
 
 @cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(cpu_count(), _POOL_NAME)
+    return ThreadPoolExecutor(cpu_count(), POOL_NAME)
 
 
 def _in_parallel(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """A thread of the pool does the work itself, as it must never wait for the pool."""
-    if threading.current_thread().name.startswith(_POOL_NAME):
+    if threading.current_thread().name.startswith(POOL_NAME):
         return list(map(work, items))
     with one_blas_thread():
         return list(_pool().map(work, items))

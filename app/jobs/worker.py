@@ -17,6 +17,7 @@ import psutil
 from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
+from app import forks
 from app.jobs import memory
 from app.storage import scratch
 
@@ -41,6 +42,7 @@ def start(modules: list[str], memory_mb: float | None) -> None:
     os.environ["POLARS_MAX_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = str(threads)
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # spinning would starve other jobs
     os.environ["OMP_NUM_THREADS"] = str(threads)
+    forks.allow()
     gc.disable()  # what is imported stays for good, so no collection need ever walk it
     for module in modules:
         importlib.import_module(module)

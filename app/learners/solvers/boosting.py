@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
+from app.forks import can_fork, forked_map
 from app.learners.base import Solution, TrainingSet
 from app.learners.solvers import sklearn_trees
 from app.learners.solvers.boosting_curve import LearningCurve
@@ -22,6 +23,8 @@ from app.threads import one_openmp_thread, parallel_map
 
 MOST_ROWS_FOR_FOLDS = 100_000
 """Beyond it, one model of nine tenths of the rows is about as good as the mean of five."""
+_MOST_FORKED_CELLS, _MOST_FORKED_COLUMNS = 2e6, 200
+"""These keep a copy's own memory to tens of MB."""
 _LOSSES = {None: "squared_error", 1.0: "poisson", 2.0: "gamma"}
 
 
@@ -67,8 +70,11 @@ class _Run:
             self.data.on_progress(len(done) / len(folds))
             return found
 
-        matrix = self.data.matrix
-        return parallel_map(member, range(len(folds)), 5 * (matrix.dense.size + matrix.codes.size))
+        rows, columns = len(self.data), self.data.shape.dense + self.data.shape.blocks
+        # A small tree is mostly Python, in which threads would only take turns.
+        if can_fork() and rows * columns <= _MOST_FORKED_CELLS and columns <= _MOST_FORKED_COLUMNS:
+            return forked_map(member, range(len(folds)))
+        return parallel_map(member, range(len(folds)), 5 * rows * columns)
 
     def member(self, number: int, train: Ints, stop: Ints | None, rounds: int) -> _Member:
         data, values, weights = self.data, self.target.values, self.target.weights

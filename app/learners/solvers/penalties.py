@@ -74,21 +74,21 @@ class Penalties:
         grids = [sparse.coo_array(self._of_grid(i)) for i in range(len(self._forms))]
         return sparse.block_diag([ridges + self._centring, *grids], format="csr")
 
-    def _block(self, covariance: Floats, number: int) -> Floats:
-        """The grids are the last of the joint parameters."""
-        points, skipped = self.of_grids[number], self.size - len(self.joint)
-        own = slice(points.start - skipped, points.stop - skipped)
-        return covariance[own, own]
+    @property
+    def joint_places(self) -> list[slice]:
+        """Of each grid. They are the last of the joint parameters."""
+        skipped = self.size - len(self.joint)
+        return [slice(points.start - skipped, points.stop - skipped) for points in self.of_grids]
 
-    def freedom(self, covariance: Floats, variances: Floats, outputs: int) -> float:
+    def freedom(self, covariances: list[Floats], variances: Floats, outputs: int) -> float:
         """How many parameters the fit has in effect, for each output."""
         held = self._of_levels @ variances[1 : 1 + len(self._owners)]
         for number in range(len(self._forms)):
-            held += np.vdot(self._block(covariance, number), self._of_grid(number))
+            held += np.vdot(covariances[number], self._of_grid(number))
         return float(self.size - self._is_centred.sum() - held / outputs)
 
     def update(
-        self, parameters: Floats, covariance: Floats, variances: Floats, dispersion: float
+        self, parameters: Floats, covariances: list[Floats], variances: Floats, dispersion: float
     ) -> None:
         """Each strength moves by the freedom that its term uses, over the roughness that it has."""
         outputs, levels = parameters.shape[1], slice(1, 1 + len(self._owners))
@@ -105,6 +105,6 @@ class Penalties:
         self._ridges = moved(self._ridges, used - self._is_centred * outputs / self._ridges, found)
         for number, (forms, points) in enumerate(zip(self._forms, self.of_grids, strict=True)):
             prior = outputs * np.linalg.inv(self._of_grid(number))
-            used = np.tensordot(forms, prior - self._block(covariance, number))
+            used = np.tensordot(forms, prior - covariances[number])
             found = np.tensordot(forms, parameters[points] @ parameters[points].T)
             self._strengths[number] = moved(self._strengths[number], used, found)

@@ -14,6 +14,7 @@ from scipy import sparse
 from app.learners.base import TrainingSet
 from app.learners.solvers.design import indicators
 from app.learners.solvers.penalties import Penalties
+from app.learners.solvers.posterior import Posterior
 from app.learners.solvers.quasi_newton import descend
 from app.learners.solvers.standard_target import StandardTarget, standard_target
 from app.model.arrays import Floats, Ints, Matrix, Truth
@@ -109,21 +110,15 @@ def _scores(blocks: list[Any], parameters: Floats) -> Floats:
     return np.concatenate([block @ parameters for block in blocks])
 
 
-def _inverse(matrix: Floats) -> Floats:
-    """Of a positive definite one. SciPy's would keep the other folds' threads waiting."""
-    root = np.linalg.cholesky(matrix)
-    _invert_triangle(root)
-    return root.T @ root
-
-
-def _invert_triangle(lower: Floats) -> None:
-    if (half := len(lower) // 2) < 32:
-        lower[:] = np.tril(np.linalg.inv(lower))
-        return
-    first, between, second = lower[:half, :half], lower[half:, :half], lower[half:, half:]
-    _invert_triangle(first)
-    _invert_triangle(second)
-    between[:] = -second @ (between @ first)
+def _gram(rows: Any, weights: Floats) -> Floats:
+    """A sparse product takes over a hundred times as long for each pair of cells."""
+    if rows.nnz < 0.09 * rows.shape[0] * rows.shape[1]:
+        return np.asarray((rows.T @ (rows * weights[:, None])).toarray())
+    rows, gram = (rows * np.sqrt(weights)[:, None]).tocsr(), np.zeros((rows.shape[1],) * 2)
+    for start in range(0, rows.shape[0], 2048):
+        block = rows[start : start + 2048].toarray()
+        gram += block.T @ block
+    return gram
 
 
 class Smoother:
@@ -149,13 +144,14 @@ class Smoother:
             has_moved = self.family.link != "identity"
             if number == 0 or (number in _ROUNDS_WITH_NEW_CURVATURE and has_moved):
                 self._measure_curvature()
-            self._objective, covariance, variances = self._with_penalties(1)
+            self._objective, posterior = self._with_penalties(1)
             is_last = number == rounds - 1
             self.parameters = self._objective.minimised(self.parameters, 25 if is_last else 4)
             if is_last:
                 break
-            freedom = penalties.freedom(covariance, variances, self.parameters.shape[1])
-            penalties.update(self.parameters, covariance, variances, self._dispersion(freedom))
+            covariances, variances = posterior.spreads(penalties.joint_places)
+            freedom = penalties.freedom(covariances, variances, self.parameters.shape[1])
+            penalties.update(self.parameters, covariances, variances, self._dispersion(freedom))
 
     @property
     def work(self) -> int:
@@ -175,31 +171,22 @@ class Smoother:
         self._diagonals = curvatures @ design.power(2)
         sample, self._grams = design[::step][:, joint], []
         for own, diagonal in zip(curvatures, self._diagonals, strict=True):
-            gram = (sample.T @ (sample * (step * own[::step, None]))).toarray()
+            gram = _gram(sample, step * own[::step])
             # A sample may miss a rare level, which would then seem free to move.
             gram[np.diag_indices_from(gram)] += (diagonal[joint] - 2 * gram.diagonal()).clip(0)
             self._grams.append(gram)
 
-    def _with_penalties(self, rows: float) -> tuple[_Objective, Floats, Floats]:
-        """For `rows` times as many rows: the objective, the joint columns' covariance, and every
-        column's variance. The last two are summed over the outputs."""
+    def _with_penalties(self, rows: float) -> tuple[_Objective, Posterior]:
+        """For `rows` times as many rows."""
         penalty, joint = self._penalties.matrix(), self._penalties.joint
         of_joint = penalty[joint][:, joint].toarray()
-        inverses = [_inverse(rows * gram + of_joint) for gram in self._grams]
-        variances = 1 / (rows * self._diagonals + penalty.diagonal()).T
-
-        def inverse(flat: Floats) -> Floats:
-            slopes = flat.reshape(variances.shape)
-            steps: Floats = slopes * variances
-            for output, own in enumerate(inverses):
-                steps[joint, output] = own @ slopes[joint, output]
-            return steps.ravel()
-
+        posterior = Posterior(
+            joint,
+            factors=[np.linalg.cholesky(rows * gram + of_joint) for gram in self._grams],
+            variances=1 / (rows * self._diagonals + penalty.diagonal()).T,
+        )
         sums = partial(_sums, self._blocks, self.target, self.weights, self.family)
-        objective = _Objective(sums, penalty, inverse)
-        covariance, summed = sum(inverses[1:], inverses[0]), variances.sum(axis=1)
-        summed[joint] = covariance.diagonal()
-        return objective, covariance, summed
+        return _Objective(sums, penalty, posterior.solve), posterior
 
     def _dispersion(self, freedom: float) -> float:
         """The slopes' variance over the curvature. It doesn't take weights for more rows."""

@@ -1,0 +1,58 @@
+"""Spreads work that holds the interpreter's lock over the cores, in forked copies of a worker.
+
+A copy starts in milliseconds and shares the worker's memory, where a new process would take two
+seconds and 150 MB. But it has only the thread that forked, and must not use a library's own.
+"""
+
+import multiprocessing
+import os
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any, TypeVar
+
+from joblib import cpu_count
+
+from app.threads import POOL_NAME, one_blas_thread
+
+T = TypeVar("T")
+R = TypeVar("R")
+_is_allowed = False
+_work: Callable[[Any], Any]
+
+
+def allow() -> None:
+    """In a worker, whose other threads are known to hold no lock that such work needs."""
+    global _is_allowed
+    _is_allowed = sys.platform == "linux" and cpu_count() > 1
+    multiprocessing.current_process().daemon = False  # a daemon may have no children
+
+
+def can_fork() -> bool:
+    return _is_allowed and threading.current_thread() is threading.main_thread()
+
+
+def forked_map(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """The first item is worked on here. Only the other items and their results are pickled."""
+    context = multiprocessing.get_context("fork")
+    with one_blas_thread(), ProcessPoolExecutor(len(items) - 1, context, _begin, (work,)) as copies:
+        others = copies.map(_do, items[1:])
+        return [work(items[0]), *others]
+
+
+def _begin(work: Callable[[Any], Any]) -> None:
+    global _work
+    _work = work
+    threading.current_thread().name = POOL_NAME  # so it does all of its work itself
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _do(item: Any) -> Any:
+    return _work(item)
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
