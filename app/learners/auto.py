@@ -4,6 +4,8 @@ import time
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+import numpy as np
+
 from app.learners.base import Learner, OutOfFold, Shape, Solution, TrainingSet
 from app.learners.blend import Blend, blended, blended_scores, flexible_learners
 from app.learners.family_choice import FamilyChoice
@@ -70,6 +72,8 @@ class Auto(FamilyChoice):
         shape = data.shape
         rows = sample_of(data, min(_MOST_ROWS, _MOST_CELLS / (shape.dense + shape.blocks + 1)))
         sample = replace(data.take(rows), held_out=data.held_out)
+        if len(rows) < len(data) and _has_plenty(sample):  # the folds' models won't be served
+            sample = replace(sample, most_folds=2)
         if len(data) < _FEWEST_ROWS or not self._flexible(shape) or not folds_of(sample):
             return replace(self.linear.fit(data), chosen=(self.linear_type, self.linear))
         contest = _Contest(sample, self.family_for(data))
@@ -95,6 +99,12 @@ class Auto(FamilyChoice):
             chosen=(chosen.model_type, learner),
             candidates=[entry.as_candidate(entry is chosen) for entry in contest.entries],
         )
+
+
+def _has_plenty(data: TrainingSet) -> bool:
+    """Whether two folds of five tell the candidates apart, and can choose a threshold."""
+    rarest = np.bincount(data.target).min() if data.class_count else len(data)
+    return len(data) >= _MOST_ROWS / 2 and bool(rarest >= _MOST_ROWS / 25)
 
 
 @dataclass
@@ -155,7 +165,12 @@ class _Contest:
         return self.family.is_rescalable and self.entries[0].loss <= _NOTHING_LEFT * spread
 
     def winner(self) -> _Entry:
-        return self._first_as_good(self.entries)
+        """Trees alone are no easier to read than a blend, so they have to be the best."""
+        best, (linear, *flexible) = min(self.entries, key=lambda entry: entry.loss), self.entries
+        if self._first_as_good([linear, best]) is linear:
+            return linear
+        is_as_good = flexible[0].loss <= (1 + _SHARE_OF_NO_MATTER) * best.loss
+        return flexible[0] if flexible[0].model_type == "additive" and is_as_good else best
 
     def _first_as_good(self, entries: list[_Entry]) -> _Entry:
         """Practically as good as the best, or not faulted by so few rows."""

@@ -91,6 +91,8 @@ class TrainingSet:
     """With their weights, for the learning curve only. Nothing may be learned from it."""
     positive: int | None = None
     may_scale_target: bool = False
+    most_folds: int = 5
+    """Of a learner's own five. Fewer give a rougher model sooner."""
     whole: Whole | None = None
     """An exact solver starts from the rows at hand, and ends on these."""
 

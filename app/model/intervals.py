@@ -7,12 +7,13 @@ from typing import Any, Self, TypedDict
 import numpy as np
 from numpy.polynomial import Chebyshev
 
-from app.model.arrays import Floats, Matrix
+from app.model.arrays import Floats, Matrix, with_no_column
 from app.model.scorers.base import Scorer
 from app.model.scorers.registry import scorer_from_data
 
 WIDEST_LEVEL = 0.9999
 Z_RANGE = (0.0, 4.0)
+_BLOCK_CELLS = 2**14
 _z_of = NormalDist().inv_cdf
 
 
@@ -31,9 +32,10 @@ def t_intervals(spread: Spread, matrix: Matrix, outputs: Floats, level: float) -
     z = _z_of(0.5 + level / 2)
     t = z * np.exp(Chebyshev(spread["log_t_over_z"], Z_RANGE)(z))
     variances = np.full(len(matrix), spread["sigma"] ** 2)
-    for start in range(0, len(matrix), 4096):
-        block = matrix[start : start + 4096] @ spread["weights"] + spread["bias"]
-        variances[start : start + 4096] += (block**2).sum(axis=1)
+    weights, step = with_no_column(spread["weights"]), _BLOCK_CELLS // len(spread["bias"]) + 100
+    for start in range(0, len(matrix), step):
+        block = matrix[start : start + step] @ weights + spread["bias"]
+        variances[start : start + step] += np.einsum("ij,ij->i", block, block)
     bounds: Floats = outputs + t * np.sqrt(variances)[:, None] * [-1, 1]
     return bounds
 

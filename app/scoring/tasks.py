@@ -21,6 +21,7 @@ from app.serving.traffic import Traffic
 from app.settings import Limits
 from app.tables.options import ReadOptions
 from app.tables.source import no_rows
+from app.threads import ahead
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ def score_file(
     with open_rows(*file, model.signature, False, id_column) as rows:
         blocks = rows.in_blocks(model, wanted.explain)
         scored = ScoredFile(blocks, traffic, asked.threshold, *wanted)
-        write(scored.frames(asked.predictor, typed=is_parquet), output)
+        write(ahead(scored.frames(asked.predictor, typed=is_parquet)), output)
     return rows.source.findings + scored.findings, traffic
 
 

@@ -16,10 +16,14 @@ def _inert(texts: pl.Series) -> pl.Series:
     """An apostrophe before whatever a spreadsheet would run. Signed numbers stay numbers."""
     if texts.dtype != pl.String:
         return texts
-    cell = pl.first()
-    runs = cell.str.contains(_FORMULA) & ~cell.str.contains(_NUMBER)
-    safe = pl.when(runs).then(pl.lit("'") + cell).when(cell != "").then(cell)
-    return texts.to_frame().select(safe.alias(texts.name)).to_series()
+    if (texts == "").any():  # which Polars would write as two quotes
+        texts = texts.replace("", None)
+    # Patterns are slow, and few cells start with a space, a sign or a letter beyond ASCII.
+    starts_oddly = (texts < ".") | (texts >= "\x7f") | texts.str.starts_with("=")
+    rows = (starts_oddly | texts.str.starts_with("@")).arg_true()
+    odd = texts.gather(rows)
+    runs = odd.str.contains(_FORMULA) & ~odd.str.contains(_NUMBER)
+    return texts.clone().scatter(rows.filter(runs), "'" + odd.filter(runs)) if runs.any() else texts
 
 
 def write_csv(batches: Iterator[pl.DataFrame], path: Path) -> None:

@@ -20,6 +20,7 @@ from app.model.terms.scaled import Scaled
 from app.model.terms.words import Words
 from app.results.reports import Diagnosis, Inflation, PlotSample, SingleFeature
 from app.tables.columns.column import Column
+from app.threads import one_blas_thread
 from app.training.fitting import FittedModel, ScoredRows
 from app.training.plan import Plan
 
@@ -49,7 +50,8 @@ def diagnose(fitted: FittedModel, train: ScoredRows, held_out: ScoredRows, seed:
         seed=seed,
     )
     if model.scorer.is_linear and not has_classes:
-        _add_assumptions(diagnostics, fitted, train)
+        with one_blas_thread():  # more only get in each other's way on so few rows
+            _add_assumptions(diagnostics, fitted, train)
     return diagnostics
 
 

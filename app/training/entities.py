@@ -8,6 +8,7 @@ import numpy as np
 from app.errors import Finding, finding, quoted
 from app.evaluation.metrics import Scored
 from app.features.selection import FEWEST_ENTITIES
+from app.model.fields import UNSEEN
 from app.results.reports import Diagnosis
 from app.tables.columns.column import Column
 from app.tables.columns.names import named_as_key
@@ -29,8 +30,10 @@ def entity_findings(
     leant_on = [columns[each["column"]] for each in falls if each["mean"] >= least / 2]
     for key in [x for x in leant_on if x.name != plan.group_name and _is_key(x)][:_MOST_CHECKED]:
         rows = np.concatenate([plan.split.train, plan.split.test])
-        values, groups = np.unique(key.groups[rows], return_inverse=True)
-        is_held = np.random.default_rng(0).permutation(len(values))[groups] % 4 == 0
+        is_used = np.bincount(groups := key.groups[rows]) > 0
+        lots = np.zeros(len(is_used), int)
+        lots[is_used] = np.random.default_rng(0).permutation(np.count_nonzero(is_used))
+        is_held = (lots % 4 == 0)[groups]
         grouped = replace(plan, groups=key.groups, times=None)
         unseen = score_on(grouped, fitted, rows[~is_held], rows[is_held])
         if unseen is not None and unseen < score - least:
@@ -49,6 +52,8 @@ def _is_key(column: Column) -> bool:
     is_plain = column.type in ("category", "code") or named_as_key(column.name)
     if not is_plain and (column.type != "number" or (np.floor(values) != values).any()):
         return False
-    count = len(np.unique(values))
+    count = len(
+        np.unique(values) if column.is_numeric else np.flatnonzero(np.bincount(values - UNSEEN))
+    )
     stand_together = int(np.count_nonzero(values[1:] != values[:-1])) < count
     return (is_plain or stand_together) and FEWEST_ENTITIES <= count <= len(values) / 2

@@ -32,7 +32,8 @@ def score_on(plan: Plan, fitted: FittedModel, train: Ints, test: Ints) -> float 
     values, has_classes = plan.target.values, plan.target.classes is not None
     train, test = (x[sample_rows(values[x], _MOST_ROWS, has_classes, 0)] for x in (train, test))
     try:
-        return headline(score_rows(plan, fit_rows(plan, fitted.learner, train), test).scored)
+        rough = fit_rows(plan, fitted.learner, train, most_folds=1)
+        return headline(score_rows(plan, rough, test).scored)
     except Invalid:
         return None
 

@@ -67,7 +67,7 @@ def folds_of(data: TrainingSet, count: int = 5) -> list[Fold]:
             learns, judges = learns | unlearned[data.target], judges & ~unlearned[data.target]
         if judges.any() and np.count_nonzero(learns) > 1 and np.ptp(data.target[learns]):
             folds.append((np.flatnonzero(learns), np.flatnonzero(judges)))
-    return folds
+    return folds[: data.most_folds]
 
 
 def by_fold(folds: list[Fold], scores: Iterable[Floats]) -> OutOfFold | None:

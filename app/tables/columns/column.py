@@ -129,7 +129,7 @@ class Column:
             ranks = self.cells.texts.str.strip_chars(PADDING).rank("dense").cast(pl.Int64)
             codes = ranks.to_numpy()[self.cells.codes] - 1
         else:
-            column = self.with_levels()
+            column = self if getattr(self.field, "levels", None) else self.with_levels()
             codes = column.values.astype(np.intp)
         codes[column.missing] = len(codes) + np.arange(column.missing.sum())
         return codes

@@ -31,7 +31,8 @@ def _has_form(texts: pl.Series, form: Form) -> bool:
 
 
 def find_forms(texts: pl.Series) -> set[Form]:
-    marked = texts.filter(texts.str.contains("[.,]"))
+    others = texts.filter(texts.cast(pl.Int64, strict=False).is_null())  # that is the quicker test
+    marked = others.filter(others.str.contains("[.,]"))
     return {form for form in PATTERNS if len(marked) and _has_form(marked, form)}
 
 
