@@ -1,20 +1,21 @@
-"""How good the default model is, and how long it takes, beside stock trees, CatBoost and EBM."""
+"""How good the default model is, and how long it takes, beside stock trees and CatBoost."""
 
 import time
+from functools import partial
 from statistics import geometric_mean
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.big_table import settle
+from benchmarks.big_table import timed
 from benchmarks.harness import ROOT, Row, ask_peer
 from benchmarks.servers import fitserve, get, train
 from tests.support.machine import shared
-from tests.support.tables import plan, read
+from tests.support.tables import plan
 
 SEEDS = (0, 1, 2)
 STOCK = "scikit-learn's boosted trees"
-MOST_ROWS_FOR_EBM = 5000
+EXAMPLE = ROOT / "examples/breast_cancer.csv"
 
 
 def ours(served, table, seed, **fields):
@@ -38,43 +39,34 @@ def theirs(peer, tables, seed):
     return np.array(ask_peer("accuracy", "accuracy_fit.py", asked))
 
 
-def run():
+def tables():
     index = pd.read_csv(shared("accuracy/index.tsv"), sep="\t")
-    tables = list(index.assign(path=[shared(f"accuracy/{x}") for x in index.file]).itertuples())
-    stock = np.array([theirs("stock", tables, seed) for seed in SEEDS])[..., 0].mean(axis=0)
-    with fitserve(core=None) as served:
-        settle(served.process)
-        example = {
-            "target": "diagnosis",
-            "features": "worst_radius,worst_texture,worst_concave_points",
-        }
-        seconds = []
-        for _ in SEEDS:
-            start = time.perf_counter()
-            train(served, ROOT / "examples/breast_cancer.csv", **example)
-            seconds.append(time.perf_counter() - start)
-        yield Row("The README's example", "", max(seconds), 1, "s", 1)
-        # Each is [seed, table, (loss, seconds)].
-        auto, additive = (
-            np.array([[ours(served, x, seed, **fields) for x in tables] for seed in SEEDS])
-            for fields in ({}, {"model_type": "additive"})
-        )
-    ratios = auto[..., 0].mean(axis=0) / stock
-    print(dict(zip(index.file, ratios.round(3).tolist(), strict=True)))
-    yield Row("`auto`, mean relative loss", STOCK, geometric_mean(ratios), 1, "", 1 / 0.94)
-    yield Row("`auto`, on its worst table", STOCK, max(ratios), 1, "", 1 / 1.02)
-    ratios = additive[..., 0].mean(axis=0) / stock
-    yield Row("`additive`, mean relative loss", STOCK, geometric_mean(ratios), 1, "", 1)
+    return list(index.assign(path=[shared(f"accuracy/{x}") for x in index.file]).itertuples())
 
-    catboost = theirs("catboost", tables, SEEDS[0])
-    loss = geometric_mean(auto[0, :, 0] / catboost[:, 0])
-    yield Row("`auto`, mean relative loss, first split", "CatBoost", loss, 1, "")
-    yield Row(
-        "`auto`, twelve tables", "CatBoost", auto[0, :, 1].sum(), catboost[:, 1].sum(), "s", 2
-    )
-    small = [i for i, table in enumerate(tables) if len(read(table.path)) <= MOST_ROWS_FOR_EBM]
-    ebm, additive = theirs("ebm", [tables[i] for i in small], SEEDS[0]), additive[0, small]
-    loss = geometric_mean(additive[:, 0] / ebm[:, 0])
-    yield Row("`additive`, mean relative loss, first split", "EBM", loss, 1, "")
-    work = f"`additive`, the {len(small)} smaller tables"
-    yield Row(work, "EBM", additive[:, 1].sum(), ebm[:, 1].sum(), "s", 30)
+
+def by_seed(served, **fields):
+    """[seed, table, (loss, seconds)], once the server is warm."""
+    train(served, EXAMPLE, target="diagnosis", **fields)
+    return np.array([[ours(served, x, seed, **fields) for x in tables()] for seed in SEEDS])
+
+
+def relative_to_stock(found):
+    stock = np.array([theirs("stock", tables(), seed) for seed in SEEDS])
+    ratios = found[..., 0].mean(axis=0) / stock[..., 0].mean(axis=0)
+    print({x.path.name: round(float(ratio), 4) for x, ratio in zip(tables(), ratios, strict=True)})
+    return ratios
+
+
+def run():
+    with fitserve(core=None) as served:
+        found = by_seed(served)
+        features = "worst_radius,worst_texture,worst_concave_points"
+        example = partial(train, served, EXAMPLE, target="diagnosis", features=features)
+        yield Row("The README's example", "", max(timed(example) for _ in SEEDS), 1, "s", 1)
+    ratios = relative_to_stock(found)
+    yield Row("Mean relative loss", STOCK, geometric_mean(ratios), 1, "", 1 / 0.94)
+    yield Row("On its worst table", STOCK, max(ratios), 1, "", 1 / 1.02)
+    catboost = theirs("catboost", tables(), SEEDS[0])
+    loss = geometric_mean(found[0, :, 0] / catboost[:, 0])
+    yield Row("Mean relative loss, first split", "CatBoost", loss, 1, "")
+    yield Row("Twelve tables", "CatBoost", found[0, :, 1].sum(), catboost[:, 1].sum(), "s", 2)

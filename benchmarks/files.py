@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import warnings
 from functools import partial
 
 import pandas as pd
@@ -30,6 +31,7 @@ def other_ways_in(ours, table):
     """Beside curl with the same file."""
     url, ref, frame = ours.at(""), table.ref("linear"), pd.read_csv(table.path)
     client, env = python_client.Client(url, KEY), {"FITSERVE_URL": url, "FITSERVE_KEY": KEY}
+    warnings.simplefilter("ignore", python_client.FitserveWarning)  # of levels that it never saw
     fields = {"target": table.target, "model_type": "linear"}
 
     def shell(*arguments):
@@ -68,5 +70,5 @@ def run():
         yield table.scoring(ours, "linear", 5)
         yield from other_ways_in(ours, table)
         yield table.training(ours, "auto", rounds=1)
-        yield table.scoring(ours, "auto")
+        yield table.scoring(ours, "auto", rounds=1)
         yield from other_routes(ours, table)

@@ -38,16 +38,21 @@ class Table(NamedTuple):
 
     def script(self, step, model_type="linear"):
         """Its seconds and its result."""
-        asked = step, self.path, self.target, self.ids, self.has_classes, model_type
+        table = self.path, self.target, self.ids, self.has_classes
+        asked = step, *table, model_type, self._saved(model_type)
         return ask_peer("sklearn", "script.py", asked)
 
     def plain_route(self, model_type):
-        self.script("train", model_type)
-        return route("frame_route", file=WORK / "script.joblib")
+        if not self._saved(model_type).exists():
+            self.script("train", model_type)
+        return route("frame_route", file=self._saved(model_type))
+
+    def _saved(self, model_type):
+        return WORK / f"{self.ref(model_type)}.joblib"
 
     def training(self, served, model_type, target=None, rounds=3):
         """Our score may not be clearly below the script's."""
-        self.train(served, model_type)
+        telco().train(served, "logistic")  # the first job and report start workers
 
         def ours():
             start, found = time.perf_counter(), self.train(served, model_type)
@@ -59,17 +64,17 @@ class Table(NamedTuple):
         work = f"{self.name}, `{model_type}`, upload to metrics"
         return Row(work, SCRIPT, seconds, theirs, "s", target)
 
-    def scoring(self, served, model_type, target=None):
+    def scoring(self, served, model_type, target=None, rounds=3):
         """After `training`."""
         form = {"file": f"@{self.path}", "model": self.ref(model_type)}
         sides = {
             "ours": partial(
                 timed, partial(curl, served, "/predict/file", form, "-o", WORK / "out")
             ),
-            "theirs": lambda: self.script("predict")[0],
+            "theirs": lambda: self.script("predict", model_type)[0],
         }
         work = f"{self.name}, `{model_type}`, `/predict/file`"
-        return Row(work, SCRIPT, *alternate(sides).values(), "s", target)
+        return Row(work, SCRIPT, *alternate(sides, rounds).values(), "s", target)
 
 
 def from_r(name, source, target, has_classes, without=(), ids=()):

@@ -4,6 +4,7 @@ import tracemalloc
 from functools import partial
 
 import numpy as np
+from scipy import sparse
 from sklearn.linear_model import Ridge
 
 from app.learners.solvers.design import indicators
@@ -21,9 +22,12 @@ def ridge(name, table, served):
     x = indicators(data.matrix) if data.matrix.codes.shape[1] else data.matrix.dense
     exact = Ridge(tol=1e-12).fit(x, data.target).coef_
     np.testing.assert_allclose(fitted.model.scorer.layers[0].weights[:, 0], exact, atol=1e-7)
-    sides = {"ours": partial(learner.fit, data), "theirs": partial(Ridge().fit, x, data.target)}
+    sides = {"ours": partial(learner.fit, data), "`Ridge`": partial(Ridge().fit, x, data.target)}
+    if sparse.issparse(x):  # where it iterates, and by default stops at four digits
+        sides["`Ridge`, at our tolerance"] = partial(Ridge(tol=1e-12).fit, x, data.target)
     seconds = alternate({name: partial(timed, side) for name, side in sides.items()}, 7)
-    yield Row(f"Ridge on {name}", "`Ridge`", *seconds.values(), "s", 1)
+    for peer in list(sides)[1:]:
+        yield Row(f"Ridge on {name}", peer, seconds["ours"], seconds[peer], "s", 1)
 
     tracemalloc.start()
     learner.fit(data)

@@ -19,7 +19,7 @@ from app.model.weights import of_rows
 from app.tables.columns.column import Column
 from app.threads import parallel_map
 
-_BLOCK_CELLS = 2**19
+_BLOCK_CELLS = 2**17
 _TEXTS_IN_A_BLOCK = 8192
 _MOST_PROFILED_TEXTS = 100_000
 
@@ -87,7 +87,7 @@ def encode(encoder: Encoder, columns: list[Column], rows: Ints) -> Matrix:
             _take(levels, rows[block], np.int32),
             _take(texts, rows[block], object),
         )
-        matrix, _ = encoder.transform(inputs)
+        matrix = encoder.transform(inputs)
         dense[block], codes[block] = matrix.dense, matrix.codes
         return matrix.words, matrix.offset
 

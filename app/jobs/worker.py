@@ -6,6 +6,7 @@ import multiprocessing
 import os
 import pickle
 import signal
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -30,6 +31,14 @@ OVERRAN = (-signal.SIGPROF, -signal.SIGALRM)
 _is_busy, _has_worked = threading.Event(), threading.Event()
 
 
+class _WithoutPandas:
+    """Where it is installed, scikit-learn loads it. That costs 60 MB, and nothing here uses it."""
+
+    def find_spec(self, name: str, path: object, target: object = None, /) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("A worker does without pandas.", name=name)
+
+
 def start(modules: list[str], memory_mb: float | None) -> None:
     """Yield to the API process, size the thread pools, and import ahead of the first task."""
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # a Python handler would wait for native code
@@ -43,6 +52,7 @@ def start(modules: list[str], memory_mb: float | None) -> None:
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # spinning would starve other jobs
     os.environ["OMP_NUM_THREADS"] = str(threads)
     forks.allow()
+    sys.meta_path.insert(0, _WithoutPandas())
     gc.disable()  # what is imported stays for good, so no collection need ever walk it
     for module in modules:
         importlib.import_module(module)

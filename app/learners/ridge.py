@@ -20,7 +20,7 @@ def ridge_bytes(shape: Shape) -> int:
     """Beside the matrix."""
     method = ridge_method(shape.rows, shape.dense, shape.words, shape.width)
     if method == "sparse":
-        return 30 * shape.rows * shape.blocks + 100 * shape.width
+        return 20 * shape.rows * shape.blocks + 100 * shape.width
     if method == "by rows":
-        return 16 * shape.rows * shape.width + 24 * shape.rows**2
+        return 14 * shape.rows * shape.width + 24 * shape.rows**2
     return 32 * shape.width**2

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from app.model.arrays import Inputs, Matrix, Part
 from app.model.saving import as_data
 from app.model.signature import Signature
-from app.model.terms.base import Note, Term, Transform
+from app.model.terms.base import Notes, Term, Transform
 from app.model.terms.registry import TERMS
 from app.model.terms.words import Words
 
@@ -74,13 +74,12 @@ class Encoder:
     def owners_of(self, columns: list[int]) -> list[str]:
         return list(dict.fromkeys(self.owners[column] for column in columns))
 
-    def transform(self, inputs: Inputs) -> tuple[Matrix, list[Note]]:
-        notes: list[Note] = []
+    def transform(self, inputs: Inputs, notes: Notes = None) -> Matrix:
         dense = _side_by_side(self._dense, inputs, notes, inputs.numbers)
         codes = _side_by_side(self._coded, inputs, notes, inputs.levels)
         offset = None if self._exposure is None else np.log(inputs.numbers[:, self._exposure])
         words = None if self._words is None else self._words(inputs, notes)
-        return Matrix(dense, codes, self.width, words, offset), notes
+        return Matrix(dense, codes, self.width, words, offset)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Compiled terms can't be pickled."""
@@ -97,7 +96,7 @@ class Encoder:
 
 
 def _side_by_side(
-    transforms: list[Transform], inputs: Inputs, notes: list[Note], like: NDArray[Any]
+    transforms: list[Transform], inputs: Inputs, notes: Notes, like: NDArray[Any]
 ) -> NDArray[Any]:
     if len(transforms) == 1:
         values: NDArray[Any] = transforms[0](inputs, notes)

@@ -101,7 +101,8 @@ class Model:
         explain: bool = False,
         interval: float | None = None,
     ) -> Prediction:
-        matrix, notes = self.encoder.transform(inputs)
+        notes: list[Note] = []
+        matrix = self.encoder.transform(inputs, notes)
         outputs = self.outputs(matrix)
         prediction = Prediction(outputs, notes, self.threshold if threshold is None else threshold)
         if self.classes is not None:

@@ -77,10 +77,13 @@ class NumberProfile:
         if not self.present:
             return self
         values, weights = np.concatenate(self.present), self._weights
-        inside = np.flatnonzero((low < values) & (values < high))
-        weights = np.ones(len(values)) if weights is None else weights
-        within, below = weights[inside], weights @ (values <= low)
-        above = weights @ ((values >= high) & (values > low))
+        is_above_low = low < values
+        inside = np.flatnonzero(is_above_low & (values < high))
+        within = np.ones(len(inside)) if weights is None else weights[inside]
+        below, above = (
+            np.count_nonzero(rows) if weights is None else weights @ rows
+            for rows in (~is_above_low, is_above_low & (values >= high))
+        )
         values, weights = np.r_[values[inside], low, high], np.r_[within, below, above]
         return replace(self, present=(values[weights > 0],), weights=(weights[weights > 0],))
 

@@ -12,8 +12,7 @@ from sklearn import metrics
 from sklearn.model_selection import train_test_split
 
 exchange = Path(sys.argv[1])
-MODEL, SCORED = exchange.with_name("script.joblib"), exchange.with_name("script.csv")
-step, file, target, exclude, has_classes, model_type = pickle.loads(exchange.read_bytes())
+step, file, target, exclude, has_classes, model_type, saved = pickle.loads(exchange.read_bytes())
 
 
 def read(rows):
@@ -28,7 +27,7 @@ def train(rows):
         x, y, test_size=0.2, random_state=0, stratify=y if has_classes else None
     )
     model = pipeline_for(model_type, x, has_classes).fit(x_train, y_train)
-    joblib.dump((model, list(x)), MODEL)
+    joblib.dump((model, list(x)), saved)
     if not has_classes:
         return metrics.r2_score(y_test, model.predict(x_test))
     scores = model.predict_proba(x_test)[:, 1]
@@ -38,10 +37,9 @@ def train(rows):
 
 
 def predict(rows):
-    """With the model that `train` saved last."""
-    (model, names), table = joblib.load(MODEL), read(rows)
+    (model, names), table = joblib.load(saved), read(rows)
     table["prediction"] = model.predict(table[names])
-    table.to_csv(SCORED, index=False)
+    table.to_csv(exchange.with_name("scored.csv"), index=False)
 
 
 work = {"read": lambda rows: len(read(rows)), "train": train, "predict": predict}[step]

@@ -1,5 +1,6 @@
 """Commands for the machine that the server runs on."""
 
+import gc
 import logging
 import os
 import sys
@@ -61,6 +62,7 @@ def serve(
 ) -> None:
     """Bring the database up to date, then serve the API and run jobs."""
     prefer_own_code()
+    gc.set_threshold(50_000)  # collections would take a tenth of the start-up
     import uvicorn
 
     from app.api.access import is_loopback

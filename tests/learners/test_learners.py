@@ -1,5 +1,7 @@
 """Each model type against scikit-learn at a tight tolerance."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,6 +15,10 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import SVC
 
 from app.errors import Invalid
+from app.learners.base import TrainingSet
+from app.learners.registry import make_learner
+from app.learners.solvers import rank
+from app.model.arrays import Matrix
 from tests.support.tables import churn_frame, classes_frame, codes, estimates, fit, frame
 
 TIGHT = {"tol": 1e-10, "max_iter": 100_000}
@@ -242,3 +248,45 @@ def test_large_least_squares_keeps_its_digits():
         powers = x[:, None] ** np.arange(1, degree + 1)
         trained = fit(frame(powers, 1 + powers.sum(axis=1)), model_type="linear", test_size=0)
         np.testing.assert_allclose(estimates(trained), 1, rtol=1e-7)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(
+    ("dense", "blocks", "alpha"), [(2, 30, 1), (1100, 2, 1), (1100, 0, 1e-9)], ids=str
+)
+def test_a_wide_ridge_is_exact_and_knows_its_memory(dense, blocks, alpha, weighted, intercept):
+    random, rows = np.random.default_rng(0), 3000 if dense == 2 else 60
+    codes = random.integers(50, size=(rows, blocks)) + dense + 50 * np.arange(blocks)
+    matrix = Matrix(random.normal(3, size=(rows, dense)), codes, dense + 50 * blocks)
+    y, weights = random.normal(5, size=rows), random.uniform(1, 3, rows) if weighted else None
+    data = TrainingSet(matrix, y, row_weights=weights, given_weights=weights)
+    learner = make_learner("linear", {"alpha": alpha, "fit_intercept": intercept})
+    tracemalloc.start()
+    (layer,) = learner.fit(data).scorer.layers
+    used = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert used / 2 < learner.memory(data.shape) < 2 * used
+    solver = "cholesky" if alpha == 1 else "svd"
+    reference = sk.Ridge(alpha, fit_intercept=intercept, solver=solver)
+    reference.fit(matrix.expanded(), y, weights)
+    np.testing.assert_allclose(
+        np.append(layer.bias, layer.weights), weights_of(reference), atol=1e-7
+    )
+
+
+@pytest.mark.parametrize("gap", [0, 1e-3, 1e-7])
+def test_a_large_collinear_fit_takes_the_slow_qr_only_where_it_must(monkeypatch, gap):
+    table = regression_frame(3000)
+    table["near"] = table.x0 + gap * np.random.default_rng(1).normal(size=3000)
+    table["sum"] = table.x1 + table.x2
+    exact = raw_fit(table, "linear")
+    monkeypatch.setattr(rank, "_CHEAP_QR", 0)
+    if gap != 1e-7:
+        monkeypatch.delattr(rank, "_own_qr_factor")
+    quick = raw_fit(table, "linear")
+    assert ("near" in codes(quick.card["findings"])["collinear"]) == (gap == 0)
+    pairs = zip(*(x.report["coefficients"]["terms"] for x in (quick, exact)), strict=True)
+    for found, expected in pairs:
+        for name in ("estimate", "std_error"):
+            assert found[name] == (expected[name] and pytest.approx(expected[name], rel=1e-7))

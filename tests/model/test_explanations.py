@@ -34,7 +34,7 @@ def test_contributions_add_up(model_type, classes):
     answer = predict(model, table, explain=True)
     shares = pd.DataFrame(answer["contributions"])
     assert list(shares) == list(table.drop(columns="y"))
-    matrix, _ = model.encoder.transform(inputs_of(model, table))
+    matrix = model.encoder.transform(inputs_of(model, table))
     if classes == 2:
         chances = np.array(answer["probabilities"])
         expected = np.log(chances[:, model.positive] / chances[:, 1 - model.positive])

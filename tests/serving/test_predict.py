@@ -152,6 +152,26 @@ def test_the_cache_is_bounded_and_a_hit_asks_no_database(server, churn):
     assert cache.peek(churn) is None
 
 
+def test_an_alias_move_costs_the_same_queries_however_many_models_are_loaded(server):
+    name = server.train(churn_frame(), "churn", name="many-loaded")["model"].partition(":")[0]
+    for number in range(1, 12):
+        server.post(f"/models/{name}:1/versions", json={"threshold": number / 20})
+    storage = Storage(Settings(store=str(server.store)))
+    (cache := ModelCache(storage.models, capacity=2**30)).close()
+    queries, counts = [], []
+    sa.event.listen(storage.database.engine, "before_execute", lambda *query: queries.append(query))
+    server.put(f"/models/{name}/aliases/live", json={"version": 1})
+    for version, loaded in ((2, 2), (1, 12)):
+        for ref in ("live", *range(1, loaded + 1)):
+            cache.get(f"{name}:{ref}")
+        server.put(f"/models/{name}/aliases/live", json={"version": version})
+        queries.clear()
+        cache.refresh()
+        counts.append(len(queries))
+        assert cache.peek(f"{name}:live").ref == f"{name}:{version}"
+    assert counts[0] == counts[1]
+
+
 def test_the_api_process_loads_no_training_library():
     heavy = {"sklearn", "scipy", "polars", "matplotlib", "dask", "distributed", "onnx", "sqlglot"}
     code = f"import sys, app.main; print({heavy} & set(sys.modules))"

@@ -186,3 +186,25 @@ def test_mlflow_s_probe_tables_and_tensors(server, churn):
         reply = server.post(f"/models/{churn}/invocations", content=body, headers=headers)
         assert reply.is_success, (body, reply.text)
         np.testing.assert_allclose(reply.json()["probabilities"], expected)
+
+
+def test_a_level_that_is_spelled_with_nan_stays_itself(server):
+    table = churn_frame().replace({"pro": "NaN bread"})
+    ref, rows = server.train(table, "churn")["model"], [[30, "NaN bread", 1], [np.nan, "team", 1]]
+    reply = server.post(f"/models/{ref}/invocations", content=json.dumps({"inputs": rows}))
+    assert reply.json() == server.predict(ref, [rows[0], [None, "team", 1]])
+
+
+@pytest.mark.parametrize("bad", [np.inf, 1e200])
+def test_a_binary_matrix_is_checked_as_any_other_rows_are(server, client, bad):
+    ref = server.train(classes_frame())["model"]
+    x = np.array([[1, np.nan, 2, 3], [1, 2, 3, 4]])
+    found = client.infer(ref, [tensor("x", x)], headers={**KEY}).as_numpy("predict_proba")
+    assert found.tolist() == server.predict(ref, [[1, None, 2, 3], [1, 2, 3, 4]])["probabilities"]
+    x[1, 2] = bad
+    with pytest.raises(InferenceServerException, match="Row 1, column 'x2'"):
+        client.infer(ref, [tensor("x", x)], headers={**KEY})
+    reply = server.post(
+        f"/v2/models/{ref}/infer", headers={"Inference-Header-Content-Length": "-1"}
+    )
+    assert reply.status_code == 400 and "Inference-Header-Content-Length" in reply.json()["error"]

@@ -17,7 +17,7 @@ from alembic.migration import MigrationContext
 
 from app.errors import Conflict, NotFound, Unavailable
 from app.jobs.attempt import Attempt
-from app.jobs.engine import Worker
+from app.jobs.engine import LocalEngine
 from app.serving.cache import ModelCache
 from app.settings import Settings
 from app.storage.database import Database
@@ -186,7 +186,7 @@ def test_a_job_that_cannot_be_handed_over_fails(storage, monkeypatch):
     order = SimpleNamespace(spec=SimpleNamespace(grid=[]), deep=deep)
     monkeypatch.setattr(Attempt, "_order", lambda _: order)
     id = queue(storage)["id"]
-    with closing(Worker(None)) as engine:
+    with closing(LocalEngine(Settings(), [])) as engine:
         Attempt(storage.jobs.claim(), storage, engine, Settings(), threading.Event()).run()
     assert "RecursionError" in storage.jobs.get(id)["error"]["detail"]
 

@@ -1,17 +1,21 @@
 """Jobs outlive cancellation, time limits and the death of any process."""
 
 import signal
+import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 
 import polars
 import psutil
+import pytest
+from joblib import cpu_count
 from threadpoolctl import threadpool_info
 
 from app.jobs.engine import Worker
+from tests.support.flexible import predict
 from tests.support.machine import until
 from tests.support.server import Server, is_worker, problem, slow_job
-from tests.support.tables import churn_frame
+from tests.support.tables import churn_frame, fit
 
 ROWS = churn_frame(20).to_dict("records")
 
@@ -28,6 +32,22 @@ def test_a_long_fit_holds_nothing_up_and_can_be_cancelled(server, churn):
     until(lambda: not all(map(is_worker, workers)))
     until(lambda: not server.files("progress"))
     problem(server.get(f"/datasets/{job['dataset_id']}"), 404)
+
+
+@pytest.mark.skipif(cpu_count() < 2 or sys.platform != "linux", reason="needs Linux and two cores")
+def test_forked_folds_give_the_trees_that_threads_do_and_end_with_their_job(server):
+    table, given = churn_frame(), {"max_iter": 30}
+    ref = server.train(table, "churn", model_type="trees", hyperparameters=given)["model"]
+    here = fit(table, "churn", model_type="trees", hyperparameters=given).model
+    assert (
+        server.predict(ref, ROWS)["probabilities"]
+        == predict(here, churn_frame(20))["probabilities"]
+    )
+    endless = {"max_iter": 100_000, "n_iter_no_change": 100_000}
+    job = server.submit(table, "churn", model_type="trees", hyperparameters=endless, wait=0)
+    copies = until(lambda: [copy for x in server.workers() for copy in x.children()])
+    server.post(f"{job.headers['Location']}/cancel")
+    until(lambda: not any(map(is_worker, copies)))
 
 
 def test_the_time_limit(tmp_path):
@@ -82,6 +102,11 @@ def test_thread_pools_follow_the_cpu_quota(monkeypatch):
         assert {pool["num_threads"] for pool in worker.submit(60, threadpool_info).result()} == {1}
 
 
+def has_trained(worker):
+    with suppress(psutil.Error):
+        return any("sklearn" in each.path for each in worker.memory_maps())
+
+
 def test_one_worker_stands_by_and_idle_ones_give_their_memory_back(tmp_path):
     with Server(tmp_path, job_workers=2, worker_idle_seconds=1) as server:
         (first,) = until(server.workers)
@@ -92,8 +117,8 @@ def test_one_worker_stands_by_and_idle_ones_give_their_memory_back(tmp_path):
         assert server.json(path)["attempts"] == 1
         server.post(f"{path}/cancel")
         assert server.train(churn_frame(), "churn")["status"] == "succeeded"
-        used = set(server.workers())
-        until(lambda: len(now := server.workers()) == 1 and used.isdisjoint(now))
+        assert any(map(has_trained, server.workers()))
+        until(lambda: list(map(has_trained, server.workers())) == [False])
 
 
 def test_memory_and_disk_level_off(tmp_path):

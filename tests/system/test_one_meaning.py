@@ -22,7 +22,7 @@ ABOUT_THE_SOURCE = {"evaluated_on", "split", "rows", "findings"}
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     """Reads each table in many blocks."""
-    with Server(tmp_path_factory.mktemp("small_blocks"), block_kb=1) as running:
+    with Server(tmp_path_factory.mktemp("small_blocks"), block_kb=2) as running:
         yield running
 
 

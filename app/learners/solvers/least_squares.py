@@ -56,7 +56,7 @@ def _solve_sparse(design: Design, level: float, alpha: float) -> tuple[Floats, b
             shape, lambda v: design.reduce(partial(_times_gram, v)) + ridge * v, dtype=float
         ),
         design.reduce(partial(_pull, level, np.zeros(design.size))),
-        rtol=1e-10,
+        rtol=1e-12,
         M=LinearOperator(shape, lambda vector: vector / scale),
     )
     return parameters, not shortfall

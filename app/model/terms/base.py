@@ -38,8 +38,9 @@ class Note(NamedTuple):
     rows: Mask
 
 
-Transform = Callable[[Inputs, list[Note]], Any]
-"""Leaves the inputs unchanged, and adds to the notes."""
+Notes = list[Note] | None
+Transform = Callable[[Inputs, Notes], Any]
+"""Leaves the inputs unchanged, and adds to the notes, if any are wanted."""
 
 
 @dataclass(frozen=True, kw_only=True)

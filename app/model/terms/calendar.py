@@ -13,7 +13,7 @@ from app.model.dates import MONTHS, WEEKDAYS
 from app.model.fields import DateField, Field, TimeField
 from app.model.profile import NumberProfile, Profile
 from app.model.signature import Signature
-from app.model.terms.base import Encoding, Note, Term, Transform
+from app.model.terms.base import Encoding, Note, Notes, Term, Transform
 
 _HOURS = tuple(f"{hour:02}" for hour in range(24))
 _NAMES = {"month": MONTHS, "weekday": WEEKDAYS, "hour": _HOURS}
@@ -125,10 +125,10 @@ class Calendar(Term):
         fills = np.array([[term.fill for term in terms]])
         firsts = np.arange(len(terms))[None] * len(_HOURS)
 
-        def transform(inputs: Inputs, notes: list[Note]) -> Ints:
+        def transform(inputs: Inputs, notes: Notes) -> Ints:
             values = inputs.numbers.take(places, axis=1)
             entries = indexes(np.where(missing := np.isnan(values), fills, values)) + firsts
-            if np.count_nonzero(new := is_new.take(entries)):
+            if notes is not None and np.count_nonzero(new := is_new.take(entries)):
                 notes += _unseen(terms, values, new & ~missing)
             codes: Ints = columns.take(entries)
             return codes

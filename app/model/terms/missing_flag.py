@@ -10,7 +10,7 @@ from app.model.arrays import NO_COLUMN, Inputs, Ints
 from app.model.fields import Field
 from app.model.profile import NumberProfile, Profile
 from app.model.signature import Signature
-from app.model.terms.base import Encoding, Note, Term, Transform
+from app.model.terms.base import Encoding, Notes, Term, Transform
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +31,7 @@ class MissingFlag(Term):
         places = np.array([signature.places[term.column] for term in terms])
         columns = np.array([starts], np.int32)
 
-        def transform(inputs: Inputs, notes: list[Note]) -> Ints:
+        def transform(inputs: Inputs, notes: Notes) -> Ints:
             return np.where(np.isnan(inputs.numbers.take(places, axis=1)), columns, NO_COLUMN)
 
         return transform

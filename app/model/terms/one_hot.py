@@ -10,7 +10,7 @@ from app.model.arrays import NO_COLUMN, Inputs, Ints
 from app.model.fields import UNSEEN, CategoryField, Field
 from app.model.profile import LevelProfile, Profile
 from app.model.signature import Signature
-from app.model.terms.base import Encoding, Note, Term, Transform
+from app.model.terms.base import Encoding, Note, Notes, Term, Transform
 
 _AS_GIVEN, _IMPUTED, _NEW = range(3)
 _ENOUGH_ROWS = 5
@@ -70,9 +70,9 @@ class OneHot(Term):
         offsets = np.cumsum([0, *map(len, tables[:-1])])[None] - UNSEEN
         columns, states = np.concatenate(tables).T.copy()
 
-        def transform(inputs: Inputs, notes: list[Note]) -> Ints:
+        def transform(inputs: Inputs, notes: Notes) -> Ints:
             entries = (inputs.levels if takes_all else inputs.levels[:, places]) + offsets
-            if np.count_nonzero(found := states.take(entries)):
+            if notes is not None and np.count_nonzero(found := states.take(entries)):
                 for i in np.flatnonzero(found.any(axis=0)).tolist():
                     imputed = Note("imputed", terms[i].column, found[:, i] == _IMPUTED)
                     unseen = Note("unseen_category", terms[i].column, found[:, i] == _NEW)

@@ -10,7 +10,7 @@ from app.model.arrays import Floats, Inputs
 from app.model.fields import LARGEST_NUMBER, DateField, Field
 from app.model.profile import NumberProfile, Profile
 from app.model.signature import Signature
-from app.model.terms.base import Encoding, Note, Term, Transform
+from app.model.terms.base import Encoding, Note, Notes, Term, Transform
 
 _YEAR = 366
 
@@ -80,12 +80,12 @@ class Scaled(Term):
         )
         middle, reach = (low / 2 + high / 2)[None], (high / 2 - low / 2)[None]
 
-        def transform(inputs: Inputs, notes: list[Note]) -> Floats:
+        def transform(inputs: Inputs, notes: Notes) -> Floats:
             numbers = inputs.numbers if takes_all else inputs.numbers[:, places]
-            values: Floats = numbers - middle
-            is_plain = np.abs(values, out=values) <= reach  # which NaN isn't
-            np.subtract(numbers, shift, out=values)
-            if np.count_nonzero(is_plain) < is_plain.size:
+            values: Floats = numbers - shift
+            if notes is None:
+                np.copyto(values, fill, where=np.isnan(values))
+            elif np.count_nonzero(is_plain := abs(numbers - middle) <= reach) < values.size:
                 missing = np.isnan(values)
                 np.copyto(values, fill, where=missing)
                 for i in np.flatnonzero(~is_plain.all(axis=0)).tolist():

@@ -11,7 +11,7 @@ from app.model.arrays import Floats, Inputs, WordColumns
 from app.model.fields import Field
 from app.model.profile import Profile, TextProfile
 from app.model.signature import Signature
-from app.model.terms.base import Encoding, Note, Term, Transform
+from app.model.terms.base import Encoding, Notes, Term, Transform
 from app.model.words import words_of
 
 _FEWEST_ROWS = 2
@@ -60,7 +60,7 @@ class Words(Term):
         owners = np.repeat(np.arange(len(terms)), [len(term.words) for term in terms])
         width = len(idf) or 1
 
-        def transform(inputs: Inputs, notes: list[Note]) -> WordColumns:
+        def transform(inputs: Inputs, notes: Notes) -> WordColumns:
             found = [
                 row * width + table[word]
                 for table, place in zip(tables, places, strict=True)

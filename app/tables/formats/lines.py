@@ -40,7 +40,7 @@ class Lines(Iterator[str]):
 
     def take_block(self) -> bytes:
         """Whole lines, which the caller either adds to `number` or puts back. Empty at the end."""
-        block = b"".join(self.waiting) or next(self._blocks, b"")
+        block = b"".join([*self.waiting, next(self._blocks, b"")])
         self.waiting.clear()
         return block
 
