@@ -15,7 +15,7 @@ from app.tables.columns.decimals import PATTERNS
 
 _EXACT = 2**53
 _FIRST_ROWS = 20
-"""Most columns prove their decimal point within these, which spares the rest."""
+"""Most columns show their decimal point within these, which spares the rest."""
 
 
 class Plain(NamedTuple):
@@ -28,13 +28,13 @@ class Plain(NamedTuple):
 
 def plain_numbers(columns: list[pl.Series], had_points: Mask, allows_points: bool) -> Plain:
     """The columns are all text, or there is one."""
-    cells, shape = pl.concat(columns, rechunk=len(columns) > 1), (len(columns), -1)
+    cells, shape = pl.concat(columns).rechunk(), (len(columns), -1)
     if cells.dtype != pl.String:
         values = cells.cast(pl.Float64).to_numpy().reshape(shape)
         is_inexact = cells.dtype.is_integer() and (abs(values) >= _EXACT).any()
         return Plain(values, np.array([not is_inexact]), had_points)
-    whole = None if had_points.any() else cells.cast(pl.Int64, strict=False)  # that is quicker
-    if whole is not None and whole.null_count() == cells.null_count():
+    may_be_whole = not had_points.any() and _as_whole(cells.head(_FIRST_ROWS)) is not None
+    if may_be_whole and (whole := _as_whole(cells)) is not None:
         values = whole.cast(pl.Float64).to_numpy().reshape(shape)
         return Plain(values, ~_are_codes(cells, values, ~had_points), had_points)
     values = cast_plain(cells).reshape(shape)
@@ -44,6 +44,12 @@ def plain_numbers(columns: list[pl.Series], had_points: Mask, allows_points: boo
     need_proof = unproven & ~are_whole | _having(cells, r"\.", unproven & are_whole)
     proven = _having(cells, PATTERNS["."], need_proof & allows_points)
     return Plain(values, are_plain & (proven | ~need_proof), had_points | proven)
+
+
+def _as_whole(cells: pl.Series) -> pl.Series | None:
+    """If all are just digits. That is quicker to read, and shows that none has a point."""
+    whole = cells.cast(pl.Int64, strict=False)
+    return whole if whole.null_count() == cells.null_count() else None
 
 
 def _have_words(cells: pl.Series, values: Floats) -> Mask:
