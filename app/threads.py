@@ -2,9 +2,9 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache, reduce
 from itertools import islice
 from operator import iadd
@@ -59,13 +59,22 @@ def in_order(work: Callable[[T], R], items: Sequence[T], at_once: int) -> Iterat
             wait(running)
 
 
-def ahead(items: Iterator[T]) -> Iterator[T]:
+@contextmanager
+def ahead(items: Iterator[T]) -> Iterator[Iterator[T]]:
     """Each item is made in another thread, while the caller works on the one before."""
-    with ThreadPoolExecutor(1) as maker:
+
+    def in_turn() -> Iterator[T]:
         coming = maker.submit(list, islice(items, 1))
         while made := coming.result():
             coming = maker.submit(list, islice(items, 1))
             yield made.pop()
+
+    try:
+        with ThreadPoolExecutor(1) as maker:
+            yield in_turn()
+    finally:
+        if isinstance(items, Generator):
+            items.close()
 
 
 def one_blas_thread() -> AbstractContextManager[Any]:

@@ -13,8 +13,8 @@ from app.api import threads
 from app.api.caller import ending_with_caller
 from app.api.services import Services
 from app.api.spool import FileReply, own_folder
-from app.serving.codec import Body, Codec, Costly, serve, serve_file
-from app.serving.cost import INLINE_WORK, work_of_unread
+from app.serving.codec import Body, Codec, serve, serve_file
+from app.serving.cost import INLINE_WORK, Costly, work_of_unread
 from app.serving.predictor import Predictor
 
 _SMALL_BYTES = 2**13

@@ -14,6 +14,7 @@ from app.settings import Settings
 _LOOKS = 10
 """How often a connection is looked at within the time limit. A timer for each request is slower."""
 _SMALL_WRITE = 2**14
+_LAST_SECONDS = 0.1
 _settings = cache(Settings)
 
 
@@ -63,6 +64,14 @@ class Connection(HttpToolsProtocol):
     def connection_lost(self, exc: Exception | None) -> None:
         self._timer.cancel()
         super().connection_lost(exc)
+
+    def eof_received(self) -> bool:  # type: ignore[override]
+        """The caller has left, or has only finished sending. A quick reply still reaches it."""
+        if self.cycle and not (self.cycle.more_body or self.cycle.response_complete):
+            self.loop.call_later(_LAST_SECONDS, self.transport.close)
+        else:
+            self.transport.close()
+        return True
 
     def data_received(self, data: bytes) -> None:
         self._header_bytes += len(data)

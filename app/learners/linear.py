@@ -45,7 +45,9 @@ class Linear(FamilyChoice, Generalised):
 
     def memory(self, shape: Shape) -> int:
         is_ridge = self.penalised and not (self.l1_share or self.log_family)
-        return ridge_bytes(shape) if is_ridge and self.solver == "auto" else super().memory(shape)
+        if is_ridge and self.solver == "auto":
+            return ridge_bytes(self.alpha, shape)
+        return super().memory(shape)
 
     def exact_solvers(self) -> list[str]:
         return [] if self.l1_share else ["lbfgs", "newton-cholesky", "sag", "saga"]

@@ -56,14 +56,20 @@ class Errors:
     by_prediction: Scorer | None = None
     by_columns: Scorer | None = None
     """The two add to the log of the usual size."""
+    least: float = -np.inf
+    """That they gave any training row. On a row unlike those, their terms may not cancel."""
 
     def sizes(self, matrix: Matrix, outputs: Floats) -> Floats:
         logs = self.power / 2 * np.log(outputs.clip(1e-300)) if self.power else 0 * outputs
+        return np.asarray(np.exp(logs + np.maximum(self.learned_logs(matrix, outputs), self.least)))
+
+    def learned_logs(self, matrix: Matrix, outputs: Floats) -> Floats:
+        logs = np.zeros_like(outputs)
         if self.by_prediction:
             logs += self.by_prediction.scores(as_matrix(outputs))
         if self.by_columns:
             logs += self.by_columns.scores(matrix)
-        return np.exp(logs)
+        return logs
 
     def intervals(self, matrix: Matrix, outputs: Floats, level: float) -> Floats:
         """[row, (low, high)]"""
@@ -79,9 +85,10 @@ class Errors:
 
     def to_data(self) -> dict[str, Any]:
         scorers = [x and x.to_data() for x in (self.by_prediction, self.by_columns)]
-        return {"ratios": self.ratios, "floor": self.floor, "power": self.power, "scorers": scorers}
+        numbers = {"floor": self.floor, "power": self.power, "least": self.least}
+        return {"ratios": self.ratios, "scorers": scorers, **numbers}
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> Self:
-        scorers = (saved and scorer_from_data(saved) for saved in data["scorers"])
-        return cls(data["ratios"], data["floor"], data["power"], *scorers)
+        first, second = (saved and scorer_from_data(saved) for saved in data["scorers"])
+        return cls(data["ratios"], data["floor"], data["power"], first, second, data["least"])

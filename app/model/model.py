@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from app.model.arrays import Floats, Inputs, Ints, Label, Matrix
+from app.model.arrays import Floats, Inputs, Ints, Label, Mask, Matrix
 from app.model.encoder import Encoder
 from app.model.explain import Explanation, explanation
 from app.model.families import Family, family_of
@@ -92,7 +92,16 @@ class Model:
         if self.spread:
             return t_intervals(self.spread, matrix, outputs, level)
         assert self.errors
-        return self.errors.intervals(matrix, outputs, level)
+        intervals = self.errors.intervals(matrix, outputs, level)
+        if self.bounds:  # the errors that were seen say nothing of such a row
+            intervals[self._are_cut(outputs)] = self.bounds
+        return intervals
+
+    def _are_cut(self, outputs: Floats) -> Mask:
+        """The rows whose score went far beyond the training targets. Reaching 0 is ordinary."""
+        assert self.bounds
+        low, high = self.bounds[0] or -np.inf, self.bounds[1] or np.inf
+        return (outputs[:, 0] <= low) | (outputs[:, 0] >= high)
 
     def predict(
         self,
@@ -104,6 +113,8 @@ class Model:
         notes: list[Note] = []
         matrix = self.encoder.transform(inputs, notes)
         outputs = self.outputs(matrix)
+        if self.bounds and np.count_nonzero(are_cut := self._are_cut(outputs)):
+            notes.append(Note("out_of_range", self.signature.target.name, are_cut))
         prediction = Prediction(outputs, notes, self.threshold if threshold is None else threshold)
         if self.classes is not None:
             prediction.decisions = decide(outputs, self.positive, prediction.threshold)

@@ -87,14 +87,15 @@ class ScoredFile(Codec[Batch, list[pl.Series]]):
         added = ["prediction", *chances, *ends, *(shares if self.explain else ()), "warnings"]
         names = unique_names(added + self.rows.source.names, self.findings)[len(added) :] + added
         dropped, unscored, first_line = DroppedRows(), 0, None
-        for batch in _between_data(ahead(self.rows.source.batches()), dropped):
-            answers, predicted = serve(self, predictor, batch)
-            self.traffic.add(predicted)
-            if self._unscored:
-                unscored += len(self._unscored)
-                first_line = first_line or int(batch.lines[min(self._unscored)])
-            columns = [*_given(self.rows, batch, typed), *answers]
-            yield pl.DataFrame(dict(zip(names, columns, strict=True)))
+        with ahead(self.rows.source.batches()) as batches:
+            for batch in _between_data(batches, dropped):
+                answers, predicted = serve(self, predictor, batch)
+                self.traffic.add(predicted)
+                if self._unscored:
+                    unscored += len(self._unscored)
+                    first_line = first_line or int(batch.lines[min(self._unscored)])
+                columns = [*_given(self.rows, batch, typed), *answers]
+                yield pl.DataFrame(dict(zip(names, columns, strict=True)))
         self.findings += dropped.findings() + self._warned.findings()
         if unscored:
             where = f"from {self.rows.source.unit} {first_line} on"

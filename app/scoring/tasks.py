@@ -64,7 +64,8 @@ def score_file(
     with open_rows(*file, model.signature, False, id_column) as rows:
         blocks = rows.in_blocks(model, wanted.explain)
         scored = ScoredFile(blocks, traffic, asked.threshold, *wanted)
-        write(ahead(scored.frames(asked.predictor, typed=is_parquet)), output)
+        with ahead(scored.frames(asked.predictor, typed=is_parquet)) as frames:
+            write(frames, output)
     return rows.source.findings + scored.findings, traffic
 
 

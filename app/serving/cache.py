@@ -9,6 +9,7 @@ from itertools import count
 from app.errors import FitserveError, Unavailable
 from app.model.model import Model
 from app.monitoring import CACHE_BYTES, CACHE_HITS, CACHE_MISSES, CACHE_MODELS
+from app.serving.cost import INLINE_CELLS
 from app.serving.predictor import Predictor
 from app.storage.database import SqlRow
 from app.storage.files import unpickled
@@ -105,7 +106,7 @@ class ModelCache:
         model = Model.from_data(unpickled(content), record["card"])
         levels = sum(len(field.levels) for field in model.signature.categories)
         size = len(content) + 1000 * len(model.signature.features) + 400 * levels
-        return _Entry(Predictor(ref, model), size, next(self._clock))
+        return _Entry(Predictor(ref, model, INLINE_CELLS), size, next(self._clock))
 
     def _keep(self, entries: dict[str, _Entry]) -> None:
         """Keep the most recently used that fit, and at least one."""

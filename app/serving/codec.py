@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -12,7 +11,7 @@ import msgspec
 from app.errors import TooLarge
 from app.inputs import too_deep
 from app.model.model import Prediction
-from app.serving.cost import Cost, cost, with_warnings
+from app.serving.cost import Cost, Costly, cost, with_warnings
 from app.serving.predictor import Predictor, Question
 from app.serving.traffic import Predicted, Traffic
 
@@ -24,7 +23,7 @@ _to_json = msgspec.json.Encoder().encode
 class Codec(Generic[Body, Reply]):
     """One wire format. An instance that remembers what it decoded serves one request."""
 
-    inline_bytes = 2**21
+    inline_bytes = 2**20
     """A larger body would hold the API process's other callers up while it is decoded."""
     headers: Mapping[bytes, bytes] = {b"content-type": b"application/json"}
     """Of the reply, once it is encoded."""
@@ -41,13 +40,6 @@ class JsonReply(Codec[Body, bytes]):
 
     def encode(self, predictor: Predictor, prediction: Prediction) -> bytes:
         return _to_json(predictor.as_reply(prediction))
-
-
-@dataclass
-class Costly(Exception):
-    """The question is too much work for the place where it was asked."""
-
-    work: float
 
 
 def serve(

@@ -9,6 +9,8 @@ from app.model.terms.base import Note
 
 INLINE_WORK = 2**16
 """More would hold the API process's other callers up for over a few milliseconds."""
+INLINE_CELLS = 2**13
+"""As much, of cells that have to be read one by one."""
 SHORT_WORK = 2**22
 """About a second in a worker."""
 BLOCK_CELLS = 2**21
@@ -20,6 +22,14 @@ _NANOSECONDS = 250
 """In a unit of work."""
 _EXPLAINING = 15
 """How many times longer a scorer takes to give its shares."""
+
+
+@dataclass
+class Costly(Exception):
+    """The question is too much work for the place where it was asked."""
+
+    work: float | None = None
+    """Unknown, if it is too much even to read."""
 
 
 @dataclass(slots=True)

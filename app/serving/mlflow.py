@@ -9,11 +9,12 @@ from pydantic import ConfigDict
 from app.errors import Invalid, counted, listed
 from app.inputs import NotFinite, Options, Threshold, parse_options
 from app.model.arrays import Inputs
-from app.serving.codec import Costly, JsonReply
-from app.serving.cost import INLINE_WORK, work_of_unread
+from app.serving.codec import JsonReply
 from app.serving.predictor import Predictor, Question
 from app.serving.rows import Cell, RowReader
 
+_SLOW_BYTES_FOR_A_CELL = 16
+"""The general parser takes about as long over these as reading a cell does."""
 _LAYOUTS = ("dataframe_split", "dataframe_records", "instances", "inputs")
 
 
@@ -47,7 +48,7 @@ class _Split(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class _Params(msgspec.Struct, forbid_unknown_fields=True):
-    threshold: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
+    threshold: Annotated[float, msgspec.Meta(ge=0, le=1)]
 
 
 def _invocation_with(rows: Any) -> type:
@@ -59,20 +60,13 @@ def _invocation_with(rows: Any) -> type:
 
 
 class MlflowJson(JsonReply[bytes]):
-    def __init__(self, is_in_worker: bool = False) -> None:
-        self._is_in_worker = is_in_worker
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return MlflowJson, (True,)
-
     def decode(self, predictor: Predictor, body: bytes) -> Question:
         reader = predictor.reader
         try:
             # No JSON text may hold a bare tab, so a NaN within one sends the body the other way.
             asked = reader.decode(body.replace(b"NaN", b"null\t"), _invocation_with)
         except (ValueError, RecursionError):
-            if work_of_unread(len(body)) > INLINE_WORK and not self._is_in_worker:
-                raise Costly(work_of_unread(len(body), predictor.model)) from None
+            reader.afford(len(body) / _SLOW_BYTES_FOR_A_CELL)
             asked = parse_options(body, Invocation, in_rows=True)
             return Question(_inputs(reader, _plain(_layout(asked))), asked.params.threshold)
         given = _layout(asked)

@@ -1,7 +1,8 @@
 """A loaded model version: what may be asked of it, and its answers as plain values."""
 
+import math
 import pickle
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -27,17 +28,14 @@ class Question(NamedTuple):
 
 
 class Predictor:
-    def __init__(self, ref: str, model: Model) -> None:
+    def __init__(self, ref: str, model: Model, most_cells: float = math.inf) -> None:
+        """`most_cells` is the reader's, and holds in this process alone."""
         self.ref, self.model = ref, model
-        self.reader = RowReader(model.signature)
+        self.reader = RowReader(model.signature, most_cells)
         self._labels = np.array([*(model.classes or ()), None], object)  # ABSTAIN is the last
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _arrived, (self.ref, self._pickled)
-
-    @cached_property
-    def _pickled(self) -> bytes:
-        return pickle.dumps(self.model)
+        return _arrived, (self.ref, _pickled(self))
 
     def labels(self, prediction: Prediction) -> Any:
         """Each row's class, or its number."""
@@ -91,6 +89,11 @@ class Predictor:
         if prediction.intervals is not None:
             reply["intervals"] = prediction.intervals.tolist()
         return reply
+
+
+@lru_cache(maxsize=2)
+def _pickled(predictor: Predictor) -> bytes:
+    return pickle.dumps(predictor.model)
 
 
 @lru_cache(maxsize=2)

@@ -101,6 +101,8 @@ def parse_for(predictor: Predictor, ref: str, body: bytes) -> Request | None:
 
 
 class _Codec(JsonReply[Request]):
+    inline_bytes = 2**21
+
     def decode(self, predictor: Predictor, body: Request) -> Question:
         if body.rows is None:
             inputs = predictor.reader.read_columns(body.columns or {})

@@ -27,9 +27,12 @@ from app.model.fields import (
 )
 from app.model.names import spelled_as
 from app.model.signature import Signature
+from app.serving.cost import Costly
 
 Cell = str | int | float | bool | None
 Rows = Sequence[Sequence[Any]]
+_ROWS_FOR_A_CELL = 8
+"""The quickest way takes about as long over these as reading one cell does."""
 _NUMBERS = list[float | None]
 _pack = msgspec.msgpack.Encoder().encode
 
@@ -37,7 +40,9 @@ _pack = msgspec.msgpack.Encoder().encode
 class RowReader:
     """It tries the quickest way first: by row, then by column, then through the signature."""
 
-    def __init__(self, signature: Signature) -> None:
+    def __init__(self, signature: Signature, most_cells: float = math.inf) -> None:
+        """It raises Costly in place of reading more than `most_cells` one by one."""
+        self._most_cells = most_cells
         self._signature = signature = signature.respelled(as_in_json)
         self.names = signature.names
         place = {name: i for i, name in enumerate(self.names)}
@@ -54,8 +59,13 @@ class RowReader:
         self._usual_cells = [field.usual_cells for field in signature.categories]
         self._decoder = cache(self._new_decoder)
 
+    def afford(self, cells: float = 0, rows: int = 0) -> None:
+        if cells + rows / _ROWS_FOR_A_CELL > self._most_cells:
+            raise Costly
+
     def read(self, rows: Sequence[Any]) -> Inputs:
         """Objects, matched by column name, or arrays in the order of the features."""
+        self.afford(rows=len(rows))
         try:
             return self.read_typed(msgspec.convert([rows], self._typed_rows).rows)
         except msgspec.ValidationError:
@@ -106,6 +116,7 @@ class RowReader:
         return msgspec.defstruct("Rows", [("rows", self._rows_type(False))], array_like=True)
 
     def read_typed(self, rows: list[Any]) -> Inputs:
+        self.afford(len(rows) * len(self._spelled), len(rows))
         rows = [row if type(row) is tuple else astuple(row) for row in rows]
         try:
             numbers = _as_array(self._numbers_in(rows), len(self._signature.numbers))
@@ -144,6 +155,7 @@ class RowReader:
         with suppress(BadCell, TypeError):
             if self._is_sure((inputs := self._read_by_column(columns)).numbers):
                 return inputs
+        self.afford(len(columns) * len(columns[0]))
         cells = dict(zip(self.names, map(_JsonCells, columns), strict=True))
         inputs, faults = self._signature.read(cells, len(columns[0]))
         for field, rows in faults:
@@ -158,10 +170,19 @@ class RowReader:
         return inputs._replace(numbers=np.ascontiguousarray(inputs.numbers))
 
     def _read_by_column(self, columns: Rows) -> Inputs:
-        rows, signature = len(columns[0]), self._signature
-        numbers = list(map(_read_numbers, signature.numbers, self._pick_numbers(columns)))
-        levels = list(map(_read_all, signature.categories, self._pick_levels(columns)))
-        texts = list(map(_read_all, signature.texts, self._pick_texts(columns)))
+        rows, fields = len(columns[0]), self._signature.features
+        self.afford(rows=rows)
+        at_once = list(map(_read_at_once, fields, columns))
+        self.afford(rows * at_once.count(None))
+        read = [
+            _read_each(field, cells) if values is None else values
+            for field, cells, values in zip(fields, columns, at_once, strict=True)
+        ]
+        numbers, levels, texts = (
+            self._pick_numbers(read),
+            self._pick_levels(read),
+            self._pick_texts(read),
+        )
         return Inputs(
             _as_array(numbers, rows).T.copy(),
             np.array(levels, np.int32).reshape(len(levels), rows).T,
@@ -228,18 +249,19 @@ def _remembering(field: Field, rows: int) -> Callable[[Any], Any]:
     return lru_cache(maxsize=None, typed=True)(field.read) if rows > 20 else field.read
 
 
-def _read_all(field: Field, cells: Sequence[Any]) -> list[Any]:
-    if isinstance(field, CategoryField):
-        with suppress(KeyError):
-            return list(map(field.usual_cells.__getitem__, cells))
-    return list(map(_remembering(field, len(cells)), cells))
-
-
-def _read_numbers(field: Field, cells: Sequence[Any]) -> Sequence[float | None]:
-    if _is_plain(field):
-        with suppress(msgspec.ValidationError):
+def _read_at_once(field: Field, cells: Sequence[Any]) -> Sequence[Any] | None:
+    """Plain numbers, or a category's usual cells."""
+    with suppress(msgspec.ValidationError, KeyError):
+        if _is_plain(field):
             return msgspec.convert(cells, _NUMBERS)
-    return list(map(float, _read_all(field, cells)))
+        if isinstance(field, CategoryField):
+            return list(map(field.usual_cells.__getitem__, cells))
+    return None
+
+
+def _read_each(field: Field, cells: Sequence[Any]) -> list[Any]:
+    values = map(_remembering(field, len(cells)), cells)
+    return list(map(float, values) if field.dtype is np.float64 else values)
 
 
 def _as_array(rows: Sequence[Sequence[float | None]], width: int) -> Floats:

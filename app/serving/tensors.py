@@ -84,6 +84,8 @@ def output_types(predictor: Predictor, threshold: float | None) -> dict[str, tup
 
 
 class Tensors(Codec[bytes, bytes]):
+    inline_bytes = 2**19
+
     def __init__(self, json_size: int | None) -> None:
         self._json_size = json_size
 

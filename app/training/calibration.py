@@ -30,6 +30,7 @@ def calibrated_errors(model: Model, data: TrainingSet, judged: OutOfFold) -> Err
     sizes: Floats = np.ones(len(misses))
     if len(misses) >= _FEWEST_ROWS_TO_VARY and misses.any():
         errors, sizes = _with_sizes(errors, replace(data, times=None), outputs)
+        errors = replace(errors, least=float(errors.learned_logs(data.matrix, outputs).min()))
     ratios = np.sort(misses / sizes)
     if (weights := data.given_weights) is not None:
         shares = (np.arange(len(ratios)) + 0.5) / len(ratios)

@@ -14,7 +14,9 @@ from app.training.plan import Plan
 
 def describe(plan: Plan, fitted: FittedModel, summary: Summary, findings: list[Finding]) -> Card:
     split = plan.split
-    layers = _describe_layers(fitted)
+    layers, hyperparameters = _describe_layers(fitted), fitted.learner.resolved()
+    if plan.target.classes:
+        hyperparameters.pop("family", None)
     return Card(
         task=plan.target.task,
         evaluated_on="test" if len(split.test) else "train",
@@ -27,7 +29,7 @@ def describe(plan: Plan, fitted: FittedModel, summary: Summary, findings: list[F
         classes=plan.target.classes,
         positive_class=plan.target.positive_class,
         threshold=plan.threshold,
-        hyperparameters=fitted.learner.resolved(),
+        hyperparameters=hyperparameters,
         options=plan.spec.model_dump(exclude={"hyperparameters", "name"}),
         group_by=plan.group_name,
         converged=fitted.solution.converged,

@@ -52,8 +52,7 @@ def _is_key(column: Column) -> bool:
     is_plain = column.type in ("category", "code") or named_as_key(column.name)
     if not is_plain and (column.type != "number" or (np.floor(values) != values).any()):
         return False
-    count = len(
-        np.unique(values) if column.is_numeric else np.flatnonzero(np.bincount(values - UNSEEN))
-    )
+    has_codes = values.dtype.kind == "i"
+    count = np.count_nonzero(np.bincount(values - UNSEEN)) if has_codes else len(np.unique(values))
     stand_together = int(np.count_nonzero(values[1:] != values[:-1])) < count
-    return (is_plain or stand_together) and FEWEST_ENTITIES <= count <= len(values) / 2
+    return bool((is_plain or stand_together) and FEWEST_ENTITIES <= count <= len(values) / 2)

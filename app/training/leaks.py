@@ -16,7 +16,7 @@ from app.training.fitting import FittedModel
 from app.training.plan import Plan
 from app.training.rescoring import clear_fall, headline, headline_name, score_without
 
-_PERFECT = 0.999
+_PERFECT, _NEARLY_PERFECT = 0.999, 0.99
 _EXACT = 0.9999
 _STRONG_AUC, _STRONG_R2 = 0.95, 0.9
 _FEW_COLUMNS = 4
@@ -36,7 +36,10 @@ def leak_findings(
 ) -> Iterator[Finding]:
     train, has_classes = plan.split.train, plan.target.classes is not None
     rows = train[sample_rows(plan.target.values[train], _ROWS, has_classes, seed=0)]
-    certain = [_perfect_alone(fitted, diagnosis)]
+    score = None if test is None else headline(test)
+    # A few odd training rows can keep a leak's R² just short of the model's own.
+    is_exact = not has_classes and (score or 0) >= _PERFECT
+    certain = [_perfect_alone(_NEARLY_PERFECT if is_exact else _PERFECT, fitted, diagnosis)]
     if len(rows) >= _FEWEST_ROWS:
         certain += [_absences(plan, rows), *([] if has_classes else [_monotone(plan, rows)])]
         if not (has_classes or any(each.columns for each in certain)):
@@ -47,7 +50,7 @@ def leak_findings(
         said = f"{listed(certain[0].columns)} {certain[0].what_they_do}."
         yield _finding("leakage", said, plan, names, score_without(plan, fitted, names))
         return
-    if test is None or (score := headline(test)) is None:
+    if test is None or score is None:
         return
     if score >= _PERFECT and len(test.truth) >= _ROWS_TO_BE_SURE:
         code, names, what = "leakage", _relied_on(diagnosis), "the target almost perfectly"
@@ -77,9 +80,9 @@ def _alone_from(least: float, fitted: FittedModel, diagnosis: Diagnosis) -> list
     ]
 
 
-def _perfect_alone(fitted: FittedModel, diagnosis: Diagnosis) -> _Suspects:
+def _perfect_alone(least: float, fitted: FittedModel, diagnosis: Diagnosis) -> _Suspects:
     what = "alone predicts the target almost perfectly"
-    return _Suspects(_alone_from(_PERFECT, fitted, diagnosis), what)
+    return _Suspects(_alone_from(least, fitted, diagnosis), what)
 
 
 def _strong_alone(plan: Plan, fitted: FittedModel, diagnosis: Diagnosis) -> list[str]:

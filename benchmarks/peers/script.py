@@ -3,6 +3,7 @@
 import pickle
 import sys
 import time
+from functools import cache
 from pathlib import Path
 
 import joblib
@@ -36,8 +37,13 @@ def train(rows):
     return metrics.roc_auc_score(y_test, scores)
 
 
+@cache
+def loaded():
+    return joblib.load(saved)
+
+
 def predict(rows):
-    (model, names), table = joblib.load(saved), read(rows)
+    (model, names), table = loaded(), read(rows)
     table["prediction"] = model.predict(table[names])
     table.to_csv(exchange.with_name("scored.csv"), index=False)
 

@@ -2,6 +2,7 @@
 
 import io
 import json
+import socket
 import subprocess
 import sys
 
@@ -14,10 +15,11 @@ import sqlalchemy as sa
 from app.serving import requests
 from app.serving.cache import ModelCache
 from app.serving.codec import serve
+from app.serving.cost import Costly
 from app.serving.predictor import Predictor
 from app.settings import Settings
 from app.storage.storage import Storage
-from tests.support.server import problem
+from tests.support.server import KEY, problem
 from tests.support.tables import churn_frame, classes_frame, fit
 
 ROW = {"age": 30, "plan": "pro", "spend": 41.5}
@@ -226,3 +228,25 @@ def test_awkward_column_names(server, churn):
     for _ in range(2):
         body = {"rows": [{"model": churn, 'a"\\': 1}], "model": ref}
         assert server.post("/predict", json=body).json()["model"] == ref
+
+
+def test_cells_that_are_slow_to_read_are_left_to_a_worker(server, churn):
+    reader = Predictor("m:1", fit(churn_frame(), "churn").model, most_cells=100).reader
+    assert len(reader.read([ROW] * 400).numbers) == 400
+    for rows in ([ROW] * 1000, [ROW | {"age": "30"}] * 101, [ROW | {"plan": "new"}] * 101):
+        with pytest.raises(Costly):
+            reader.read(rows)
+    rows = [ROW | {"age": "30"}] * 9000
+    expected = server.predict(churn, [ROW] * 9000)
+    assert server.predict(churn, rows) == expected
+    assert server.post(f"/models/{churn}/invocations", json={"instances": rows}).json() == expected
+
+
+def test_a_caller_that_has_only_finished_sending_gets_its_answer(server, churn):
+    expected, body = server.predict(churn, [ROW]), json.dumps({"model": churn, "rows": [ROW]})
+    head = f"POST /predict HTTP/1.1\r\nAuthorization: Bearer {KEY}\r\nContent-Length: {len(body)}"
+    with socket.create_connection(("127.0.0.1", server.port), timeout=30) as caller:
+        caller.sendall(f"{head}\r\n\r\n{body}".encode())
+        caller.shutdown(socket.SHUT_WR)
+        reply = caller.makefile("rb").read()
+    assert json.loads(reply.partition(b"\r\n\r\n")[2]) == expected

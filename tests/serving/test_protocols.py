@@ -208,3 +208,8 @@ def test_a_binary_matrix_is_checked_as_any_other_rows_are(server, client, bad):
         f"/v2/models/{ref}/infer", headers={"Inference-Header-Content-Length": "-1"}
     )
     assert reply.status_code == 400 and "Inference-Header-Content-Length" in reply.json()["error"]
+
+
+def test_a_threshold_of_nan_is_refused(server, churn):
+    body = '{"inputs": [[30, "pro", 1]], "params": {"threshold": NaN}}'
+    problem(server.post(f"/models/{churn}/invocations", content=body), 422, "params")

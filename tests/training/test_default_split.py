@@ -95,3 +95,11 @@ def test_dates_that_are_shuffled_few_or_unused_are_no_order():
 
 def test_folds_follow_time_without_held_out_rows_too():
     assert plan(daily(100), test_size=0).times is not None
+
+
+def test_prose_under_the_name_of_a_key_is_learned_from():
+    random = np.random.default_rng(0)
+    words = random.choice(["red", "blue", "green", "small", "large", "cheap", "fine"], (400, 6))
+    y = (words == "large").sum(axis=1) + random.normal(size=400) / 4
+    trained = fit(pd.DataFrame({"product": list(map(" ".join, words)), "y": y}))
+    assert trained.card["summary"]["r2"] > 0.7

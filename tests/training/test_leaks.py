@@ -196,3 +196,30 @@ def test_next_month_is_expected_but_july_and_another_decade_are_not():
         (4, "on", "out_of_range"),
         (5, "on", "unseen_category"),
     ]
+
+
+def test_a_leak_is_named_though_a_few_training_rows_break_it():
+    random = np.random.default_rng(0)
+    grade = random.integers(30, size=2000)
+    table = pd.DataFrame({"grade": [f"g{x}" for x in grade], "x": random.normal(size=2000)})
+    table["y"] = random.permutation(30)[grade] + 0.5
+    table.loc[plan(table).split.train[:6], "y"] += 8
+    assert leak(table)[:2] == ("leakage", {"grade"})
+
+
+def test_a_row_unlike_any_gets_a_warning_and_no_narrow_interval():
+    random = np.random.default_rng(0)
+    size, share = random.uniform(0, 100, 1500), random.uniform(0, 1, 1500)
+    y = 10 + share + random.normal(size=1500) * 0.02 * (0.2 + share)
+    table = pd.DataFrame({"gross": size + share, "net": size, "y": y})
+    model = fit(table, model_type="additive").model
+    usual = predict(model, table, interval=0.9)
+    assert usual["warnings"] == []
+    odd = predict(model, [[90, 10], [10, 90]], interval=0.9)
+    assert odd["warnings"] == [{"row": x, "column": "y", "code": "out_of_range"} for x in (0, 1)]
+    assert all(low < y.min() and y.max() < high for low, high in odd["intervals"])
+    shuffled = predict(model, table.assign(net=table.net[::-1].to_numpy()), interval=0.9)
+    assert (
+        np.ptp(shuffled["intervals"], axis=1).min()
+        >= 0.999 * np.ptp(usual["intervals"], axis=1).min()
+    )

@@ -10,8 +10,7 @@ from app.api.direct import Direct, handles
 from app.api.services import Services
 from app.results.predictions import Predictions
 from app.serving import requests
-from app.serving.codec import Costly
-from app.serving.cost import work_of_unread
+from app.serving.cost import Costly, work_of_unread
 from app.serving.requests import CODEC, PredictRequest, UnparsedRequest
 
 router = APIRouter(tags=["Prediction"])

@@ -62,13 +62,9 @@ class _Run:
         """A tree is too little work to share among cores, unless the table is large."""
         if len(folds) == 1:
             return [self.member(0, *folds[0], self.options["max_iter"])]
-        done = []
 
         def member(number: int) -> _Member:
-            found = self.member(number, *folds[number], self.options["max_iter"])
-            done.append(number)
-            self.data.on_progress(len(done) / len(folds))
-            return found
+            return self.member(number, *folds[number], self.options["max_iter"])
 
         rows, columns = len(self.data), self.data.shape.dense + self.data.shape.blocks
         # A small tree is mostly Python, in which threads would only take turns.

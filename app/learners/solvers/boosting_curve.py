@@ -14,6 +14,7 @@ from app.model.weights import mean, of_rows
 from app.results.reports import Epoch
 
 _MOST_ROWS = 1000
+_USUAL_ROUNDS = 100
 
 
 @dataclass
@@ -68,6 +69,8 @@ class LearningCurve:
         self.history += epochs
         for epoch in epochs:
             self._data.on_epoch(epoch)
+        rounds = len(self.history)  # nobody knows when it will stop
+        self._data.on_progress(rounds / (rounds + _USUAL_ROUNDS))
 
     def _losses(self, rows: _Rows, forest: Forest, start: Floats) -> list[float]:
         leaves = np.concatenate([leaves for _, leaves in forest.leaves(rows.features)])

@@ -25,7 +25,7 @@ def fit(design: Design, alpha: float) -> Solution:
     converged = True
     matrix = design.matrix
     words = 0 if matrix.words is None else matrix.width - matrix.words.first
-    method = ridge_method(design.all_rows, matrix.dense.shape[1], words, matrix.width)
+    method = ridge_method(alpha, design.all_rows, matrix.dense.shape[1], words, matrix.width)
     if alpha and method == "sparse":
         parameters, converged = _solve_sparse(design, level, alpha)
     elif alpha and method == "by rows" and not design.whole:

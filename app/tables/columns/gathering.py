@@ -67,13 +67,14 @@ def _one_pass(source: Source, names: list[str], as_text: set[str], allows_points
                 texts[name] = TextGatherer()
                 texts[name].add(columns[name])
 
-    for batch in ahead(source.batches()):
-        dropped.add(batch)
-        if rows := len((data := batch.data()).lines):
-            columns = dict(zip(source.names, data.cells.get_columns(), strict=True))
-            groups = [[name] for name in texts] + _in_groups(numbers, columns, rows)
-            parallel_map(partial(add, columns), groups, rows * len(columns))
-            lines.append(data.lines)
+    with ahead(source.batches()) as batches:
+        for batch in batches:
+            dropped.add(batch)
+            if rows := len((data := batch.data()).lines):
+                columns = dict(zip(source.names, data.cells.get_columns(), strict=True))
+                groups = [[name] for name in texts] + _in_groups(numbers, columns, rows)
+                parallel_map(partial(add, columns), groups, rows * len(columns))
+                lines.append(data.lines)
     if not lines:
         raise no_rows()
     cells = {name: own.cells() for each in (texts, numbers) for name, own in each.items()}

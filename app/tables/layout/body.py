@@ -9,7 +9,7 @@ from app.model.values import MISSING_WORDS, folded, read_number, shown
 
 _ROWS_FOR_TYPES = 25
 _MAY_BE_VALUE = re.compile(r"^\W*\d|^[a-z]{3}.*\d")
-"""Only a month or a weekday comes before the first digit."""
+"""Spares names such as x1 the slow tests: a month or a weekday has three letters or more."""
 _PLAIN = re.compile(r"-?\d{1,20}(\.\d+)?", re.ASCII)
 
 
