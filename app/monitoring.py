@@ -18,7 +18,7 @@ from prometheus_client import REGISTRY, CollectorRegistry, Counter, Gauge, Histo
 from app.errors import frames
 
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
-_as_lines = msgspec.json.Encoder().encode_lines
+_as_json = msgspec.json.Encoder().encode
 
 REQUESTS = Counter("fitserve_requests", "Requests answered.", ["method", "route", "status"])
 LATENCY = Histogram(
@@ -68,12 +68,15 @@ class _JsonLines(logging.Formatter):
         return json.dumps(_head(record.created, level, record.name, record.getMessage()) | fields)
 
 
-def log_requests(requests: Iterable[dict[str, object]]) -> None:
+def log_requests(requests: Iterable[tuple[str, str, int, float, str]]) -> None:
     """Past `logging`, whose records and handlers cost half as much as a whole prediction."""
-    head = _head(time.time(), "info", "app.access", "request")
-    lines = _as_lines([head | fields for fields in requests])
+    line, lines = _head(time.time(), "info", "app.access", "request"), []
+    for method, path, status, seconds, id in requests:
+        line["request_id"], line["method"], line["path"], line["status"] = id, method, path, status
+        line["seconds"] = int(seconds * 1e6) / 1e6
+        lines.append(_as_json(line))
     with suppress(OSError):
-        sys.stderr.write(lines.decode())
+        sys.stderr.write(b"\n".join(lines).decode() + "\n")
 
 
 def log_as_json() -> None:

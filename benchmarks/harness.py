@@ -41,7 +41,11 @@ class Row:
         """Without a `peer`, `theirs` is only a bar to aim for."""
 
         def figure(value):
-            return f"{value:,.0f} {self.unit}" if value >= 100 else f"{value:.3g} {self.unit}"
+            return (
+                f"{value:,.0f} {self.unit}"
+                if value >= 100
+                else f"{value:#.{3 if self.unit else 4}g} {self.unit}"
+            )
 
         beside = [self.peer, figure(self.theirs), f"{self.ratio:.2f}×"] if self.peer else [""] * 3
         return f"| {' | '.join(x.strip() for x in [self.work, figure(self.ours), *beside])} |"

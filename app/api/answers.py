@@ -1,6 +1,5 @@
 """Where a prediction is made, whatever its wire format: here if it is cheap, else in a worker."""
 
-import asyncio
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -13,7 +12,7 @@ from app.api import threads
 from app.api.caller import ending_with_caller
 from app.api.services import Services
 from app.api.spool import FileReply, own_folder
-from app.serving.codec import Body, Codec, serve, serve_file
+from app.serving.codec import Body, Codec, in_steps, serve, serve_file
 from app.serving.cost import INLINE_WORK, Costly, work_of_unread
 from app.serving.predictor import Predictor
 
@@ -72,18 +71,11 @@ async def send_reply(send: Send, reply: bytes, headers: Mapping[bytes, bytes]) -
 async def answer_here(
     services: Services, codec: Codec[Body, bytes], predictor: Predictor, body: Body, size: int
 ) -> bytes:
-    """Raises Costly if that would hold other callers up.
-
-    Small requests that came together take this step one after another, with its code still in the
-    processor's cache. That is a seventh quicker than each running from start to end.
-    """
-    if is_small := size < _SMALL_BYTES:
-        await asyncio.sleep(0)
-    most_cells = services.settings.max_reply_cells
-    reply, predicted = serve(codec, predictor, body, INLINE_WORK, most_cells)
+    """Raises Costly if that would hold other callers up."""
+    asked = codec, predictor, body, INLINE_WORK, services.settings.max_reply_cells
+    is_small = size < _SMALL_BYTES  # large ones would only push each other out of the cache
+    reply, predicted = await services.lockstep.run(in_steps(*asked)) if is_small else serve(*asked)
     services.recorder.add(predicted)
-    if is_small:
-        await asyncio.sleep(0)
     return reply
 
 

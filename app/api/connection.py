@@ -43,7 +43,7 @@ class _Joining:
 
     def _flush(self) -> None:
         if self._held and not self._transport.is_closing():
-            self._transport.writelines(self._held)
+            self._transport.write(b"".join(self._held))
         self._held = []
 
     def __getattr__(self, name: str) -> Any:

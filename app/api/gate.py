@@ -77,7 +77,7 @@ class Gate:
             if not status:
                 await response(scope, receive, tracked_send)
         route = found[0] if found else getattr(scope.get("route"), "path", "other")
-        self._log.add(method, route, path, status or 499, perf_counter() - start, shown_id)
+        self._log.add(route, method, path, status or 499, perf_counter() - start, shown_id)
 
     async def _take_turn(self) -> None:
         """Start one request in each round of the loop, so /predict gets in among a burst."""

@@ -15,15 +15,15 @@ class RequestLog:
         self._writes_lines = writes_lines
         self._waiting: list[tuple[str, str, str, int, float, str]] = []
 
-    def add(self, method: str, route: str, path: str, status: int, seconds: float, id: str) -> None:
+    def add(self, route: str, method: str, path: str, status: int, seconds: float, id: str) -> None:
         if not self._waiting:
             asyncio.get_running_loop().call_soon(self._record)
-        self._waiting.append((method, route, path, status, seconds, id))
+        self._waiting.append((route, method, path, status, seconds, id))
 
     def _record(self) -> None:
         requests, self._waiting = self._waiting, []
         by_series = defaultdict(list)
-        for method, route, _, status, seconds, _ in requests:
+        for route, method, _, status, seconds, _ in requests:
             by_series[method if method in _METHODS else "other", route, status].append(seconds)
         for series, times in by_series.items():
             count, latency = _series(*series)
@@ -31,16 +31,7 @@ class RequestLog:
             for seconds in times:
                 latency.observe(seconds)
         if self._writes_lines:
-            monitoring.log_requests(
-                {
-                    "request_id": id,
-                    "method": method,
-                    "path": path,
-                    "status": status,
-                    "seconds": round(seconds, 6),
-                }
-                for method, _, path, status, seconds, id in requests
-            )
+            monitoring.log_requests(request[1:] for request in requests)
 
 
 @cache

@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from app.api import heap, threads
 from app.api.kept import Kept
+from app.api.lockstep import Lockstep
 from app.api.waits import JobWaits
 from app.api.workers import Workers
 from app.errors import FitserveError
@@ -46,6 +47,7 @@ class Services:
         self.cache = ModelCache(self.storage.models, settings.cache_mb * MB)
         self.recorder = Recorder(self.storage.traffic)
         self.kept = Kept(settings.report_cache_mb * MB)
+        self.lockstep = Lockstep()
         self.workers = Workers(settings)
         self._loop = asyncio.get_running_loop()
         self.waits = JobWaits(self.storage.jobs)

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -49,6 +49,15 @@ def serve(
     most_work: float = math.inf,
     most_cells: float = math.inf,
 ) -> tuple[Reply, Predicted]:
+    *_, served = in_steps(codec, predictor, body, most_work, most_cells)
+    assert served
+    return served
+
+
+def in_steps(
+    codec: Codec[Body, Reply], predictor: Predictor, body: Body, most_work: float, most_cells: float
+) -> Iterator[tuple[Reply, Predicted] | None]:
+    """Decoding, predicting and encoding. Only the last step gives something."""
     try:
         question = codec.decode(predictor, body)
     except RecursionError:
@@ -56,11 +65,13 @@ def serve(
     rows = len(question.inputs.numbers)
     price = cost(predictor.model, rows, question.explain, question.interval)
     _admit(price, most_work, most_cells)
+    yield None
     prediction = predictor.predict(question)
+    yield None
     if prediction.notes:
         _admit(with_warnings(price, prediction.notes), most_work, most_cells)
     predicted = Predicted(predictor, question.inputs, prediction.outputs, question.ids, time.time())
-    return codec.encode(predictor, prediction), predicted
+    yield codec.encode(predictor, prediction), predicted
 
 
 def _admit(price: Cost, most_work: float, most_cells: float) -> None:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import msgspec
 import numpy as np
 
 from app.model.model import Model
@@ -32,8 +33,7 @@ class Costly(Exception):
     """Unknown, if it is too much even to read."""
 
 
-@dataclass(slots=True)
-class Cost:
+class Cost(msgspec.Struct):
     cells: int
     """The numbers in the answer, which its memory follows."""
     work: float

@@ -4,9 +4,11 @@ import math
 import pickle
 from functools import lru_cache
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any
 
+import msgspec
 import numpy as np
+from msgspec.structs import astuple
 
 from app.errors import Invalid
 from app.model.arrays import Inputs
@@ -18,7 +20,7 @@ from app.serving.rows import RowReader
 _NO_ERRORS_KEPT = "it had too few rows, or is from an older release. Train it again"
 
 
-class Question(NamedTuple):
+class Question(msgspec.Struct):
     inputs: Inputs
     threshold: float | None = None
     explain: bool = False
@@ -50,7 +52,7 @@ class Predictor:
         return self.model.threshold if asked is None else asked
 
     def predict(self, question: Question) -> Prediction:
-        inputs, threshold, explain, interval, _ = question
+        inputs, threshold, explain, interval, _ = astuple(question)
         if interval is not None and not self.model.has_intervals:
             why = "it predicts classes" if self.model.classes else _NO_ERRORS_KEPT
             raise Invalid("not_applicable", f"{self.ref} has no prediction intervals, as {why}.")

@@ -24,8 +24,7 @@ _WHOLE = re.compile(r"(-?\d+)\.0+")
 _to_json = msgspec.json.Encoder().encode
 
 
-@dataclass(slots=True)
-class Predicted:
+class Predicted(msgspec.Struct, gc=False):
     predictor: Predictor
     inputs: Inputs
     outputs: Floats

@@ -86,6 +86,8 @@ class Forest:
         """[row, output]"""
         if features.shape[1] == 1:
             values = self.values.take(self._leaves_of_one(features))
+            if outputs == 1:
+                return np.asarray(np.add.reduce(values, keepdims=True))
             return np.asarray(np.bincount(self.outputs, values[:, 0], outputs)[None], float)
         sums = np.zeros((outputs, features.shape[1]))
         for trees, leaves in self.leaves(features):

@@ -119,6 +119,7 @@ class Calendar(Term):
         for own, term, start in zip(columns, terms, starts, strict=True):
             own[term.kept] = np.arange(start, start + len(term.kept))
         is_new = np.array([np.isin(range(len(_HOURS)), term.unseen) for term in terms])
+        has_unseen = bool(is_new.any())
         places = np.array([signature.places[term.column] for term in terms])
         fields = [signature.numbers[place] for place in places]
         indexes = _indexer([(field, x.unit) for field, x in zip(fields, terms, strict=True)])
@@ -128,7 +129,7 @@ class Calendar(Term):
         def transform(inputs: Inputs, notes: Notes) -> Ints:
             values = inputs.numbers.take(places, axis=1)
             entries = indexes(np.where(missing := np.isnan(values), fills, values)) + firsts
-            if notes is not None and np.count_nonzero(new := is_new.take(entries)):
+            if has_unseen and notes is not None and np.count_nonzero(new := is_new.take(entries)):
                 notes += _unseen(terms, values, new & ~missing)
             codes: Ints = columns.take(entries)
             return codes

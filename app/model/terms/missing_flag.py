@@ -30,8 +30,9 @@ class MissingFlag(Term):
     def compile(cls, terms: Sequence[Self], starts: list[int], signature: Signature) -> Transform:
         places = np.array([signature.places[term.column] for term in terms])
         columns = np.array([starts], np.int32)
+        none = np.full_like(columns, NO_COLUMN)
 
         def transform(inputs: Inputs, notes: Notes) -> Ints:
-            return np.where(np.isnan(inputs.numbers.take(places, axis=1)), columns, NO_COLUMN)
+            return np.where(np.isnan(inputs.numbers.take(places, axis=1)), columns, none)
 
         return transform
