@@ -15,12 +15,12 @@ PEER = "fitserve, unchecked"
 def run():
     with fitserve(core=None) as ours, fitserve(core=None, **WITHOUT) as unchecked:
         for table, model_type, rounds in (
-            (telco(), "auto", 5),
-            (ames(), "auto", 3),
+            (telco(), "auto", 3),
+            (ames(), "auto", 5),
             (telco(), "logistic", 15),
-            (ames(), "linear", 7),
+            (ames(), "linear", 15),
             (flights(), "linear", 7),
-            (synthetic(1_000_000, "1M rows"), "logistic", 5),
+            (synthetic(1_000_000, "1M rows"), "logistic", 7),
         ):
             jobs = [partial(table.train, each, model_type) for each in (ours, unchecked)]
             assert jobs[0]() == jobs[1]()

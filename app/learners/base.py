@@ -130,6 +130,11 @@ class TrainingSet:
         return Shape(len(matrix), self.total_weight, *columns, outputs=self.class_count or 1)
 
     @property
+    def is_rough(self) -> bool:
+        """Whether the model is only to be scored once, as a check on another."""
+        return self.most_folds == 1
+
+    @property
     def outputs(self) -> int:
         return self.class_count if self.class_count > 2 else 1
 

@@ -22,6 +22,8 @@ class Blend(FamilyChoice):
 
     def fit(self, data: TrainingSet) -> Solution:
         additive, trees = flexible_learners(self.family, data.shape).values()
+        if data.is_rough:  # the larger part is near enough
+            return (trees if self.trees_share >= 0.5 else additive).fit(data)
         return blended(additive.fit(data), trees.fit(data), self.trees_share)
 
 

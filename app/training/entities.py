@@ -17,6 +17,7 @@ from app.training.plan import Plan
 from app.training.rescoring import clear_fall, headline, headline_name, score_on
 
 _MOST_CHECKED = 2
+_MOST_ROWS = 100_000
 
 
 def entity_findings(
@@ -30,6 +31,7 @@ def entity_findings(
     leant_on = [columns[each["column"]] for each in falls if each["mean"] >= least / 2]
     for key in [x for x in leant_on if x.name != plan.group_name and _is_key(x)][:_MOST_CHECKED]:
         rows = np.concatenate([plan.split.train, plan.split.test])
+        rows = rows[:: len(rows) // _MOST_ROWS + 1]
         is_used = np.bincount(groups := key.groups[rows]) > 0
         lots = np.zeros(len(is_used), int)
         lots[is_used] = np.random.default_rng(0).permutation(np.count_nonzero(is_used))

@@ -21,9 +21,9 @@ def known_rows(plan: Plan) -> KnownRows:
     columns = [as_numbers(column.field, column.values) for column in plan.features]
     columns.append(as_numbers(target.field, target.values))
     prints = fingerprints(columns)
-    seen = np.sort(prints[rows])
-    held = np.zeros(len(prints), bool)
-    held[plan.split.test] = True
+    learned, held = np.zeros((2, len(prints)), bool)
+    learned[rows] = held[plan.split.test] = True
+    (seen := prints[learned]).sort()
     groups = group_prints(plan.group.field, plan.group.cells)[held] if plan.group else prints[:0]
     held_out = HeldOut(
         rows=len(held),

@@ -100,8 +100,9 @@ def _relied_on(diagnosis: Diagnosis) -> list[str]:
 def _absences(plan: Plan, rows: Ints) -> _Suspects:
     truth, names = plan.target.values[rows], []
     for column in plan.features:
-        if not np.ptp(is_missing := column.missing[rows].astype(float)) or not np.ptp(truth):
+        if not (0 < np.count_nonzero(gaps := column.missing[rows]) < len(rows) and np.ptp(truth)):
             continue
+        is_missing = gaps.astype(float)
         if plan.target.classes:
             auc = Ranking(truth == np.bincount(truth).argmax(), is_missing).auc() or 0.5
             tells = max(auc, 1 - auc) >= _STRONG_AUC

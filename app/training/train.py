@@ -1,5 +1,6 @@
 """The one function from a plan to a model and all that is known about it."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,6 +16,7 @@ from app.model.upgrades import FORMAT
 from app.results.cards import Card, Search
 from app.results.metrics import Context
 from app.results.reports import KnownRows, Report, Tuning
+from app.threads import one_blas_thread
 from app.training.calibration import calibrated_errors
 from app.training.card import describe
 from app.training.diagnostics import diagnose, plot_sample, term_spreads
@@ -37,6 +39,7 @@ from app.training.search import Winner, find_winner
 from app.training.standard_errors import Statistics, statistics_of
 from app.training.trust import narrow_intervals, score_findings
 
+_FEW_CELLS = 500_000
 _MOST_COSTLY_ROWS = 10_000
 _ROWS_FOR_A_WEIGHT = 10
 """Of the rarer class. With fewer, even a linear model scores its own rows too well."""
@@ -59,6 +62,13 @@ class _Finished:
 
 
 def train(plan: Plan, progress: Progress) -> TrainingResult:
+    """On a small table, the threads of numpy's and SciPy's BLAS only get in each other's way."""
+    is_small = len(plan.places) * len(plan.features) < _FEW_CELLS
+    with one_blas_thread() if is_small else nullcontext():
+        return _train(plan, progress)
+
+
+def _train(plan: Plan, progress: Progress) -> TrainingResult:
     spec, split = plan.spec, plan.split
     winner = find_winner(plan, progress) if spec.folds else None
     learner = plan.learner(**winner.trial["hyperparameters"]) if winner else plan.learner()

@@ -14,7 +14,7 @@ from app.model.scorers.base import Scorer
 from app.model.scorers.layers import Layers, coefficients
 from app.threads import total
 
-_CHEAP_QR, _AFFORDABLE_QR = 1e9, 2e11
+_CHEAP_QR, _AFFORDABLE_QR = 2e7, 2e11
 _POOR = 1e-10
 """From this conditioning up, a Gram matrix gives six digits, and a step on the residuals more."""
 
