@@ -23,7 +23,8 @@ class Blend(FamilyChoice):
     def fit(self, data: TrainingSet) -> Solution:
         additive, trees = flexible_learners(self.family, data.shape).values()
         if data.is_rough:  # the larger part is near enough
-            return (trees if self.trees_share >= 0.5 else additive).fit(data)
+            hasty = trees.model_copy(update={"learning_rate": 0.2})
+            return (hasty if self.trees_share >= 0.5 else additive).fit(data)
         return blended(additive.fit(data), trees.fit(data), self.trees_share)
 
 

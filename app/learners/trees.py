@@ -10,7 +10,6 @@ from app.learners.family_choice import FamilyChoice
 from app.model.names import match_names
 from app.model.scorers.forest import MOST_LEAVES
 
-_ROUGH_RATE = 0.2
 _MOST_TREES = 3000
 """In one fold, by default. A round has a tree for each of three or more classes."""
 
@@ -86,8 +85,6 @@ class BoostedTrees(FamilyChoice):
 
         options = self.model_dump(exclude={"family", "power", "class_weight"})
         options["monotonic_cst"] = self._directions(data)
-        if data.is_rough:
-            options["learning_rate"] = max(options["learning_rate"], _ROUGH_RATE)
         return boosting.fit(data, self.family_for(data), options)
 
     def _directions(self, data: TrainingSet) -> dict[int, int]:

@@ -57,8 +57,8 @@ class LabelledFiles:
         list(chunks)
         return first
 
-    def chunks(self, least_rows: int) -> Iterator[Labelled]:
-        """Each of about so many rows, less those without a label."""
+    def chunks(self, size: int) -> Iterator[Labelled]:
+        """Each of so many rows, whatever the blocks' size, less those without a label."""
         model, dropped, chunk = self.model, DroppedRows(), _Chunk(self.model, 0)
         noted = WarningCounts()
         for number, file in enumerate(self.files):
@@ -67,11 +67,15 @@ class LabelledFiles:
                 self.findings += rows.source.findings
                 for batch in rows.in_blocks(model).source.batches():
                     dropped.add(batch)
-                    self.sizes[-1] += len((batch := batch.data()).lines)
-                    chunk.add(rows, batch, number, noted)
-                    if chunk.rows >= least_rows:
-                        yield from self._finished(chunk)
-                        chunk = _Chunk(model, sum(self.sizes))
+                    batch = batch.data()
+                    while left := len(batch.lines):
+                        taken = min(left, max(size - chunk.rows, 1))
+                        self.sizes[-1] += taken
+                        chunk.add(rows, batch.part(0, taken), number, noted)
+                        batch = batch.part(taken, left)
+                        if chunk.rows >= size:
+                            yield from self._finished(chunk)
+                            chunk = _Chunk(model, sum(self.sizes))
         self.findings += dropped.findings()
         if (weight := model.signature.weight) and weight.name not in rows.places:
             message = f"The file has no {quoted(weight.name)}, so every row counts once."
