@@ -7,6 +7,8 @@ import subprocess
 import time
 from functools import partial
 
+import httpx
+
 from benchmarks.harness import ROUNDS, WORK, alternate
 from benchmarks.servers import HEADERS
 
@@ -56,6 +58,8 @@ def wrk(url, body, headers=None):
     """Requests per second over 16 connections. Any failed request is an error."""
     command = _command(url, body, 16, SECONDS, headers)
     report = subprocess.check_output(command, cwd=WORK, text=True)
+    for _ in range(2):  # else the requests that are left would take the core from the next server
+        httpx.get(url, timeout=60)
     return float(re.search(r"Requests/sec:\s+([\d.]+)", _checked(report))[1])
 
 
