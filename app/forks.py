@@ -44,7 +44,7 @@ def forked_map(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
 def _begin(work: Callable[[Any], Any]) -> None:
     global _work
     _work = work
-    threading.current_thread().name = POOL_NAME  # so it does all of its work itself
+    threading.current_thread().name = POOL_NAME  # so it starts no threads of its own
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 

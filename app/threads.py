@@ -1,5 +1,6 @@
 """Spreads numpy work over the cores. BLAS gains little from threads on tall, thin matrices."""
 
+import os
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -31,6 +32,9 @@ def _blas() -> Any:
 @cache
 def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(cpu_count(), POOL_NAME)
+
+
+os.register_at_fork(after_in_child=_pool.cache_clear)  # its threads stay behind
 
 
 def _in_parallel(work: Callable[[T], R], items: Sequence[T]) -> list[R]:

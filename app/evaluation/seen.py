@@ -14,7 +14,7 @@ from app.results.reports import Report
 from app.threads import parallel_map
 
 Prints = NDArray[np.uint64]
-_BLOCK_ROWS = 2**15
+_BLOCK_ROWS = 2**14
 _DRAWN_ROWS = 5000
 _FEW_TWINS = 0.05
 NO_GROUP = np.uint64(2**64 - 1)
@@ -110,9 +110,9 @@ def matches(prints: Prints, known: Prints) -> Mask:
 
 def chance_of_a_match(columns: Sequence[NDArray[Any]], rows: Ints, known: Prints) -> float:
     """How often a row of numbers is among `known` when each value is drawn from another row."""
-    random = np.random.default_rng(0)
+    some = np.random.default_rng(0).choice(rows, _DRAWN_ROWS + len(columns))
     drawn = np.zeros(_DRAWN_ROWS, np.uint64)
-    _mix(drawn, (column[random.choice(rows, _DRAWN_ROWS)] for column in columns))
+    _mix(drawn, (column[some[i : i + _DRAWN_ROWS]] for i, column in enumerate(columns)))
     return float(matches(drawn, known).mean())
 
 

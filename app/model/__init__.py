@@ -1,1 +1,1 @@
-"""The saved format, what a value means, and the forward pass. Needs numpy and joblib only."""
+"""The saved format, what a value means, and the forward pass. It needs no scikit-learn."""

@@ -8,7 +8,6 @@ from typing import Any
 
 import msgspec
 import numpy as np
-from msgspec.structs import astuple
 
 from app.errors import Invalid
 from app.model.arrays import Inputs
@@ -52,11 +51,11 @@ class Predictor:
         return self.model.threshold if asked is None else asked
 
     def predict(self, question: Question) -> Prediction:
-        inputs, threshold, explain, interval, _ = astuple(question)
-        if interval is not None and not self.model.has_intervals:
+        if (interval := question.interval) is not None and not self.model.has_intervals:
             why = "it predicts classes" if self.model.classes else _NO_ERRORS_KEPT
             raise Invalid("not_applicable", f"{self.ref} has no prediction intervals, as {why}.")
-        return self.model.predict(inputs, self.threshold(threshold), explain, interval)
+        threshold = self.threshold(question.threshold)
+        return self.model.predict(question.inputs, threshold, question.explain, interval)
 
     def answer(
         self,

@@ -10,6 +10,7 @@ import numpy as np
 from app.model.arrays import Floats, Ints, Matrix, Part
 from app.model.scorers.base import Explainer, Scorer
 from app.model.scorers.basis import Axis, Basis, Grid, Knots, Levels
+from app.threads import parallel_map
 
 _BLOCK_CELLS = 2**16
 
@@ -41,7 +42,8 @@ class Grids(Scorer):
 
     def scores(self, matrix: Matrix) -> Floats:
         if len(matrix) > (step := _BLOCK_CELLS // self.basis.corner_count + 16):
-            return np.concatenate([self.scores(block) for block in matrix.blocks(step)])
+            blocks, work = list(matrix.blocks(step)), len(matrix) * self.row_cost // 10
+            return np.concatenate(parallel_map(self.scores, blocks, work))
         return np.asarray(self._by_corner(matrix).sum(axis=0))
 
     def _by_corner(self, matrix: Matrix) -> Floats:

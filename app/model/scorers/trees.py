@@ -10,6 +10,7 @@ import numpy as np
 from app.model.arrays import Floats, Ints, Matrix, Part
 from app.model.scorers.base import Explainer, Scorer
 from app.model.scorers.forest import Forest
+from app.threads import parallel_map
 
 _BLOCK_ROWS = 1024
 
@@ -66,7 +67,8 @@ class Trees(Scorer):
 
     def scores(self, matrix: Matrix) -> Floats:
         if len(matrix) > _BLOCK_ROWS:
-            return np.concatenate([self.scores(block) for block in matrix.blocks(_BLOCK_ROWS)])
+            blocks, work = list(matrix.blocks(_BLOCK_ROWS)), len(matrix) * self.row_cost // 40
+            return np.concatenate(parallel_map(self.scores, blocks, work))
         return self.forest.sums(self.ratings.features(matrix), self.output_count)
 
     def explainer(self, parts: Sequence[Part], means: Floats) -> Explainer:
