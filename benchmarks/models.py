@@ -8,7 +8,7 @@ TYPES = "auto", "trees", "additive", "logistic", "softmax", "svm", "mlp"
 
 
 def run():
-    cases = [(telco(), each) for each in TYPES] + [(ames(), "auto"), (ames(), "linear")]
+    cases = [(telco(), each) for each in TYPES] + [(ames(), "auto")]
     with fitserve(core=None) as ours:
         for table, model_type in cases:
             yield table.training(ours, model_type, rounds=1)
