@@ -127,7 +127,7 @@ class Calendar(Term):
         firsts = np.arange(len(terms))[None] * len(_HOURS)
 
         def transform(inputs: Inputs, notes: Notes) -> Ints:
-            values = inputs.numbers.take(places, axis=1)
+            values = inputs.numbers[:, places]
             entries = indexes(np.where(missing := np.isnan(values), fills, values)) + firsts
             if has_unseen and notes is not None and np.count_nonzero(new := is_new.take(entries)):
                 notes += _unseen(terms, values, new & ~missing)

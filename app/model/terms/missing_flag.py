@@ -33,6 +33,6 @@ class MissingFlag(Term):
         none = np.full_like(columns, NO_COLUMN)
 
         def transform(inputs: Inputs, notes: Notes) -> Ints:
-            return np.where(np.isnan(inputs.numbers.take(places, axis=1)), columns, none)
+            return np.where(np.isnan(inputs.numbers[:, places]), columns, none)
 
         return transform
