@@ -51,6 +51,10 @@ class Worker:
         self._rest: threading.Timer | None = None
         self._lock = threading.RLock()
 
+    @property
+    def is_free(self) -> bool:
+        return not (latest := self._latest) or latest.done()
+
     def stand_by(self, modules: list[str]) -> None:
         """Keep a process waiting that has imported these."""
         self._modules = modules
@@ -111,21 +115,18 @@ class LocalEngine:
 
     def __init__(self, settings: Settings, modules: list[str]) -> None:
         self.slots = settings.job_workers
-        self._tasks: dict[Worker, Future[Any] | None] = {
-            Worker(settings.job_memory_mb, settings.worker_idle_seconds): None
-            for _ in range(self.slots)
-        }
-        next(iter(self._tasks)).stand_by(modules)
+        self._workers = [
+            Worker(settings.job_memory_mb, settings.worker_idle_seconds) for _ in range(self.slots)
+        ]
+        self._workers[0].stand_by(modules)
         self._lock = threading.Lock()
 
     def submit(self, seconds: float, task: Callable[..., T], *arguments: Any) -> Future[T]:
         with self._lock:
-            free = next(x for x, latest in self._tasks.items() if not latest or latest.done())
-            self._tasks[free] = future = free.submit(seconds, task, *arguments)
-            return future
+            return next(x for x in self._workers if x.is_free).submit(seconds, task, *arguments)
 
     def close(self) -> None:
-        for each in self._tasks:
+        for each in self._workers:
             each.close()
 
 

@@ -227,6 +227,11 @@ class Learner(Options):
     def has_intercept(self) -> bool:
         return True
 
+    @property
+    def draws_rows(self) -> bool:
+        """Whether its model depends on which rows fall into a fold or a batch."""
+        return self.is_flexible
+
     @classmethod
     def takes_partitions(cls, given: dict[str, Any]) -> bool:
         """Whether, with these hyperparameters, it can fit a table that isn't in memory."""

@@ -33,6 +33,10 @@ class Descent(Learner):
     def descends(self) -> bool:
         return self.solver in get_args(GradientSolver)
 
+    @property
+    def draws_rows(self) -> bool:
+        return self.descends
+
     @classmethod
     def descent_names(cls) -> list[str]:
         return [name for name in Descent.model_fields if name != "solver"]

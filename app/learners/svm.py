@@ -20,6 +20,10 @@ class Svm(LinearLearner):
     class_weight: ClassWeight = None
     """`balanced`, or label to weight. It shifts the probabilities."""
 
+    @property
+    def draws_rows(self) -> bool:
+        return True
+
     def memory(self, shape: Shape) -> int:
         return super().memory(shape) if shape.words <= MANY_WORDS else 0
 

@@ -100,7 +100,7 @@ def _training_set(
 ) -> TrainingSet:
     typed, sides, _ = load(shelf, rules, *item)
     rows = np.flatnonzero(sides != DROPPED if with_held_out else sides == TRAIN)
-    return recipe.training_set(typed.features, typed.target, typed.weights, rows)
+    return recipe.training_set(typed.features, typed.target, rows, of_rows(typed.weights, rows))
 
 
 def _totals(

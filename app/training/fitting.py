@@ -22,6 +22,7 @@ from app.settings import MB
 from app.training.outline import Outline, Recipe
 from app.training.plan import Plan
 from app.training.progress import Progress
+from app.training.repeats import in_one_form
 
 _NEVER = -1e6
 """The score of a class that had no training row."""
@@ -38,6 +39,8 @@ class FittedModel:
     model: Model
     model_type: str
     learner: Learner
+    rows: Ints
+    """The table's row for each of `data`'s."""
     data: TrainingSet
     solution: Solution
     prior: Floats
@@ -94,8 +97,10 @@ def fit_rows(
         outline = Outline.of(
             target.values[rows], weights, of_rows(plan.exposures, rows), class_count
         )
-    learner = learner.settled(outline.rows, spec.random_state)
     is_flexible = spec.compares or learner.is_flexible
+    if learner.draws_rows and not whole:
+        rows, weights = in_one_form(plan, rows, may_merge=is_flexible)
+    learner = learner.settled(outline.rows if whole else len(rows), spec.random_state)
     seen = np.flatnonzero(outline.tallies)
     if target.classes is not None and len(seen) < 2:
         raise Invalid(
@@ -125,7 +130,7 @@ def fit_rows(
         encoder, seen, _class_weights(plan, learner, outline.sums) if class_count else None
     )
     data = replace(
-        recipe.training_set(plan.features, target.values, plan.weights, rows),
+        recipe.training_set(plan.features, target.values, rows, weights),
         groups=None if plan.groups is None else plan.groups[rows],
         times=of_rows(plan.times, rows),
         parts=encoder.parts,
@@ -159,7 +164,7 @@ def fit_rows(
         bounds=data.bounds,
     )
     model_type, learner = solution.chosen or (plan.model_type, learner)
-    return FittedModel(model, model_type, learner, data, solution, outline.prior)
+    return FittedModel(model, model_type, learner, rows, data, solution, outline.prior)
 
 
 def _bounds(low: float, high: float) -> tuple[float, float]:

@@ -11,7 +11,7 @@ from app.learners.base import Rows, TrainingSet
 from app.model.arrays import Floats, Ints, Truth
 from app.model.encoder import Encoder
 from app.model.model import Model
-from app.model.weights import are_repeats, of_rows
+from app.model.weights import are_repeats
 from app.results.metrics import RowCounts
 from app.results.reports import KnownRows
 from app.tables.columns.column import Column
@@ -81,10 +81,10 @@ class Recipe:
     class_weights: Floats | None
 
     def training_set(
-        self, features: list[Column], target: Truth, weights: Floats | None, rows: Ints
+        self, features: list[Column], target: Truth, rows: Ints, weights: Floats | None
     ) -> TrainingSet:
-        values = target[rows]
-        row_weights = weights = of_rows(weights, rows)
+        """`weights` are those of `rows`."""
+        values, row_weights = target[rows], weights
         if self.class_weights is not None:
             row_weights = self.class_weights[values] * (1 if weights is None else weights)
         if len(self.seen) and self.seen[-1] >= len(self.seen):

@@ -9,10 +9,11 @@ from app.evaluation.coefficients import coefficient_table
 from app.evaluation.metrics import COVERAGE_LEVEL, Scored
 from app.evaluation.totals import Summed
 from app.evaluation.worst_rows import outlying_rows, worst_rows
-from app.learners.solvers.folds import sample_of
+from app.learners.solvers.folds import sample_rows
 from app.model.arrays import Ints
 from app.model.model import Model
 from app.model.upgrades import FORMAT
+from app.model.weights import of_rows
 from app.results.cards import Card, Search
 from app.results.metrics import Context
 from app.results.reports import KnownRows, Report, Tuning
@@ -77,7 +78,7 @@ def _train(plan: Plan, progress: Progress) -> TrainingResult:
     progress.enter("evaluating", 0.9, 1)
     test = score_rows(plan, fitted, in_reading_order(split.test)) if len(split.test) else None
     training = _training_rows(plan, fitted, rows, needs_all=test is None)
-    held_out, tuning = test or training, _out_of_fold(plan, fitted, rows, winner)
+    held_out, tuning = test or training, _out_of_fold(plan, fitted, winner)
     judged = test.scored if test else tuning or training.scored
     scored_fit = served = _finished(fitted)
     if spec.refit and test:
@@ -152,16 +153,14 @@ def _train(plan: Plan, progress: Progress) -> TrainingResult:
 
 
 def _training_rows(plan: Plan, fitted: FittedModel, rows: Ints, needs_all: bool) -> ScoredRows:
-    matrix = fitted.data.matrix
     if needs_all or not fitted.learner.is_flexible:
-        return score_rows(plan, fitted, rows, matrix)
-    some = sample_of(fitted.data, _MOST_COSTLY_ROWS)
-    return score_rows(plan, fitted, rows[some], matrix[some])
+        return score_rows(plan, fitted, rows, fitted.data.matrix if fitted.rows is rows else None)
+    has_classes, seed = plan.target.classes is not None, plan.spec.random_state
+    some = sample_rows(plan.target.values[rows], _MOST_COSTLY_ROWS, has_classes, seed)
+    return score_rows(plan, fitted, rows[some])
 
 
-def _out_of_fold(
-    plan: Plan, fitted: FittedModel, rows: Ints, winner: Winner | None
-) -> Scored | None:
+def _out_of_fold(plan: Plan, fitted: FittedModel, winner: Winner | None) -> Scored | None:
     """Where they are at hand, or needed: overfitted rows can't choose a threshold, or be a bar."""
     if winner and winner.out_of_fold:
         return as_scored(plan, fitted, *winner.out_of_fold)
@@ -173,9 +172,11 @@ def _out_of_fold(
         return None
     if not (judged := fitted.out_of_fold):
         return None
-    outputs = fitted.model.linked(judged.scores, fitted.data.matrix[judged.rows])
-    scored = as_scored(plan, fitted, rows[judged.rows], outputs)
-    is_sample = plan.target.classes and plan.times is None and len(judged.rows) < len(rows)
+    data = fitted.data
+    outputs = fitted.model.linked(judged.scores, data.matrix[judged.rows])
+    scored = as_scored(plan, fitted, fitted.rows[judged.rows], outputs)
+    scored = replace(scored, weights=of_rows(data.given_weights, judged.rows))
+    is_sample = plan.target.classes and plan.times is None and len(judged.rows) < len(data)
     return _at_true_shares(scored) if is_sample else scored
 
 

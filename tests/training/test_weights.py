@@ -123,6 +123,14 @@ def test_fits_match_scikit_learn(model_type, hyperparameters, reference):
     assert_allclose(estimates(trained), expected, atol=tolerance)
 
 
+def test_a_weighted_svm_matches_liblinear_which_keeps_double_precision():
+    table = weighted(2)
+    trained = fit(table, model_type="svm", hyperparameters={"fit_intercept": False}, **RAW)
+    reference = svm.LinearSVC(loss="hinge", fit_intercept=False, tol=1e-12, max_iter=10**6)
+    reference.fit(table[X], table.y, sample_weight=table.w)
+    assert_allclose(estimates(trained)[-3:], reference.coef_[0], atol=1e-6)
+
+
 def test_standard_errors_under_weights_that_are_not_counts():
     table = weighted()
     trained = fit(table, model_type="linear", **RAW)
