@@ -54,6 +54,18 @@ def test_one_model_equals_scikit_learns(kind, leaves):
     np.testing.assert_allclose(fitted.model.outputs(fitted.data.matrix), expected, rtol=1e-6)
 
 
+def test_a_weighted_model_equals_scikit_learns():
+    table, options = table_for("two", 0), ONE_MODEL | {"max_leaf_nodes": 8, "max_bins": 20}
+    fields = {"weight": "w", "test_size": 0, "scaling": "none"}
+    trained, x = (
+        fit(table, model_type="trees", hyperparameters=options, **fields),
+        table.iloc[:, :4],
+    )
+    theirs = HistGradientBoostingClassifier(**options, random_state=0)
+    expected = theirs.fit(x, table.y, table.w / table.w.mean()).predict_proba(x)
+    np.testing.assert_allclose(trained.report["outputs"], expected, rtol=1e-6)
+
+
 def test_a_share_follows_the_rows_path():
     p = plan(table_for("gaussian", 0), model_type="trees", exclude=["w"], hyperparameters=ONE_MODEL)
     fitted = fit_rows(p, p.learner(), p.split.train)

@@ -88,7 +88,7 @@ class _Run:
             if data.class_count
             else HistGradientBoostingRegressor(_LOSSES[self.family.power], **options)
         )
-        is_weighted = bool(np.ptp(weights))  # weights make scikit-learn's binning much slower
+        is_weighted = bool(np.ptp(weights))  # trees grow sooner without weights
         given = {"sample_weight": weights[train] if is_weighted else None}
         if stop is not None:
             given["X_val"], given["y_val"] = ratings.features(data.matrix[stop]).T, values[stop]

@@ -1,7 +1,8 @@
-"""All that is known here of scikit-learn's private tree nodes. Each fit checks that it holds."""
+"""All that is known here of scikit-learn's private bins and nodes. Each fit checks the nodes."""
 
 import threading
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ Report = Callable[[Forest, Floats], None]
 """Takes the newest rounds' trees, and the scores that the first round started from."""
 _CHECKED_ROWS = 200
 _REPORT_SECONDS = 0.25
+_MOST_BINNED_ROWS = 200_000
+"""Of more, scikit-learn bins a sample that needs no weights."""
 
 
 def fit(
@@ -31,6 +34,8 @@ def fit(
         while not done.wait(_REPORT_SECONDS):
             report_until(len(getattr(estimator, "_predictors", ())) - 1)
 
+    if given["sample_weight"] is not None and len(features) <= _MOST_BINNED_ROWS:
+        estimator._bin_data = partial(_in_weighted_bins, estimator)
     (watcher := threading.Thread(target=watch)).start()
     try:
         estimator.fit(features, target, **given)
@@ -44,6 +49,22 @@ def fit(
     if not np.allclose(ours, estimator._raw_predict(checked), rtol=1e-9, atol=1e-9):
         raise RuntimeError("scikit-learn's trees have changed their form")
     return forest, start
+
+
+def _in_weighted_bins(estimator: Any, x: Floats, weights: Floats, is_training_data: bool) -> Any:
+    """The same as scikit-learn's, which sorts a column anew for each of its edges."""
+    mapper, most = estimator._bin_mapper, estimator.max_bins
+    if is_training_data:
+        mapper.fit(x)
+        for place, values in enumerate(x.T):
+            if len(np.unique(values)) > most:
+                shares = np.arange(1, most) / most
+                edges = np.unique(
+                    np.quantile(values, shares, method="inverted_cdf", weights=weights)
+                )
+                mapper.bin_thresholds_[place] = edges
+                mapper.n_bins_non_missing_[place] = len(edges) + 1
+    return mapper.transform(x) if is_training_data else np.ascontiguousarray(mapper.transform(x))
 
 
 def _forest(estimator: Any, rounds: slice) -> Forest:
