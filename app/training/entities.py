@@ -1,7 +1,6 @@
 """Notices a score that rests on knowing each shop or school, and gives that for new ones too."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -14,10 +13,9 @@ from app.tables.columns.column import Column
 from app.tables.columns.names import named_as_key
 from app.training.fitting import FittedModel
 from app.training.plan import Plan
-from app.training.rescoring import clear_fall, headline, headline_name, score_on
+from app.training.rescoring import clear_fall, headline, headline_name, score_on_new_groups
 
 _MOST_CHECKED = 2
-_MOST_ROWS = 100_000
 
 
 def entity_findings(
@@ -30,14 +28,7 @@ def entity_findings(
     # Other columns may tell the same entities apart, and then a shuffle shows only part of it.
     leant_on = [columns[each["column"]] for each in falls if each["mean"] >= least / 2]
     for key in [x for x in leant_on if x.name != plan.group_name and _is_key(x)][:_MOST_CHECKED]:
-        rows = np.concatenate([plan.split.train, plan.split.test])
-        rows = rows[:: len(rows) // _MOST_ROWS + 1]
-        is_used = np.bincount(groups := key.groups[rows]) > 0
-        lots = np.zeros(len(is_used), int)
-        lots[is_used] = np.random.default_rng(0).permutation(np.count_nonzero(is_used))
-        is_held = (lots % 4 == 0)[groups]
-        grouped = replace(plan, groups=key.groups, times=None)
-        unseen = score_on(grouped, fitted, rows[~is_held], rows[is_held])
+        unseen = score_on_new_groups(plan, fitted, key.groups)
         if unseen is not None and unseen < score - least:
             yield finding(
                 "repeated_entities",

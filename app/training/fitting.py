@@ -53,6 +53,11 @@ class FittedModel:
         except Invalid:  # a fold diverged
             return None
 
+    def as_scored(self, plan: Plan, some: Ints, outputs: Floats) -> Scored:
+        """Of some of `data`'s rows."""
+        scored = as_scored(plan, self, self.rows[some], outputs)
+        return replace(scored, weights=of_rows(self.data.given_weights, some))
+
     @property
     def unseen_classes(self) -> list[int]:
         return np.flatnonzero(self.prior == 0).tolist() if self.model.classes else []
@@ -150,9 +155,7 @@ def fit_rows(
             on_epoch=progress.epochs.append,
             held_out=partial(_held_out, plan, encoder, seen),
         )
-    solution = learner.fit(data)
-    if len(seen) < class_count:
-        solution = _widened(solution, seen, class_count)
+    solution = widened(learner.fit(data), outline.prior, data)
     model = Model(
         signature=plan.signature,
         encoder=encoder,
@@ -246,8 +249,11 @@ def _check_size(plan: Plan, encoder: Encoder, shape: Shape, learner: Learner) ->
         )
 
 
-def _widened(solution: Solution, seen: Ints, class_count: int) -> Solution:
+def widened(solution: Solution, prior: Floats, data: TrainingSet) -> Solution:
     """Give the classes that training never saw an output, at probability 0."""
+    seen, class_count = np.flatnonzero(prior), len(prior)
+    if data.class_count in (0, class_count):
+        return solution
     family, places = solution.family.among_more_classes(seen)
     bias = np.full(class_count, _NEVER)
     bias[seen] = 0

@@ -1,14 +1,15 @@
 """What the same kind of model would score without some columns, or under another split."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from app.errors import Invalid
 from app.evaluation.metrics import Scored
-from app.learners.solvers.folds import sample_rows
+from app.learners.solvers.folds import folds_of, sample_of, sample_rows
 from app.model.arrays import Ints
-from app.training.fitting import FittedModel, fit_rows, score_rows
+from app.training.fitting import FittedModel, fit_rows, score_rows, widened
 from app.training.plan import Plan
 
 _MOST_ROWS = 10_000
@@ -27,15 +28,17 @@ def clear_fall(plan: Plan) -> float:
     return 0.1 if plan.target.classes else 0.2
 
 
-def score_on(plan: Plan, fitted: FittedModel, train: Ints, test: Ints) -> float | None:
-    """On a sample of each side. None if there is no such score."""
-    values, has_classes = plan.target.values, plan.target.classes is not None
-    train, test = (x[sample_rows(values[x], _MOST_ROWS, has_classes, 0)] for x in (train, test))
-    try:
-        rough = fit_rows(plan, fitted.learner, train, most_folds=1)
-        return headline(score_rows(plan, rough, test).scored)
-    except Invalid:
-        return None
+def score_on_new_groups(plan: Plan, fitted: FittedModel, groups: Ints) -> float | None:
+    """On a quarter of the training rows' groups. None if there is no such score."""
+    rows = fitted.rows[some := sample_of(fitted.data, _MOST_ROWS * 4 / 3)]
+    data = replace(fitted.data.take(some), groups=groups[rows], times=None, most_folds=1)
+    for train, test in folds_of(data, 4):
+        with suppress(Invalid):
+            solution = fitted.learner.fit(replace(data.take(train), most_folds=1))
+            solution, matrix = widened(solution, fitted.prior, data), data.matrix[test]
+            outputs = fitted.model.linked(solution.scorer.scores(matrix), matrix)
+            return headline(fitted.as_scored(plan, some[test], outputs))
+    return None
 
 
 def score_without(plan: Plan, fitted: FittedModel, names: list[str]) -> float | None:
@@ -47,4 +50,11 @@ def score_without(plan: Plan, fitted: FittedModel, names: list[str]) -> float | 
     if not len(test):
         is_held = np.random.default_rng(0).permutation(len(train)) % 5 == 0
         train, test = train[~is_held], train[is_held]
-    return score_on(replace(plan, features=features, signature=signature), fitted, train, test)
+    plan = replace(plan, features=features, signature=signature)
+    values, has_classes = plan.target.values, plan.target.classes is not None
+    train, test = (x[sample_rows(values[x], _MOST_ROWS, has_classes, 0)] for x in (train, test))
+    try:
+        rough = fit_rows(plan, fitted.learner, train, most_folds=1)
+        return headline(score_rows(plan, rough, test).scored)
+    except Invalid:
+        return None

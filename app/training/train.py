@@ -13,7 +13,6 @@ from app.learners.solvers.folds import sample_rows
 from app.model.arrays import Ints
 from app.model.model import Model
 from app.model.upgrades import FORMAT
-from app.model.weights import of_rows
 from app.results.cards import Card, Search
 from app.results.metrics import Context
 from app.results.reports import KnownRows, Report, Tuning
@@ -174,8 +173,7 @@ def _out_of_fold(plan: Plan, fitted: FittedModel, winner: Winner | None) -> Scor
         return None
     data = fitted.data
     outputs = fitted.model.linked(judged.scores, data.matrix[judged.rows])
-    scored = as_scored(plan, fitted, fitted.rows[judged.rows], outputs)
-    scored = replace(scored, weights=of_rows(data.given_weights, judged.rows))
+    scored = fitted.as_scored(plan, judged.rows, outputs)
     is_sample = plan.target.classes and plan.times is None and len(judged.rows) < len(data)
     return _at_true_shares(scored) if is_sample else scored
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-import polars as pl
 
 from app.errors import Invalid, counted, finding, listed, quoted
 from app.model.arrays import Floats, fractions
@@ -105,10 +104,11 @@ class Inference:
     def _is_half(self, cells: TextCells, sieve: str) -> bool:
         """Whether the cells that pass the sieve are at least half of those that aren't missing."""
         passed = cells.texts.str.contains(sieve).to_numpy()
-        others = pl.DataFrame({"text": cells.texts, "count": cells.counts}).filter(~passed)
+        others = np.flatnonzero(~passed)
+        commonest = others[np.argsort(-cells.counts[others], kind="stable")[:100]]
         is_missing = Field(name="", na_values=self._na_values).is_missing
-        commonest = others.top_k(100, by="count").rows()
-        words = others["count"].sum() - sum(count for text, count in commonest if is_missing(text))
+        gaps = commonest[[is_missing(text) for text in cells.texts.gather(commonest).to_list()]]
+        words = cells.counts[others].sum() - cells.counts[gaps].sum()
         return bool(cells.counts[passed].sum() >= words)
 
     def _number(self, name: str, cells: NumberCells | TextCells, decimal: str) -> Column:

@@ -80,7 +80,7 @@ class Body:
         are_new = []
         for place, cell in enumerate(cells[: self.width]):
             if place not in self.value_columns and shown(cell):
-                levels = {folded(row[place]) for row in others}
+                levels = set(map(folded, {row[place] for row in others}))
                 if folded(cell) in levels:
                     are_new.append(False)
                 elif 4 * len(levels) <= len(others):
