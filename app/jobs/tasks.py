@@ -82,6 +82,11 @@ class Order:
         )
         return make_plan(table, self.spec, limits, self.previous, earlier)
 
+    def plan_in_memory(self, table: "Table") -> "Plan":
+        from app.training.counts import by_cases
+
+        return by_cases(self.plan(table, self.earlier()))
+
     def earlier(self) -> "Earlier | None":
         from app.training.kept_split import Earlier
 
@@ -124,7 +129,7 @@ def run_trials(order: Order, numbers: range, name: str) -> list[Trial]:
 
     with published(order.data.store, name, Progress()) as progress:
         try:
-            search.run_trials(order.plan(order.read(), order.earlier()), numbers, progress)
+            search.run_trials(order.plan_in_memory(order.read()), numbers, progress)
         except TooBig:
             return []
     return progress.trials
@@ -153,7 +158,7 @@ def _planned(order: Order, progress: Progress) -> Iterator[tuple["Plan", Descrip
             raise _needs_memory(order, error.bytes) from None
     else:
         description = table.describe() if len(order.data.files) == 1 else None
-        plan = order.plan(table, order.earlier())
+        plan = order.plan_in_memory(table)
         del table  # frees the columns that aren't used
         yield plan, description
         return

@@ -33,13 +33,14 @@ class Bins(Slots):
     """Each bin includes its upper edge. A value beyond the outer ones is out of range."""
 
     def count(self, values: Floats) -> Ints:
-        # Sorting is quicker than a search for each value. NaN sorts last.
-        ends = np.sort(values).searchsorted(self._ends, "right")
-        return np.diff(ends, prepend=0)
+        # Counting the bits of comparisons is quicker than sorting, or a search for each value.
+        are_within = np.ascontiguousarray(values) <= self._ends
+        reached = np.bitwise_count(np.packbits(are_within, axis=1)).sum(axis=1, dtype=np.intp)
+        return np.diff(np.concatenate([[0], reached, [len(values)]]))
 
     @cached_property
     def _ends(self) -> Floats:
-        return np.append(self.edges, [np.inf, np.nan])
+        return np.append(self.edges, np.inf)[:, None]
 
 
 @dataclass(frozen=True, kw_only=True)

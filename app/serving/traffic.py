@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, repeat
+from itertools import chain, pairwise, repeat
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from app.serving.predictor import Predictor
 from app.storage.batches import append_rows
 from app.storage.handles import Answer
 
+_ROWS_IN_CACHE = 2**14
 _LONGEST_ID = 200
 AN_ID = f"a text or a whole number of 1 to {_LONGEST_ID} characters"
 _WHOLE = re.compile(r"(-?\d+)\.0+")
@@ -66,10 +67,15 @@ def counts_of(batch: Sequence[Predicted]) -> Ints | None:
     model = batch[0].predictor.model
     if model.reference is None:
         return None
-    by_kind = zip(*[each.inputs for each in batch], strict=True)
-    inputs = Inputs._make(np.concatenate(x) if x[0].shape[1] else x[0] for x in by_kind)
-    outputs = np.concatenate([each.outputs for each in batch])
-    return model.reference.count(model.signature, inputs, outputs)
+    counts = np.zeros(model.reference.size, np.intp)
+    ends = np.cumsum([len(each.outputs) for each in batch])
+    cuts = np.flatnonzero(np.diff(ends // _ROWS_IN_CACHE)) + 1
+    for start, end in pairwise([0, *cuts, len(batch)]):
+        by_kind = zip(*[each.inputs for each in batch[start:end]], strict=True)
+        inputs = Inputs._make(np.concatenate(x) if x[0].shape[1] else x[0] for x in by_kind)
+        outputs = np.concatenate([each.outputs for each in batch[start:end]])
+        counts += model.reference.count(model.signature, inputs, outputs)
+    return counts
 
 
 def answers_of(batch: Sequence[Predicted]) -> Iterator[Answer]:

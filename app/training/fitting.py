@@ -45,11 +45,13 @@ class FittedModel:
     solution: Solution
     prior: Floats
     """The training rows' class shares, or their mean; with an exposure, for one unit of it."""
+    copies: Ints | None
 
     @cached_property
     def out_of_fold(self) -> OutOfFold | None:
+        data = self.data if self.data.groups is not None else replace(self.data, groups=self.copies)
         try:
-            return out_of_fold(self.learner.fit, self.data, self.solution)
+            return out_of_fold(self.learner.fit, data, self.solution)
         except Invalid:  # a fold diverged
             return None
 
@@ -103,8 +105,9 @@ def fit_rows(
             target.values[rows], weights, of_rows(plan.exposures, rows), class_count
         )
     is_flexible = spec.compares or learner.is_flexible
+    copies = None
     if learner.draws_rows and not whole:
-        rows, weights = in_one_form(plan, rows, may_merge=is_flexible)
+        rows, weights, copies = in_one_form(plan, rows, learner)
     learner = learner.settled(outline.rows if whole else len(rows), spec.random_state)
     seen = np.flatnonzero(outline.tallies)
     if target.classes is not None and len(seen) < 2:
@@ -167,7 +170,7 @@ def fit_rows(
         bounds=data.bounds,
     )
     model_type, learner = solution.chosen or (plan.model_type, learner)
-    return FittedModel(model, model_type, learner, rows, data, solution, outline.prior)
+    return FittedModel(model, model_type, learner, rows, data, solution, outline.prior, copies)
 
 
 def _bounds(low: float, high: float) -> tuple[float, float]:

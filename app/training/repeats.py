@@ -1,45 +1,59 @@
-"""A row of weight 2 and the same row twice say the same, but would fall into folds and batches
+"""A row of weight 2 and that row twice say the same, but would fall into folds and batches
 differently. So a learner that draws rows at random gets both in one form."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from app.evaluation.seen import as_numbers, chance_of_a_match, fingerprints
+from app.learners.base import Learner
 from app.model.arrays import Floats, Ints
 from app.model.weights import are_repeats, of_rows
 from app.training.plan import Plan
 
-_MOST_ADDED_CELLS = 2e6
 _FEW_COPIES = 0.05
 """As a share of the rows. So few do no harm on both sides of a fold."""
+_MOST_COPIES = 4
+"""Of a row, on average. More equal rows are rather a price list, and larger weights a survey's."""
 
 
-def in_one_form(plan: Plan, rows: Ints, may_merge: bool) -> tuple[Ints, Floats | None]:
-    """The rows to learn from, of which some may come twice, and their weights."""
+class Learned(NamedTuple):
+    rows: Ints
+    """Of the table. Some may come twice."""
+    weights: Floats | None
+    copies: Ints | None = None
+    """Equal for a row's copies, if a fold that was judged by them would be flattered."""
+
+
+def in_one_form(plan: Plan, rows: Ints, learner: Learner) -> Learned:
+    """Only neighbours count as copies. Equal rows far apart are likelier to be separate cases."""
     weights = of_rows(plan.weights, rows)
+    given = Learned(rows, None if weights is None or (weights == 1).all() else weights)
     if not are_repeats(weights):
-        return rows, weights
-    if may_merge and (merged := _copies_merged(plan, rows, weights)):
-        return merged
-    if weights is None or (weights.sum() - len(rows)) * len(plan.features) > _MOST_ADDED_CELLS:
-        return rows, weights
-    return rows.repeat(weights.astype(np.intp)), None
+        return given
+    features = [as_numbers(column.field, column.values) for column in plan.features]
+    others = [x for x in (plan.target.values, plan.groups, plan.times) if x is not None]
+    prints = fingerprints([*features, *others])
+    runs = np.cumsum(np.append(False, prints[1:] != prints[:-1]))
+    sums = np.bincount(runs[rows], weights).astype(float)
+    copies_of_a_row = sums.sum() / np.count_nonzero(sums)
+    if copies_of_a_row > _MOST_COPIES:
+        return given
+    if (share := 1 - 1 / copies_of_a_row) <= _FEW_COPIES:
+        return _written_out(given)
+    firsts = rows[np.sort(np.unique(runs[rows], return_index=True)[1])]
+    known = np.sort(fingerprints(column[firsts] for column in features))
+    if share <= 2 * chance_of_a_match(features, firsts, known):
+        return _written_out(given)
+    if learner.is_flexible:
+        return Learned(firsts, sums[runs[firsts]])
+    # Written out, its own rows would stand among those that tell it when to stop.
+    stops_early = getattr(learner.settled(len(rows), 0), "early_stopping", False)
+    learned = given if stops_early else _written_out(given)
+    return learned._replace(copies=runs[learned.rows])
 
 
-def _copies_merged(plan: Plan, rows: Ints, weights: Floats | None) -> tuple[Ints, Floats] | None:
-    """A fold that is judged by copies of its own rows would learn them by heart.
-
-    None if copies are few, or if the columns are so coarse that rows are equal by chance.
-    """
-    columns = [as_numbers(column.field, column.values) for column in plan.features]
-    columns += [x for x in (plan.target.values, plan.groups, plan.times) if x is not None]
-    prints = fingerprints(columns)[rows]
-    total, ordered = len(rows) if weights is None else weights.sum(), np.sort(prints)
-    share_of_copies = 1 - (1 + np.count_nonzero(np.diff(ordered))) / total
-    if share_of_copies <= _FEW_COPIES:
-        return None
-    _, firsts, kinds = np.unique(prints, return_index=True, return_inverse=True)
-    order = firsts.argsort()
-    distinct, sums = rows[firsts[order]], np.bincount(kinds, weights)[order].astype(float)
-    drawn = np.random.default_rng(0).choice(distinct, 10_000, p=sums / total)
-    is_chance = share_of_copies <= 3 * chance_of_a_match(columns, drawn, ordered)
-    return None if is_chance else (distinct, sums)
+def _written_out(given: Learned) -> Learned:
+    if given.weights is None:
+        return given
+    return Learned(given.rows.repeat(given.weights.astype(np.intp)), None)

@@ -1,6 +1,5 @@
 """What the same kind of model would score without some columns, or under another split."""
 
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -31,14 +30,16 @@ def clear_fall(plan: Plan) -> float:
 def score_on_new_groups(plan: Plan, fitted: FittedModel, groups: Ints) -> float | None:
     """On a quarter of the training rows' groups. None if there is no such score."""
     rows = fitted.rows[some := sample_of(fitted.data, _MOST_ROWS * 4 / 3)]
-    data = replace(fitted.data.take(some), groups=groups[rows], times=None, most_folds=1)
-    for train, test in folds_of(data, 4):
-        with suppress(Invalid):
-            solution = fitted.learner.fit(replace(data.take(train), most_folds=1))
-            solution, matrix = widened(solution, fitted.prior, data), data.matrix[test]
-            outputs = fitted.model.linked(solution.scorer.scores(matrix), matrix)
-            return headline(fitted.as_scored(plan, some[test], outputs))
-    return None
+    data = replace(fitted.data.take(some), groups=groups[rows], times=None)
+    if not (folds := folds_of(data, 4)):
+        return None
+    train, test = folds[0]
+    try:
+        solution = fitted.learner.fit(replace(data.take(train), most_folds=1))
+    except Invalid:
+        return None
+    scores = widened(solution, fitted.prior, data).scorer.scores(matrix := data.matrix[test])
+    return headline(fitted.as_scored(plan, some[test], fitted.model.linked(scores, matrix)))
 
 
 def score_without(plan: Plan, fitted: FittedModel, names: list[str]) -> float | None:

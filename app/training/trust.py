@@ -1,10 +1,12 @@
 """Findings about whether a model's score can be believed."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from app.errors import Finding, counted, finding, quoted
+from app.evaluation.error_intervals import ratio_interval
 from app.evaluation.metrics import COVERAGE_LEVEL, Scored, ScoreName
 from app.evaluation.seen import as_numbers, chance_of_a_match, fingerprints, matches
 from app.evaluation.uncertainty import Z, mean_error
@@ -59,12 +61,14 @@ def narrow_intervals(coverage: float, test: Scored, target: str) -> Iterator[Fin
 def _against_guessing(target: str, judged: Scored) -> Iterator[Finding]:
     if judged.classes is None:
         guessing = _losses(judged, judged.guesses)
-        gains = guessing - _losses(judged, judged.outputs)
+        gains = guessing - (losses := _losses(judged, judged.outputs))
         gain, reach = (
             mean(gains, judged.weights),
             Z * mean_error(gains, judged.groups, judged.weights),
         )
-        is_better = gain > reach
+        # Where a few rows make most of both losses, their ratio tells more than their gap.
+        ratio = partial(ratio_interval, losses, guessing, judged.groups, judged.weights)
+        is_better = gain > reach or (ratio() or (1, 1))[1] < 1
         may_be_useful = gain + reach > _USEFUL_GAIN * mean(guessing, judged.weights)
     else:
         auc = judged.score("auc", None)

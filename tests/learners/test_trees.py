@@ -10,7 +10,7 @@ from app.training.fitting import fit_rows
 from app.training.progress import Progress
 from app.training.train import train
 from tests.support.flexible import curved_frame, predict
-from tests.support.tables import fit, frame, plan
+from tests.support.tables import classes_frame, fit, frame, plan
 
 ONE_MODEL = {"early_stopping": False, "max_iter": 15, "learning_rate": 0.2, "max_features": 0.6}
 ONE_MODEL |= {"min_samples_leaf": 3, "l2_regularization": 0}
@@ -54,16 +54,15 @@ def test_one_model_equals_scikit_learns(kind, leaves):
     np.testing.assert_allclose(fitted.model.outputs(fitted.data.matrix), expected, rtol=1e-6)
 
 
-def test_a_weighted_model_equals_scikit_learns():
-    table, options = table_for("two", 0), ONE_MODEL | {"max_leaf_nodes": 8, "max_bins": 20}
+@pytest.mark.parametrize("weights", [np.linspace(0.5, 1.5, 400), np.tile([0.5, 1.5], 200)])
+def test_a_weighted_model_equals_scikit_learns(weights):
+    table, fresh = classes_frame(400).assign(w=weights), classes_frame(seed=1).iloc[:, :4]
+    options = ONE_MODEL | {"max_leaf_nodes": 8, "max_bins": 20}
     fields = {"weight": "w", "test_size": 0, "scaling": "none"}
-    trained, x = (
-        fit(table, model_type="trees", hyperparameters=options, **fields),
-        table.iloc[:, :4],
-    )
+    trained = fit(table, model_type="trees", hyperparameters=options, **fields)
     theirs = HistGradientBoostingClassifier(**options, random_state=0)
-    expected = theirs.fit(x, table.y, table.w / table.w.mean()).predict_proba(x)
-    np.testing.assert_allclose(trained.report["outputs"], expected, rtol=1e-6)
+    expected = theirs.fit(table.iloc[:, :4], table.y, weights).predict_proba(fresh)
+    np.testing.assert_allclose(predict(trained.model, fresh)["probabilities"], expected, rtol=1e-6)
 
 
 def test_a_share_follows_the_rows_path():

@@ -13,6 +13,7 @@ from app.settings import Limits
 from app.tables.formats.opening import open_source
 from app.tables.options import ReadOptions
 from app.tables.table import gathered, typed
+from app.training.counts import by_cases
 from app.training.plan import make_plan
 from app.training.previous import Previous
 from app.training.progress import Progress
@@ -45,7 +46,7 @@ def linear_unless_asked(fields):
 
 def plan(table, target="y", read_options=None, **fields):
     spec = TrainSpec.parse({"target": target, **linear_unless_asked(fields)})
-    return make_plan(read(table, **read_options or {}), spec, Limits(), Previous())
+    return by_cases(make_plan(read(table, **read_options or {}), spec, Limits(), Previous()))
 
 
 def fit(table, target="y", **fields):

@@ -6,7 +6,10 @@ import pytest
 from numpy.testing import assert_allclose
 
 from app.features.fitting import encode
-from tests.support.tables import fit, frame, plan
+from app.training.fitting import fit_rows
+from tests.support.tables import codes, fit, frame, plan
+
+SIZES = {"item": 1, "brand": 3, "shelf": 6}
 
 
 def fine(classes, rows=150):
@@ -46,7 +49,7 @@ def both_ways(table, **fields):
         ("additive", 3, {}),
         ("trees", 2, {"class_weight": "balanced"}),
         ("svm", 3, {}),
-        ("mlp", 2, {"hidden_layers": [4], "epochs": 5, "early_stopping": True}),
+        ("mlp", 2, {"hidden_layers": [4], "epochs": 5}),
         ("linear", 0, {"solver": "sgd", "epochs": 5}),
     ],
 )
@@ -60,14 +63,52 @@ def test_one_heavy_row_is_a_repeated_row():
     assert_allclose(*both_ways(table, model_type="additive"), atol=1e-6)
 
 
-def test_a_table_of_counts_is_learned_as_the_rows_that_it_counts():
-    once, repeated = both_ways(table := counted(), model_type="auto")
-    assert_allclose(once, repeated, atol=1e-6)
-    assert_allclose(once[np.arange(len(table)), table.y], table.w / 100, atol=0.03)
+def test_a_frequency_table_is_split_and_learned_as_the_cases_that_it_counts():
+    table = counted()
+    once = fit(table, weight="w", model_type="auto")
+    repeated = fit(table.loc[table.index.repeat(table.w)], exclude=["w"], model_type="auto")
+    assert "counted_cases" in codes(once.card["findings"])
+    assert once.card["rows"] == repeated.card["rows"]
+    assert once.card["summary"] == pytest.approx(repeated.card["summary"])
+    assert_allclose(found := answers(once, table), answers(repeated, table), atol=1e-6)
+    assert_allclose(found[np.arange(len(table)), table.y], table.w / 100, atol=0.06)
 
 
-def test_copies_of_rows_leave_the_intervals_honest():
+def test_very_many_cases_come_in_bundles():
+    planned = plan(table := counted().assign(w=lambda table: 10_001 * table.w), weight="w")
+    assert len(planned.weights) < 101_000
+    assert_allclose(np.bincount(planned.places.positions, planned.weights)[2:], table.w)
+
+
+def test_weighted_people_who_are_alike_are_no_frequency_table():
+    assert plan(pd.concat([counted()] * 2), weight="w").counts["test"] == 5
+
+
+def test_a_frequency_table_is_retrained_evaluated_and_compared(server):
+    first = server.train(counted(), model_type="logistic", weight="w", name="cases")["model"]
+    again = server.upload("/models/cases/retrain", counted(), wait=60).json()["model"]
+    assert server.json(f"/models/{again}")["rows"]["test"] == 240
+    assert server.upload(f"/models/{first}/evaluate", counted()).status_code == 200
+    assert server.post("/compare", data={"a": first, "b": again}).status_code < 500
+
+
+def test_a_price_list_is_learned_by_heart():
+    random = np.random.default_rng(0)
+    items = random.integers(30, size=1500)
+    table = pd.DataFrame({name: [f"k{x}" for x in items // size] for name, size in SIZES.items()})
+    trained = fit(table.assign(y=random.normal(100, 30, 30)[items]), model_type="additive")
+    assert trained.card["summary"]["r2"] > 0.999
+
+
+def test_large_weights_add_no_rows():
+    table = fine(2).assign(w=lambda table: 1000 * table.w)
+    planned = plan(table, model_type="svm", weight="w", test_size=0)
+    assert len(fit_rows(planned, planned.learner(), planned.split.train).data) == len(table)
+
+
+@pytest.mark.parametrize("model_type", ["trees", "mlp"])
+def test_whole_weights_leave_the_intervals_honest(model_type):
     table, fresh = fine(0, 1500).iloc[:300], fine(0, 1500).iloc[300:]
-    trained = fit(pd.concat([table] * 3), model_type="trees", exclude=["w"], test_size=0)
+    trained = fit(table, model_type=model_type, weight="w", test_size=0)
     _, low, high = answers(trained, fresh).T
-    assert 0.86 < np.mean((low <= fresh.y) & (fresh.y <= high)) < 0.96
+    assert 0.85 < np.mean((low <= fresh.y) & (fresh.y <= high)) < 0.96

@@ -58,13 +58,21 @@ def _in_weighted_bins(estimator: Any, x: Floats, weights: Floats, is_training_da
         mapper.fit(x)
         for place, values in enumerate(x.T):
             if len(np.unique(values)) > most:
-                shares = np.arange(1, most) / most
-                edges = np.unique(
-                    np.quantile(values, shares, method="inverted_cdf", weights=weights)
+                edges = _weighted_quantiles(
+                    values, weights, np.linspace(0, 100, most + 1)[1:-1] / 100
                 )
                 mapper.bin_thresholds_[place] = edges
                 mapper.n_bins_non_missing_[place] = len(edges) + 1
     return mapper.transform(x) if is_training_data else np.ascontiguousarray(mapper.transform(x))
+
+
+def _weighted_quantiles(values: Floats, weights: Floats, shares: Floats) -> Floats:
+    """Distinct ones. A share that ends between two values gets their middle."""
+    order = values.argsort()
+    values, reached = values[order], weights[order].cumsum()
+    wanted = shares * reached[-1]
+    below, above = (reached.searchsorted(wanted, side) for side in ("left", "right"))
+    return np.unique((values[below] + values[above]) / 2)
 
 
 def _forest(estimator: Any, rounds: slice) -> Forest:

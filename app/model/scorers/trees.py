@@ -6,11 +6,12 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from joblib import cpu_count
 
 from app.model.arrays import Floats, Ints, Matrix, Part
 from app.model.scorers.base import Explainer, Scorer
 from app.model.scorers.forest import Forest
-from app.threads import parallel_map
+from app.threads import in_order, parallel_map
 
 _BLOCK_ROWS = 1024
 
@@ -93,7 +94,8 @@ class Trees(Scorer):
     ) -> Iterator[list[Floats]]:
         features, whole = self.ratings.features(matrix), self.scores(matrix)
         is_split = self.forest.spans[:, :, 2] > 0
-        for part in parts:
+
+        def of_part(part: Part) -> list[Floats]:
             own = self.ratings.features_of(part, matrix.dense.shape[1], matrix.codes.shape[1])
             used = np.flatnonzero((np.isin(self.forest.features, own) & is_split).any(axis=1))
             forest, outputs = self.forest[used], self.output_count
@@ -102,7 +104,9 @@ class Trees(Scorer):
             for order in orders:
                 shuffled[own] = features[own][:, order]
                 scores.append(rest + forest.sums(shuffled, outputs))
-            yield scores
+            return scores
+
+        return in_order(of_part, parts, cpu_count())
 
     def to_data(self) -> dict[str, Any]:
         return {"kind": self.kind, **asdict(self)}

@@ -33,6 +33,8 @@ def plain_numbers(columns: list[pl.Series], had_points: Mask, allows_points: boo
         values = cells.cast(pl.Float64).to_numpy().reshape(shape)
         is_inexact = cells.dtype.is_integer() and (abs(values) >= _EXACT).any()
         return Plain(values, np.array([not is_inexact]), had_points)
+    if len(columns) == 1 and not had_points[0] and _starts_with_words(cells):
+        return Plain(np.empty((1, 0)), np.array([False]), had_points)
     may_be_whole = not had_points.any() and _as_whole(cells.head(_FIRST_ROWS)) is not None
     if may_be_whole and (whole := _as_whole(cells)) is not None:
         values = whole.cast(pl.Float64).to_numpy().reshape(shape)
@@ -44,6 +46,11 @@ def plain_numbers(columns: list[pl.Series], had_points: Mask, allows_points: boo
     need_proof = unproven & ~are_whole | _having(cells, r"\.", unproven & are_whole)
     proven = _having(cells, PATTERNS["."], need_proof & allows_points)
     return Plain(values, are_plain & (proven | ~need_proof), had_points | proven)
+
+
+def _starts_with_words(cells: pl.Series) -> bool:
+    first = cells.head(_FIRST_ROWS)
+    return bool(_have_words(first, cast_plain(first)[None])[0])
 
 
 def _as_whole(cells: pl.Series) -> pl.Series | None:

@@ -45,7 +45,7 @@ export function select(properties, choices, chosen) {
   return h("select", properties, choices.map(option));
 }
 
-const NOTES = /^(id_column|free_text|empty_column|no_header|title_rows|units_row|blank_rows|renamed_columns|other_sheets|merged_spellings|pooled_levels|constant_column|grouped_rows|time_order|inherited_threshold|seen_rows)$/;
+const NOTES = /^(id_column|counted_cases|free_text|empty_column|no_header|title_rows|units_row|blank_rows|renamed_columns|other_sheets|merged_spellings|pooled_levels|constant_column|grouped_rows|time_order|inherited_threshold|seen_rows)$/;
 
 export function findings(list) {
   const item = ({ code, message }) =>
