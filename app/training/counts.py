@@ -13,6 +13,7 @@ from app.model.arrays import Ints
 from app.model.weights import are_repeats
 from app.tables.columns.column import Column
 from app.training.plan import Plan
+from app.training.repeats import are_coarse
 from app.training.splits import split_rows
 
 _MOST_ADDED_ROWS = 100_000
@@ -51,7 +52,7 @@ def by_cases(plan: Plan) -> Plan:
 def _is_frequency_table(plan: Plan, rows: Ints) -> bool:
     """Many rows share their features with another, and yet none in a file shares its class too."""
     features = [as_numbers(x.field, x.values[rows]) for x in plan.features]
-    if len(np.unique(fingerprints(features))) > 0.75 * len(rows):
+    if not are_coarse(features):
         return False
     cells = fingerprints([*features, plan.target.values[rows], plan.places.parts[rows]])
     return len(np.unique(cells)) == len(rows)

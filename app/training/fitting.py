@@ -158,7 +158,7 @@ def fit_rows(
             on_epoch=progress.epochs.append,
             held_out=partial(_held_out, plan, encoder, seen),
         )
-    solution = widened(learner.fit(data), outline.prior, data)
+    solution = widened(learner.fit(data), outline.prior)
     model = Model(
         signature=plan.signature,
         encoder=encoder,
@@ -252,10 +252,10 @@ def _check_size(plan: Plan, encoder: Encoder, shape: Shape, learner: Learner) ->
         )
 
 
-def widened(solution: Solution, prior: Floats, data: TrainingSet) -> Solution:
+def widened(solution: Solution, prior: Floats) -> Solution:
     """Give the classes that training never saw an output, at probability 0."""
     seen, class_count = np.flatnonzero(prior), len(prior)
-    if data.class_count in (0, class_count):
+    if class_count in (1, len(seen)):
         return solution
     family, places = solution.family.among_more_classes(seen)
     bias = np.full(class_count, _NEVER)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.evaluation.seen import as_numbers, chance_of_a_match, fingerprints
+from app.evaluation.seen import as_numbers, fingerprints
 from app.learners.base import Learner
-from app.model.arrays import Floats, Ints
+from app.model.arrays import Floats, Ints, Truth
 from app.model.weights import are_repeats, of_rows
 from app.training.plan import Plan
 
@@ -39,11 +39,10 @@ def in_one_form(plan: Plan, rows: Ints, learner: Learner) -> Learned:
     copies_of_a_row = sums.sum() / np.count_nonzero(sums)
     if copies_of_a_row > _MOST_COPIES:
         return given
-    if (share := 1 - 1 / copies_of_a_row) <= _FEW_COPIES:
+    if 1 - 1 / copies_of_a_row <= _FEW_COPIES:
         return _written_out(given)
     firsts = rows[np.sort(np.unique(runs[rows], return_index=True)[1])]
-    known = np.sort(fingerprints(column[firsts] for column in features))
-    if share <= 2 * chance_of_a_match(features, firsts, known):
+    if are_coarse([column[firsts] for column in features]):
         return _written_out(given)
     if learner.is_flexible:
         return Learned(firsts, sums[runs[firsts]])
@@ -51,6 +50,11 @@ def in_one_form(plan: Plan, rows: Ints, learner: Learner) -> Learned:
     stops_early = getattr(learner.settled(len(rows), 0), "early_stopping", False)
     learned = given if stops_early else _written_out(given)
     return learned._replace(copies=runs[learned.rows])
+
+
+def are_coarse(features: list[Truth]) -> bool:
+    """Whether separate cases often have the same features, so that equal rows are no surprise."""
+    return len(np.unique(fingerprints(features))) <= 0.75 * len(features[0])
 
 
 def _written_out(given: Learned) -> Learned:

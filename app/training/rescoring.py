@@ -38,7 +38,7 @@ def score_on_new_groups(plan: Plan, fitted: FittedModel, groups: Ints) -> float 
         solution = fitted.learner.fit(replace(data.take(train), most_folds=1))
     except Invalid:
         return None
-    scores = widened(solution, fitted.prior, data).scorer.scores(matrix := data.matrix[test])
+    scores = widened(solution, fitted.prior).scorer.scores(matrix := data.matrix[test])
     return headline(fitted.as_scored(plan, some[test], fitted.model.linked(scores, matrix)))
 
 

@@ -22,7 +22,7 @@ from app.model.scorers.base import Sum
 from app.model.scorers.forest import Forest
 from app.model.scorers.layers import Layer, Layers
 from app.model.scorers.trees import Ratings, Trees
-from app.training.fitting import _widened
+from app.training.fitting import widened
 from tests.support.engines import as_json, assert_same, run_onnx, run_sql
 from tests.support.flexible import curved_frame, predict
 from tests.support.server import problem
@@ -102,7 +102,7 @@ def blend():
 
 def with_a_class_never_seen():
     model = trained("two", "logistic")
-    wide = _widened(Solution(model.scorer, model.family), np.array([0, 2]), 3)
+    wide = widened(Solution(model.scorer, model.family), np.array([0.5, 0, 0.5]))
     changes = {"classes": ["a", "never", "c"], "positive": None, "threshold": None}
     return replace(model, scorer=wide.scorer, family=wide.family, **changes)
 
