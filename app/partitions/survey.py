@@ -12,8 +12,8 @@ from app.partitions.data import Data
 from app.partitions.shelf import LINES, Shelf, cells_as_columns, cells_in
 from app.tables.columns.cells import NumberCells, TextCells
 from app.tables.places import Places
-from app.tables.source import Batch, DroppedRows, Source, no_rows
-from app.tables.table import RawTable, gathered
+from app.tables.source import Batch, DroppedRows, no_rows
+from app.tables.table import RawTable, gathered, spelled_columns
 
 Cells = NumberCells | TextCells
 
@@ -66,12 +66,13 @@ class Surveyed:
 def survey(
     data: Data, shelf: Shelf, budget: Budget, as_text: frozenset[str], part: int
 ) -> Surveyed:
-    dropped, surveyed = DroppedRows(), None
+    dropped, surveyed, options = DroppedRows(), None, data.files[part].options
     with data.opened(part) as source:
-        for number, batches in enumerate(_in_partitions(source, budget, dropped)):
-            raw = gathered(
-                replace(source, batches=batches.__iter__), data.files[part].options, as_text
-            )
+        size = budget.partition_rows(max(source.size.row_bytes, 8 * len(source.names)))
+        read = source.quickest(spelled_columns(source, options, as_text))
+        for number, batches in enumerate(_in_partitions(read, size, dropped)):
+            held = replace(source, batches=batches.__iter__, with_fractions=None)
+            raw = gathered(held, options, as_text)
             batches.clear()
             surveyed = surveyed or Surveyed(raw)
             surveyed.raw = _without_rows(raw)
@@ -92,15 +93,16 @@ def write_cells(shelf: Shelf, name: str, cells: list[Cells], lines: Ints) -> Non
     shelf.write(name, columns)
 
 
-def _in_partitions(source: Source, budget: Budget, dropped: DroppedRows) -> Iterator[list[Batch]]:
-    size, held = (
-        budget.partition_rows(max(source.size.row_bytes, 8 * len(source.names))),
-        list[Batch](),
-    )
-    room = size
-    for batch in source.batches():
+def _in_partitions(read: Iterator[Batch], size: int, dropped: DroppedRows) -> Iterator[list[Batch]]:
+    """A partition's column is all doubles or all text, so it is known if spellings were lost."""
+    held, room = list[Batch](), size
+    for batch in read:
         dropped.add(batch)
         batch = replace(batch.data(), stored=None)
+        if held and held[-1].cells.dtypes != batch.cells.dtypes:
+            if room < size:
+                yield held
+            held, room = [], size
         while len(batch.lines) >= room:
             yield [*held, batch.part(0, room)]
             held, batch, room = [], batch.part(room, len(batch.lines)), size

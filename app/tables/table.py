@@ -102,12 +102,16 @@ class RawTable:
         )
 
 
-def gathered(source: Source, options: ReadOptions, as_text: Iterable[str] = ()) -> RawTable:
-    """`as_text` are columns whose spellings are to be kept, even if they are all numbers."""
+def spelled_columns(source: Source, options: ReadOptions, as_text: Iterable[str] = ()) -> set[str]:
+    """Those whose spellings are kept, even if they are all numbers."""
     declared = declared_types(options, source.names)
     never_numbers = {name for name, kind in declared.items() if kind != "number"}
     never_numbers |= source.categorical - declared.keys()
-    spelled = never_numbers | set(match_names(as_text, source.names).values())
+    return never_numbers | set(match_names(as_text, source.names).values())
+
+
+def gathered(source: Source, options: ReadOptions, as_text: Iterable[str] = ()) -> RawTable:
+    spelled = spelled_columns(source, options, as_text)
     cells, lines, findings = gather(source, spelled, options.decimal != ",")
     return RawTable(
         cells=cells,
@@ -115,8 +119,8 @@ def gathered(source: Source, options: ReadOptions, as_text: Iterable[str] = ()) 
         options=options,
         detected=source.detected,
         findings=source.findings + findings,
-        declared=declared,
-        never_numbers=frozenset(never_numbers),
+        declared=declared_types(options, source.names),
+        never_numbers=frozenset(spelled_columns(source, options)),
         durations=frozenset(source.names[place] for place in source.durations),
         unreadable=source.unreadable,
     )

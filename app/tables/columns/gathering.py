@@ -5,7 +5,7 @@ fact about the whole column, so the size of the batches changes nothing.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -39,7 +39,8 @@ class _NumberGatherer:
 
 
 def gather(source: Source, never_numbers: set[str], allows_points: bool) -> Gathered:
-    cells, lines, findings = _one_pass(source, source.names, never_numbers, allows_points)
+    quick = replace(source, batches=partial(source.quickest, never_numbers))
+    cells, lines, findings = _one_pass(quick, source.names, never_numbers, allows_points)
     if late := [name for name in source.names if name not in cells]:
         cells |= _one_pass(source, late, set(late), allows_points).cells
     return Gathered({name: cells[name] for name in source.names}, lines, findings)
@@ -49,13 +50,14 @@ def _one_pass(source: Source, names: list[str], as_text: set[str], allows_points
     """Without the columns that stop being plain after the first batch, whose text is gone."""
     texts = {name: TextGatherer() for name in names if name in as_text}
     numbers = {name: _NumberGatherer() for name in names if name not in as_text}
-    dropped, lines = DroppedRows(), list[Ints]()
+    dropped, lines, is_text = DroppedRows(), list[Ints](), source.detected["format"] == "text"
 
     def add(columns: dict[str, pl.Series], group: list[str]) -> None:
         if group[0] in texts:
             texts[group[0]].add(columns[group[0]])
             return
-        had_points = np.array([numbers[name].has_points for name in group])
+        were_written = is_text and columns[group[0]].dtype == pl.Float64
+        had_points = np.array([were_written or numbers[name].has_points for name in group])
         found = plain_numbers([columns[name] for name in group], had_points, allows_points)
         for name, values, is_plain, has_points in zip(group, *found, strict=True):
             if is_plain:

@@ -5,8 +5,10 @@ is sure to read the same way.
 """
 
 import codecs
+import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from itertools import accumulate, islice
 from pathlib import Path
 
@@ -19,8 +21,8 @@ from app.tables.formats.bounds import check_width
 from app.tables.formats.dialect import Dialect, find_dialect
 from app.tables.formats.lines import Lines
 from app.tables.formats.text_rows import in_batches, text_schema
-from app.tables.layout.body import usual_width
-from app.tables.layout.header import find_layout, top_rows
+from app.tables.layout.body import is_value, usual_width
+from app.tables.layout.header import Layout, find_layout, top_rows
 from app.tables.layout.odd_rows import with_odd_rows
 from app.tables.options import ReadOptions
 from app.tables.source import Batch, Detected, Size, Source, TextRow, no_rows
@@ -28,6 +30,10 @@ from app.tables.source import Batch, Detected, Size, Source, TextRow, no_rows
 _TOP_BLOCK_BYTES = 2**16
 _DIALECT_LINES, _FEWEST_DIALECT_LINES = 100, 10
 _EXCEL_HINT = re.compile(r'"?sep=([\t -~])"?[\t,;]*\r?$', re.IGNORECASE)
+_FIRST_ROWS = 20
+_PLAIN = re.compile(r"(-?\d+(\.\d+)?)?", re.ASCII)
+_FRACTION = re.compile(r"-?\d+\.(?!\d{3}$)0*[1-9]\d*", re.ASCII)
+"""With three decimals, the point could be a thousands mark."""
 _ONE_COLUMN = "\x1f"
 
 
@@ -47,13 +53,15 @@ def read_delimited(
     width = len(layout.names)
     written_width = max(width, usual_width([row.cells for row in top]))
 
-    def parse() -> Iterator[Batch]:
+    def parse(fractions: Collection[int] = ()) -> Iterator[Batch]:
         with path.open("rb") as file:
             lines = Lines(file, limits.block_bytes)
             lines.skip(layout.first_line - 1)
             while block := lines.take_block():
-                cells = _parse_regular(block, dialect, written_width)
-                if cells is not None and all(map(_is_empty, cells.get_columns()[width:])):
+                cells = _parse_regular(block, dialect, written_width, fractions)
+                if fractions and not (cells is not None and _are_whole_rows(cells, width)):
+                    cells = _parse_regular(block, dialect, written_width, fractions := ())
+                if cells is not None and _are_whole_rows(cells, width):
                     yield Batch(cells[:, :width], lines.number + np.arange(len(cells)))
                     lines.number += len(cells)
                 else:
@@ -65,9 +73,30 @@ def read_delimited(
     detected = Detected(format="text", delimiter=dialect.delimiter[0], header=has_header)
     batches = parse if options.keep_rows else with_odd_rows(parse, layout)
     rows = file_bytes * max(middle.count(b"\n"), middle.count(b"\r"), 1) / (len(middle) or 1)
-    return Source(
+    source = Source(
         layout.names, batches, detected, layout.findings, Size.of(rows, width, file_bytes)
     )
+    if file_bytes < limits.block_bytes or "," in (options.decimal, layout.decimal):
+        return source
+    found = _fraction_columns(top, layout)
+    return replace(
+        source, with_fractions=lambda but: batches({found[name] for name in found.keys() - but})
+    )
+
+
+def _fraction_columns(top: list[TextRow], layout: Layout) -> dict[str, int]:
+    """Those whose first cells are plain and prove a decimal point, with their places."""
+    rows = [row.cells for row in top if row.line >= layout.first_line][:_FIRST_ROWS]
+    columns = zip(
+        layout.names, layout.header or layout.names, zip(*rows, strict=False), strict=False
+    )
+    return {
+        name: place
+        for place, (name, heading, cells) in enumerate(columns)
+        if all(map(_PLAIN.fullmatch, cells))
+        and 2 * sum(bool(_FRACTION.fullmatch(cell)) for cell in cells) > len(cells)
+        and not is_value(heading)
+    }
 
 
 def _dialect(lines: Lines, delimiter: str | None, expected: Sequence[str]) -> Dialect:
@@ -95,7 +124,9 @@ def _to_end_of_block(rows: Iterator[TextRow], lines: Lines) -> Iterator[TextRow]
             return
 
 
-def _parse_regular(block: bytes, dialect: Dialect, width: int) -> pl.DataFrame | None:
+def _parse_regular(
+    block: bytes, dialect: Dialect, width: int, fractions: Collection[int]
+) -> pl.DataFrame | None:
     """The block's cells if each of its lines is one whole row, else None."""
     delimiter, has_quotes = dialect.delimiter, b'"' in block
     if dialect.is_spaced or block.startswith((codecs.BOM_UTF8, b"\r", b"\n")):
@@ -110,18 +141,21 @@ def _parse_regular(block: bytes, dialect: Dialect, width: int) -> pl.DataFrame |
             has_header=False,
             separator=delimiter,
             quote_char='"' if has_quotes else None,  # which is a quarter quicker
-            schema=text_schema(width),
+            schema=text_schema(width) | {str(place): pl.Float64 for place in fractions},
         )
     except pl.exceptions.PolarsError:
         return None
+    if fractions and not math.isfinite(sum(cells.select(pl.col(pl.Float64).sum()).row(0))):
+        return None
+    texts = pl.col(pl.String)
     if cells[:, -1].has_nulls():  # Polars pads a short row, so the delimiters have to be counted
         between = block.count(delimiter.encode())
         if has_quotes:
-            inside = cells.select(pl.all().str.count_matches(delimiter, literal=True).sum())
-            between -= sum(inside.row(0))
+            inside = cells.select(texts.str.count_matches(delimiter, literal=True).sum())
+            between -= sum(column[0] for column in inside)
         if width == 1 or between != len(cells) * (width - 1):
             return None
-    return cells.select(pl.all().replace("", None)) if has_quotes and b'""' in block else cells
+    return cells.with_columns(texts.replace("", None)) if has_quotes and b'""' in block else cells
 
 
 def _has_plain_quotes(block: bytes, delimiter: str) -> bool:
@@ -132,5 +166,6 @@ def _has_plain_quotes(block: bytes, delimiter: str) -> bool:
     return bool(text.str.contains(rf"\A{cell}(({mark}|\r?\n){cell})*\z").item())
 
 
-def _is_empty(column: pl.Series) -> bool:
-    return column.null_count() == len(column)
+def _are_whole_rows(cells: pl.DataFrame, width: int) -> bool:
+    """Whether any further columns are empty."""
+    return all(column.null_count() == len(column) for column in cells.get_columns()[width:])

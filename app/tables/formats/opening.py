@@ -4,9 +4,10 @@ import errno
 import lzma
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -58,13 +59,14 @@ def open_source(
             detail = f"{listed(ignored)} has no effect on this file, whose format is {kind}."
             raise Invalid("ignored_field", f"{detail} Remove it.")
 
-        def checked_batches() -> Iterator[Batch]:
+        def checked(batches: Callable[..., Iterator[Batch]], *asked: object) -> Iterator[Batch]:
             with _damage_explained(path):
-                for batch in source.batches():
+                for batch in batches(*asked):
                     check_cells(batch, source, limits)
                     yield batch
 
-        yield replace(source, batches=checked_batches)
+        quick = source.with_fractions and partial(checked, source.with_fractions)
+        yield replace(source, batches=partial(checked, source.batches), with_fractions=quick)
 
 
 def _open(

@@ -16,12 +16,12 @@ _PADDING = " \t\ufeff"
 
 
 def with_odd_rows(
-    parse: Callable[[], Iterator[Batch]], layout: Layout
-) -> Callable[[], Iterator[Batch]]:
+    parse: Callable[..., Iterator[Batch]], layout: Layout
+) -> Callable[..., Iterator[Batch]]:
     """Totals take a pass of their own, which is made once, and only if some row may be one."""
 
-    def without_totals() -> Iterator[Batch]:
-        for batch in parse():
+    def without_totals(*asked: object) -> Iterator[Batch]:
+        for batch in parse(*asked):
             batch = _marked(batch, "blank_row", _rows_like(batch.cells, [""] * batch.cells.width))
             if layout.header:
                 batch = _marked(batch, "repeated_header", _rows_like(batch.cells, layout.header))
@@ -31,9 +31,9 @@ def with_odd_rows(
     def total_lines() -> Ints:
         return find_totals((batch.without_odd_rows() for batch in without_totals()), layout)
 
-    def batches() -> Iterator[Batch]:
+    def batches(*asked: object) -> Iterator[Batch]:
         ending = Ending(layout.decimal)
-        for batch in without_totals():
+        for batch in without_totals(*asked):
             data = batch.without_odd_rows()
             ending.add(data)
             if len(data.lines) and (has_labels(data.cells) or ending.stands_out()):
@@ -53,13 +53,15 @@ def _rows_like(cells: pl.DataFrame, texts: list[str]) -> Ints:
     """The rows that hold just these texts, but for padding."""
     texts = [text.strip(_PADDING) for text in texts]
     first = cells.to_series()
-    maybe = (first < "!") | first.str.starts_with("\ufeff")  # a quick sieve: spaces sort before !
-    if texts[0]:
-        maybe |= first.str.starts_with(texts[0])
+    if first.dtype != pl.String:
+        maybe = first.is_null()
+    else:
+        maybe = (first < "!") | first.str.starts_with("\ufeff")  # a sieve: spaces sort before !
+        maybe = maybe | first.str.starts_with(texts[0]) if texts[0] else maybe
     rows: Ints = maybe.fill_null(True).arg_true().to_numpy()
     for column, text in zip(cells, texts, strict=False):
         if not len(rows):
             break
-        same = column.gather(rows).str.strip_chars(_PADDING).fill_null("") == text
+        same = column.gather(rows).cast(pl.String).str.strip_chars(_PADDING).fill_null("") == text
         rows = rows[same.to_numpy()]
     return rows

@@ -60,15 +60,16 @@ def find_totals(data: Iterable[Batch], layout: Layout) -> Ints:
 
 def has_labels(cells: pl.DataFrame) -> bool:
     # One search through each column's joined text is several times faster than one for each cell.
-    joined = cells[:, :_LABEL_COLUMNS].select(pl.all().str.join().str.contains(_PART_OF_A_LABEL))
-    return any(joined.row(0)) and bool(_labels(cells))
+    joined = pl.col(pl.String).str.join().str.contains(_PART_OF_A_LABEL)
+    found = cells[:, :_LABEL_COLUMNS].select(joined)
+    return any(column[0] for column in found) and bool(_labels(cells))
 
 
 def _labels(cells: pl.DataFrame) -> list[tuple[int, Label]]:
     """Each row that has a label, in order."""
     labels = {}
     for place, column in enumerate(cells.get_columns()[:_LABEL_COLUMNS]):
-        rows = column.str.contains(_LABEL).arg_true()
+        rows = column.cast(pl.String).str.contains(_LABEL).arg_true()
         for row, text in zip(rows, column.gather(rows), strict=True):
             labels[row] = (place, folded(text))
     return sorted(labels.items())
@@ -147,7 +148,8 @@ class Ending:
         self.lines: Ints = np.empty(0, np.intp)
 
     def add(self, data: Batch) -> None:
-        self.cells = pl.concat([self.cells, data.cells.tail(_ENDING_ROWS)]).tail(_ENDING_ROWS)
+        last = data.cells.tail(_ENDING_ROWS).cast(pl.String)
+        self.cells = pl.concat([self.cells, last]).tail(_ENDING_ROWS)
         self.lines = np.append(self.lines, data.lines[-_ENDING_ROWS:])[-_ENDING_ROWS:]
 
     def stands_out(self) -> bool:
