@@ -24,6 +24,11 @@ def fractions(values: Floats) -> Mask:
     return np.asarray(np.floor(values) < values)
 
 
+def columns_at(values: NDArray[Any], places: Ints) -> NDArray[Any]:
+    """`take` starts four times sooner, but copies a matrix that is stored by column."""
+    return values.take(places, axis=1) if len(values) == 1 else values[:, places]
+
+
 def with_no_column(weights: Floats) -> Floats:
     """With a last row of 0, which is the one that NO_COLUMN picks."""
     return np.concatenate([weights, np.zeros((1, *weights.shape[1:]))])

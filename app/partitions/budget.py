@@ -33,7 +33,7 @@ class Budget:
 
     @property
     def _partition_bytes(self) -> float:
-        return min(self.bytes / 40, _LARGEST_PARTITION)
+        return min(self.bytes / 24, _LARGEST_PARTITION)
 
     def partition_rows(self, row_bytes: float) -> int:
         return max(int(self._partition_bytes / row_bytes), _FEWEST_ROWS)
@@ -41,7 +41,7 @@ class Budget:
     @property
     def at_once(self) -> int:
         """Partitions. Each is held in several forms while it is worked on."""
-        return int(min(cpu_count(), self.bytes / (16 * self._partition_bytes)))
+        return int(min(cpu_count(), self.bytes / (10 * self._partition_bytes)))
 
     def planning_rows(self, row_bytes: float) -> float:
         return min(max(self.bytes / (20 * row_bytes), _FEWEST_SAMPLED_ROWS), _ROWS_TO_PLAN_BY)

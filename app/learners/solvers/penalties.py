@@ -66,13 +66,22 @@ class Penalties:
 
     def _of_grid(self, number: int) -> Floats:
         forms = self._forms[number]
-        ridge = np.eye(forms.shape[1]) * _LEVEL_RIDGE / forms.shape[1]
-        return np.asarray(np.tensordot(self._strengths[number], forms, 1) + ridge)
+        size = forms.shape[1]
+        flat: Floats = self._strengths[number] @ forms.reshape(len(forms), -1)
+        flat[:: size + 1] += _LEVEL_RIDGE / size
+        return flat.reshape(size, size)
 
     def matrix(self) -> Any:
-        ridges = sparse.diags_array(np.append(1e-6, self._of_levels))
-        grids = [sparse.coo_array(self._of_grid(i)) for i in range(len(self._forms))]
-        return sparse.block_diag([ridges + self._centring, *grids], format="csr")
+        """Put together by hand, as SciPy takes longer over each block than a fit's step does."""
+        head = (sparse.diags_array(np.append(1e-6, self._of_levels)) + self._centring).tocsr()
+        points = [np.arange(own.start, own.stop) for own in self.of_grids]
+        values = [head.data, *(self._of_grid(i).ravel() for i in range(len(points)))]
+        columns = [head.indices, *(np.tile(own, len(own)) for own in points)]
+        lengths = [[0], np.diff(head.indptr), *(np.full(len(own), len(own)) for own in points)]
+        parts = np.concatenate(values), np.concatenate(columns), np.concatenate(lengths).cumsum()
+        whole = sparse.csr_array(parts, (self.size, self.size))
+        whole.eliminate_zeros()
+        return whole
 
     @property
     def joint_places(self) -> list[slice]:
@@ -105,6 +114,7 @@ class Penalties:
         self._ridges = moved(self._ridges, used - self._is_centred * outputs / self._ridges, found)
         for number, (forms, points) in enumerate(zip(self._forms, self.of_grids, strict=True)):
             prior = outputs * np.linalg.inv(self._of_grid(number))
-            used = np.tensordot(forms, prior - covariances[number])
-            found = np.tensordot(forms, parameters[points] @ parameters[points].T)
+            flat = forms.reshape(len(forms), -1)
+            used = flat @ (prior - covariances[number]).ravel()
+            found = flat @ (parameters[points] @ parameters[points].T).ravel()
             self._strengths[number] = moved(self._strengths[number], used, found)

@@ -6,6 +6,8 @@ from typing import NamedTuple, Protocol
 
 from app.model.arrays import Floats
 
+_NEAR = 1e-9
+
 
 class Smooth(Protocol):
     @property
@@ -40,11 +42,11 @@ def descend(
 ) -> Optimum:
     """L-BFGS from an inverse Hessian, which is renewed after `patience` steps or a poor one.
 
-    It ends only on the gradient over all of the objective's rows, at the point reached.
+    It ends only on the gradient over all of the objective's rows.
     """
     value, gradient = objective(point)
     pairs: deque[tuple[Floats, Floats]] = deque(maxlen=30)
-    age = 0
+    age, last_gain = 0, 0.0
     for iteration in range(max_iter + 1):
         may_renew = objective.has_full_hessian or iteration < 3 * patience
         is_fresh = inverse is None or (age >= patience and may_renew)
@@ -53,9 +55,14 @@ def descend(
             pairs.clear()
         step = -_quasi_newton(gradient, pairs, inverse)
         gain = -float(gradient @ step)
-        if gain <= 2 * gap * max(value, objective.least_scale):
+        if gain <= 2 * gap * (scale := max(value, objective.least_scale)):
             is_exact = is_fresh and objective.has_full_hessian
             return Optimum(point + step if is_exact else point, True, iteration)
+        # So near, and with steps this good, a pass to look at the last one would be wasted.
+        is_near = objective.has_full_hessian and gain <= _NEAR * scale
+        if is_near and gain * gain <= gap * scale * last_gain / 5:
+            return Optimum(point + step, True, iteration + 1)
+        last_gain = gain
         if tol and abs(gradient).max() <= tol * objective.total_weight:
             return Optimum(point, True, iteration)
         if iteration == max_iter:
@@ -71,7 +78,7 @@ def descend(
             shrink = min(max(best, 0.01), 0.5) if best > 0 else 0.5
             step, length = step * shrink, length * shrink
         if not new_value < value and is_fresh:  # rounding hides any further gain
-            return Optimum(point, gain <= 1e-8 * max(value, objective.least_scale), iteration)
+            return Optimum(point, gain <= 1e-8 * scale, iteration)
         age += patience if length < 0.3 or not new_value < value else 1
         if step @ (change := new_gradient - gradient) > 0:
             pairs.append((step, change))

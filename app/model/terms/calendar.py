@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from app.model.arrays import NO_COLUMN, Floats, Inputs, Ints, Mask
+from app.model.arrays import NO_COLUMN, Floats, Inputs, Ints, Mask, columns_at
 from app.model.clocks import DAY
 from app.model.dates import MONTHS, WEEKDAYS
 from app.model.fields import DateField, Field, TimeField
@@ -127,8 +127,9 @@ class Calendar(Term):
         firsts = np.arange(len(terms))[None] * len(_HOURS)
 
         def transform(inputs: Inputs, notes: Notes) -> Ints:
-            values = inputs.numbers[:, places]
-            entries = indexes(np.where(missing := np.isnan(values), fills, values)) + firsts
+            values = columns_at(inputs.numbers, places)
+            np.copyto(values, fills, where=(missing := np.isnan(values)))
+            entries = indexes(values) + firsts
             if has_unseen and notes is not None and np.count_nonzero(new := is_new.take(entries)):
                 notes += _unseen(terms, values, new & ~missing)
             codes: Ints = columns.take(entries)

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from app.model.arrays import NO_COLUMN, Inputs, Ints
+from app.model.arrays import NO_COLUMN, Inputs, Ints, columns_at
 from app.model.fields import Field
 from app.model.profile import NumberProfile, Profile
 from app.model.signature import Signature
@@ -33,6 +33,6 @@ class MissingFlag(Term):
         none = np.full_like(columns, NO_COLUMN)
 
         def transform(inputs: Inputs, notes: Notes) -> Ints:
-            return np.where(np.isnan(inputs.numbers[:, places]), columns, none)
+            return np.where(np.isnan(columns_at(inputs.numbers, places)), columns, none)
 
         return transform

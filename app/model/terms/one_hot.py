@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from app.model.arrays import NO_COLUMN, Inputs, Ints
+from app.model.arrays import NO_COLUMN, Inputs, Ints, columns_at
 from app.model.fields import UNSEEN, CategoryField, Field
 from app.model.profile import LevelProfile, Profile
 from app.model.signature import Signature
@@ -71,7 +71,7 @@ class OneHot(Term):
         columns, states = np.concatenate(tables).T.copy()
 
         def transform(inputs: Inputs, notes: Notes) -> Ints:
-            entries = (inputs.levels if takes_all else inputs.levels[:, places]) + offsets
+            entries = (inputs.levels if takes_all else columns_at(inputs.levels, places)) + offsets
             if notes is not None and np.count_nonzero(found := states.take(entries)):
                 for i in np.flatnonzero(found.any(axis=0)).tolist():
                     imputed = Note("imputed", terms[i].column, found[:, i] == _IMPUTED)
