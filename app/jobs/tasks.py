@@ -85,7 +85,7 @@ class Order:
     def plan_in_memory(self, table: "Table") -> "Plan":
         from app.training.counts import by_cases
 
-        return by_cases(self.plan(table, self.earlier()))
+        return by_cases(self.plan(table, self.earlier()), is_retrained=bool(self.base))
 
     def earlier(self) -> "Earlier | None":
         from app.training.kept_split import Earlier

@@ -11,6 +11,8 @@ from app.model.fields import UNSEEN
 from app.model.saving import as_data
 from app.model.signature import Signature
 
+_BLOCK_ROWS = 2**15
+
 
 @dataclass(frozen=True, kw_only=True)
 class Slots:
@@ -33,6 +35,9 @@ class Bins(Slots):
     """Each bin includes its upper edge. A value beyond the outer ones is out of range."""
 
     def count(self, values: Floats) -> Ints:
+        if len(values) > _BLOCK_ROWS:
+            blocks = np.array_split(values, len(values) // _BLOCK_ROWS + 1)
+            return np.asarray(np.sum(list(map(self.count, blocks)), axis=0))
         # Counting the bits of comparisons is quicker than sorting, or a search for each value.
         are_within = np.ascontiguousarray(values) <= self._ends
         reached = np.bitwise_count(np.packbits(are_within, axis=1)).sum(axis=1, dtype=np.intp)

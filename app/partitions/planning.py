@@ -179,7 +179,7 @@ def _on_working_sample(
         target = replace(
             target,
             positive=positive_place(
-                target, train.tallies + test.tallies, plan.spec, previous.positive_class
+                target, train.sums + test.sums, plan.spec, previous.positive_class
             ),
         )
     of_sample = {*Dropped.CODES, "small_class"}

@@ -58,6 +58,12 @@ def on_own_data(
     metric: CompareMetric,
 ) -> Comparison:
     """`files` are each version's datasets."""
+    for version in pair:
+        if any(each["code"] == "counted_cases" for each in version.card["findings"]):
+            detail = f"{version.ref} learned from a frequency table, whose held-out cases have no"
+            raise Invalid(
+                "not_comparable", f"{detail} rows of their own. Send a file of new cases."
+            )
     with ExitStack() as stack:
         distinct: dict[str, tuple[Path, ReadOptions]] = {}
         contents = {}

@@ -16,6 +16,7 @@ from app.learners.registry import LEARNERS, make_learner
 from app.model.arrays import Floats, Ints, Truth
 from app.model.names import match_names
 from app.model.signature import Signature
+from app.model.weights import of_rows
 from app.results.metrics import RowCounts
 from app.settings import MB, Limits
 from app.tables.columns.column import Column
@@ -54,11 +55,14 @@ class Plan:
     findings: list[Finding]
     whole: AllRows | None = None
     """Set if the rows here are only a sample."""
+    dropped_before: int = 0
+    """Rows of the table that are no longer among those here."""
 
     @property
     def counts(self) -> RowCounts:
         train, test = len(self.split.train), len(self.split.test)
-        own = RowCounts(train=train, test=test, dropped=len(self.places) - train - test)
+        dropped = self.dropped_before + len(self.places) - train - test
+        own = RowCounts(train=train, test=test, dropped=dropped)
         return self.whole.counts if self.whole else own
 
     @property
@@ -175,7 +179,8 @@ def _make_plan(
     features = selection.features
     if exposure:
         features = [*features, checked_amount(table, exposure, rows, "exposure")]
-    target = read_target(column, rows, spec, previous.positive_class)
+    weights = weight.values if weight else None
+    target = read_target(column, rows, of_rows(weights, rows), spec, previous.positive_class)
     findings += [used.caveat for used in (column, *selection.features) if used.caveat]
     findings += _merged_spellings([column, *selection.features])
     _refuse_ignored_fields(spec, target, is_random=not (group or time))
@@ -216,7 +221,7 @@ def _make_plan(
         group=group,
         times=times,
         time=time,
-        weights=weight.values if weight else None,
+        weights=weights,
         threshold=threshold,
         places=table.places,
         unused=[each.cells.identities for each in unused],

@@ -52,9 +52,9 @@ def in_one_form(plan: Plan, rows: Ints, learner: Learner) -> Learned:
     return learned._replace(copies=runs[learned.rows])
 
 
-def are_coarse(features: list[Truth]) -> bool:
+def are_coarse(features: list[Truth], most_distinct: float = 0.75) -> bool:
     """Whether separate cases often have the same features, so that equal rows are no surprise."""
-    return len(np.unique(fingerprints(features))) <= 0.75 * len(features[0])
+    return len(np.unique(fingerprints(features))) <= most_distinct * len(features[0])
 
 
 def _written_out(given: Learned) -> Learned:

@@ -7,7 +7,7 @@ import numpy as np
 
 from app.errors import Invalid, listed, quoted
 from app.learners.registry import LEARNERS
-from app.model.arrays import Ints, Label, Mask, Truth
+from app.model.arrays import Floats, Ints, Label, Mask, Truth
 from app.model.fields import CategoryField, Field
 from app.model.labels import NO_LABEL, no_label_words
 from app.model.values import level_key, read_number
@@ -70,8 +70,10 @@ def has_target(column: Column) -> Mask:
     return known
 
 
-def read_target(column: Column, rows: Ints, spec: TrainSpec, previous: Label | None) -> Target:
-    """`previous` is the positive class of this model's last version."""
+def read_target(
+    column: Column, rows: Ints, weights: Floats | None, spec: TrainSpec, previous: Label | None
+) -> Target:
+    """`weights` are those of `rows`. `previous` is the last version's positive class."""
     name, field = quoted(column.name), column.field
     if column.type == "date":
         raise Invalid("invalid_target", f"The target {name} holds dates. Give numbers or classes.")
@@ -81,7 +83,8 @@ def read_target(column: Column, rows: Ints, spec: TrainSpec, previous: Label | N
         detail = f"The target {name} is {quoted(only)} in every usable row, so there is nothing"
         raise Invalid("single_class", f"{detail} to learn. It needs at least two values.")
     if _task(column, used, spec) == "classification":
-        return _classes(column.with_levels() if column.is_numeric else column, rows, spec, previous)
+        column = column.with_levels() if column.is_numeric else column
+        return _classes(column, rows, weights, spec, previous)
     if isinstance(field, CategoryField):
         word = next((level for level in field.levels if read_number(level, ".") is None), None)
         example = f", such as {quoted(word)}" if word else ""
@@ -114,10 +117,12 @@ def _task(column: Column, used: Truth, spec: TrainSpec) -> Task:
     return "regression"
 
 
-def _classes(column: Column, rows: Ints, spec: TrainSpec, previous: Label | None) -> Target:
+def _classes(
+    column: Column, rows: Ints, weights: Floats | None, spec: TrainSpec, previous: Label | None
+) -> Target:
     field = column.field
     assert isinstance(field, CategoryField)
-    counts = np.bincount(column.values[rows])
+    counts = np.bincount(column.values[rows], weights)
     present = np.flatnonzero(counts)
     if len(present) > min(MOST_CLASSES, max(_MOST_AMBIGUOUS, len(rows) / 2)):
         raise Invalid(
@@ -157,7 +162,7 @@ def _typed(levels: list[str]) -> list[Label]:
     return list(levels)
 
 
-def positive_place(target: Target, counts: Ints, spec: TrainSpec, previous: Label | None) -> int:
+def positive_place(target: Target, counts: Truth, spec: TrainSpec, previous: Label | None) -> int:
     if spec.positive_class is not None:
         return target.place_of(spec.positive_class, "positive_class")
     if previous is not None and (place := target.find(previous)) is not None:

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 
 from app.features.fitting import encode
 from app.training.fitting import fit_rows
+from tests.support.server import problem
 from tests.support.tables import codes, fit, frame, plan
 
 SIZES = {"item": 1, "brand": 3, "shelf": 6}
@@ -74,22 +75,38 @@ def test_a_frequency_table_is_split_and_learned_as_the_cases_that_it_counts():
     assert_allclose(found[np.arange(len(table)), table.y], table.w / 100, atol=0.06)
 
 
-def test_very_many_cases_come_in_bundles():
-    planned = plan(table := counted().assign(w=lambda table: 10_001 * table.w), weight="w")
-    assert len(planned.weights) < 101_000
-    assert_allclose(np.bincount(planned.places.positions, planned.weights)[2:], table.w)
+def test_very_many_cases_come_in_bundles_that_spare_a_rare_class():
+    table = counted().assign(w=[2_000_001, 50] * 5 + [2_000_001, 0])
+    planned = plan(table, weight="w")
+    assert len(planned.weights) < 101_000 and planned.counts["dropped"] == 1
+    assert_allclose(np.bincount(planned.places.positions, planned.weights)[2:], table.w[:-1])
+    assert np.count_nonzero(planned.target.values[planned.split.test]) == 50
 
 
-def test_weighted_people_who_are_alike_are_no_frequency_table():
-    assert plan(pd.concat([counted()] * 2), weight="w").counts["test"] == 5
+def test_a_frequency_table_stays_one_without_a_dimension_or_with_a_number_to_predict():
+    table = counted()
+    assert plan(table, weight="w", exclude=["q"]).counts["test"] == table.w.sum() / 5
+    assert plan(table, weight="w", task="regression").counts["test"] == table.w.sum() / 5
+
+
+def test_weighted_people_and_the_means_of_cells_are_no_frequency_table():
+    people = fine(2).assign(x0=np.arange(150) // 2).drop(columns=["x1", "x2", "kind"])
+    assert plan(people, weight="w").counts["test"] == 30
+    assert plan(counted().assign(y=np.arange(12) / 7), weight="w").counts["test"] == 3
+
+
+def test_the_positive_class_is_the_one_with_fewer_cases():
+    table = counted().assign(y=["died", "injured"] * 6, w=[5, 95] * 6)
+    assert plan(table, weight="w").target.positive_class == "died"
 
 
 def test_a_frequency_table_is_retrained_evaluated_and_compared(server):
     first = server.train(counted(), model_type="logistic", weight="w", name="cases")["model"]
     again = server.upload("/models/cases/retrain", counted(), wait=60).json()["model"]
-    assert server.json(f"/models/{again}")["rows"]["test"] == 240
+    card = server.json(f"/models/{again}")
+    assert card["rows"]["test"] == 240 and "new_split" in codes(card["findings"])
     assert server.upload(f"/models/{first}/evaluate", counted()).status_code == 200
-    assert server.post("/compare", data={"a": first, "b": again}).status_code < 500
+    problem(server.post("/compare", data={"a": first, "b": again}), 422, "new cases")
 
 
 def test_a_price_list_is_learned_by_heart():

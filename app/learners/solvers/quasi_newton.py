@@ -58,9 +58,9 @@ def descend(
         if gain <= 2 * gap * (scale := max(value, objective.least_scale)):
             is_exact = is_fresh and objective.has_full_hessian
             return Optimum(point + step if is_exact else point, True, iteration)
-        # So near, and with steps this good, a pass to look at the last one would be wasted.
-        is_near = objective.has_full_hessian and gain <= _NEAR * scale
-        if is_near and gain * gain <= gap * scale * last_gain / 5:
+        # If the next step gains as the last did, with a wide margin, a pass to see that is wasted.
+        is_near = objective.has_full_hessian and gain <= _NEAR * scale and iteration < max_iter
+        if is_near and 10 * gain * gain <= 2 * gap * scale * last_gain:
             return Optimum(point + step, True, iteration + 1)
         last_gain = gain
         if tol and abs(gradient).max() <= tol * objective.total_weight:

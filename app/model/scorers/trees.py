@@ -6,12 +6,11 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from joblib import cpu_count
 
 from app.model.arrays import Floats, Ints, Matrix, Part
 from app.model.scorers.base import Explainer, Scorer
 from app.model.scorers.forest import Forest
-from app.threads import in_order, parallel_map
+from app.threads import parallel_map
 
 _BLOCK_ROWS = 1024
 
@@ -106,7 +105,7 @@ class Trees(Scorer):
                 scores.append(rest + forest.sums(shuffled, outputs))
             return scores
 
-        return in_order(of_part, parts, cpu_count())
+        return iter(parallel_map(of_part, parts, len(matrix) * len(orders) * self.row_cost // 10))
 
     def to_data(self) -> dict[str, Any]:
         return {"kind": self.kind, **asdict(self)}

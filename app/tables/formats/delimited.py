@@ -59,9 +59,9 @@ def read_delimited(
             lines.skip(layout.first_line - 1)
             while block := lines.take_block():
                 cells = _parse_regular(block, dialect, written_width, fractions)
-                if fractions and not (cells is not None and _are_whole_rows(cells, width)):
+                if fractions and not (cells is not None and _has_nothing_past(cells, width)):
                     cells = _parse_regular(block, dialect, written_width, fractions := ())
-                if cells is not None and _are_whole_rows(cells, width):
+                if cells is not None and _has_nothing_past(cells, width):
                     yield Batch(cells[:, :width], lines.number + np.arange(len(cells)))
                     lines.number += len(cells)
                 else:
@@ -166,6 +166,5 @@ def _has_plain_quotes(block: bytes, delimiter: str) -> bool:
     return bool(text.str.contains(rf"\A{cell}(({mark}|\r?\n){cell})*\z").item())
 
 
-def _are_whole_rows(cells: pl.DataFrame, width: int) -> bool:
-    """Whether any further columns are empty."""
+def _has_nothing_past(cells: pl.DataFrame, width: int) -> bool:
     return all(column.null_count() == len(column) for column in cells.get_columns()[width:])
