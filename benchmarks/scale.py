@@ -3,6 +3,7 @@
 import shutil
 import statistics
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 
@@ -55,6 +56,20 @@ def task_and_reduction(client):
     return 1000 * task, 1000 * timed(lambda: sum(client.gather(futures))) / count
 
 
+def on_dask(parts):
+    by_cores = {}
+    for cores in (1, 2):
+        with cluster(cores) as (served, client), ThreadPoolExecutor() as pool:
+            run_job = partial(job, served, [upload(served, part) for part in parts])
+            for warming in [pool.submit(run_job) for _ in range(cores)]:  # each worker leads one
+                warming.result()
+            by_cores[cores] = statistics.median(timed(run_job) for _ in range(3))
+            task, reduction = task_and_reduction(client)
+    yield Row("5M rows on two one-core Dask workers", "one", by_cores[2], by_cores[1], "s", 1.6)
+    yield Row("A Dask task", "", task, None, "ms")
+    yield Row("Fetching and adding its result", "", reduction, None, "ms")
+
+
 def run():
     assert shutil.disk_usage(WORK).free > NEEDED_GB * 2**30, f"{NEEDED_GB} GB of disk are needed"
     parts = list(big_parts(10, 500_000))
@@ -72,16 +87,7 @@ def run():
     )
     assert abs(theirs - auc) < 2e-3
     yield Row(work, "Spark MLlib, in 8 GB", seconds["tight"], spark_seconds, "s", 8)
-
-    by_cores = {}
-    for cores in (1, 2):
-        with cluster(cores) as (served, client):
-            run_job = partial(job, served, [upload(served, part) for part in parts])
-            by_cores[cores] = statistics.mean([timed(run_job) for _ in range(3)][1:])
-            task, reduction = task_and_reduction(client)
-    yield Row("5M rows on two one-core Dask workers", "one", by_cores[2], by_cores[1], "s", 1.6)
-    yield Row("A Dask task", "", task, None, "ms")
-    yield Row("Fetching and adding its result", "", reduction, None, "ms")
+    yield from on_dask(parts)
 
     with fitserve(core=None, **TIGHT) as served:
         ids = [upload(served, part) for part in parts]
