@@ -6,7 +6,8 @@ import pickle
 import signal
 import threading
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, Future
+from concurrent.futures import BrokenExecutor, Future, InvalidStateError, wait
+from contextlib import suppress
 from typing import Any, Protocol, TypeVar
 
 from pebble import ProcessExpired, ProcessPool
@@ -63,7 +64,11 @@ class Worker:
     def submit(self, seconds: float, task: Callable[..., T], *arguments: Any) -> Future[T]:
         call = pickle.dumps((task, arguments))
         with self._lock:
-            self._latest = self._started().schedule(worker.run, [call], timeout=seconds)
+            pool = self._started()
+            self._latest = pool.schedule(worker.run, [call], timeout=seconds)
+            threading.Thread(
+                target=_end_if_stranded, args=[pool, self._latest], daemon=True
+            ).start()
             self._look_later()
             return self._latest
 
@@ -106,6 +111,13 @@ class Worker:
                     self._started()
             elif self._latest:
                 self._look_later(self._latest if self._latest.done() else None)
+
+
+def _end_if_stranded(pool: ProcessPool, task: Future[Any]) -> None:
+    """Pebble forgets a task that reaches it just as an idle worker's death breaks the pool."""
+    if wait([task], 1).not_done and not pool.active:
+        with suppress(InvalidStateError):
+            task.set_exception(BrokenExecutor())
 
 
 class LocalEngine:

@@ -2,7 +2,7 @@
 
 import signal
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
 from contextlib import closing, suppress
 
 import polars
@@ -21,7 +21,7 @@ ROWS = churn_frame(20).to_dict("records")
 
 
 def test_a_long_fit_holds_nothing_up_and_can_be_cancelled(server, churn):
-    workers = server.workers()
+    workers, of_other_jobs = server.workers(), server.files("progress")
     path = server.start_slow_job()
     assert server.predict(churn, ROWS)["model"] == churn
     assert server.train(churn_frame(), "churn")["status"] == "succeeded"
@@ -30,7 +30,7 @@ def test_a_long_fit_holds_nothing_up_and_can_be_cancelled(server, churn):
     problem(server.delete(f"/datasets/{job['dataset_id']}"), 409, job["id"])
     assert server.post(f"{path}/cancel").json()["status"] == "cancelled"
     until(lambda: not all(map(is_worker, workers)))
-    until(lambda: not server.files("progress"))
+    until(lambda: server.files("progress") == of_other_jobs)
     problem(server.get(f"/datasets/{job['dataset_id']}"), 404)
 
 
@@ -70,6 +70,15 @@ def test_a_job_whose_workers_die_is_retried_and_then_fails(tmp_path):
         assert "SIGKILL" in job["error"]["detail"]
         until(server.workers)[0].kill()  # an idle one
         assert server.train(churn_frame(), "churn")["status"] == "succeeded"
+
+
+def test_a_task_that_meets_a_breaking_pool_ends(monkeypatch):
+    def break_first(manager, task):
+        manager.handle_broken_pool(BrokenExecutor())
+
+    monkeypatch.setattr("pebble.pool.process.PoolManager.schedule", break_first)
+    with closing(Worker(None)) as worker:
+        assert isinstance(worker.submit(60, abs, -1).exception(30), BrokenExecutor)
 
 
 def test_a_killed_server_loses_nothing(tmp_path, database_url):

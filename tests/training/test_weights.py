@@ -126,8 +126,8 @@ def test_fits_match_scikit_learn(model_type, hyperparameters, reference):
 def test_a_weighted_svm_matches_liblinear_which_keeps_double_precision():
     table = weighted(2)
     trained = fit(table, model_type="svm", hyperparameters={"fit_intercept": False}, **RAW)
-    reference = svm.LinearSVC(loss="hinge", fit_intercept=False, tol=1e-12, max_iter=10**6)
-    reference.fit(table[X], table.y, sample_weight=table.w)
+    reference = svm.LinearSVC(loss="hinge", fit_intercept=False, tol=1e-9, max_iter=10**6)
+    reference.set_params(random_state=0).fit(table[X], table.y, sample_weight=table.w)
     assert_allclose(estimates(trained)[-3:], reference.coef_[0], atol=1e-6)
 
 
