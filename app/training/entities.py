@@ -26,7 +26,11 @@ def entity_findings(
     columns, least = {column.name: column for column in plan.features}, clear_fall(plan) / 2
     falls = diagnosis["permutation_importance"]["columns"]
     # Other columns may tell the same entities apart, and then a shuffle shows only part of it.
-    leant_on = [columns[each["column"]] for each in falls if each["mean"] >= least / 2]
+    leant_on = [
+        columns[each["column"]]
+        for each in falls
+        if each["mean"] >= least / 2 or named_as_key(each["column"])
+    ]
     for key in [x for x in leant_on if x.name != plan.group_name and _is_key(x)][:_MOST_CHECKED]:
         unseen = score_on_new_groups(plan, fitted, key.groups)
         if unseen is not None and unseen < score - least:

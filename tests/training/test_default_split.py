@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from tests.support.r_tables import r_table
-from tests.support.tables import codes, fit, plan
+from tests.support.tables import codes, fit, frame, plan
 
 
 def visits(name, spell="c{}".format, count=100):
@@ -103,3 +103,11 @@ def test_prose_under_the_name_of_a_key_is_learned_from():
     y = (words == "large").sum(axis=1) + random.normal(size=400) / 4
     trained = fit(pd.DataFrame({"product": list(map(" ".join, words)), "y": y}))
     assert trained.card["summary"]["r2"] > 0.7
+
+
+def test_a_named_key_is_checked_though_other_columns_stand_in_for_it():
+    random = np.random.default_rng(0)
+    firms, traits = random.integers(40, size=600), random.normal(size=(40, 60))
+    table = frame(traits[firms, 1:], traits[firms, 0] + random.normal(size=600) / 5)
+    findings = fit(table.assign(firm=firms)).card["findings"]
+    assert codes(findings)["repeated_entities"] == ["firm"]
