@@ -1,7 +1,6 @@
 """Findings about whether a model's score can be believed."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 
@@ -60,15 +59,13 @@ def narrow_intervals(coverage: float, test: Scored, target: str) -> Iterator[Fin
 
 def _against_guessing(target: str, judged: Scored) -> Iterator[Finding]:
     if judged.classes is None:
-        guessing = _losses(judged, judged.guesses)
-        gains = guessing - (losses := _losses(judged, judged.outputs))
+        guessing, losses = _losses(judged, judged.guesses), _losses(judged, judged.outputs)
+        gains = guessing - losses
         gain, reach = (
             mean(gains, judged.weights),
             Z * mean_error(gains, judged.groups, judged.weights),
         )
-        # Where a few rows make most of both losses, their ratio tells more than their gap.
-        ratio = partial(ratio_interval, losses, guessing, judged.groups, judged.weights)
-        is_better = gain > reach or (ratio() or (1, 1))[1] < 1
+        is_better = gain > reach or _has_lower_ratio(losses, guessing, judged)
         may_be_useful = gain + reach > _USEFUL_GAIN * mean(guessing, judged.weights)
     else:
         auc = judged.score("auc", None)
@@ -81,6 +78,12 @@ def _against_guessing(target: str, judged: Scored) -> Iterator[Finding]:
     elif not is_better:
         message = f"These rows don't show that the model beats {guess}."
         yield finding("no_better_than_baseline", f"{message} Add rows or better columns.", [target])
+
+
+def _has_lower_ratio(losses: Floats, guessing: Floats, judged: Scored) -> bool:
+    """Where a few rows make most of both losses, their ratio tells more than their gap."""
+    ends = ratio_interval(losses, guessing, judged.groups, judged.weights)
+    return ends is not None and ends[1] < 1
 
 
 def _losses(scored: Scored, outputs: Floats) -> Floats:

@@ -54,16 +54,15 @@ def fit(
 def _in_weighted_bins(estimator: Any, x: Floats, weights: Floats, is_training_data: bool) -> Any:
     """The same as scikit-learn's, which sorts a column anew for each of its edges."""
     mapper, most = estimator._bin_mapper, estimator.max_bins
-    if is_training_data:
-        mapper.fit(x)
-        for place, values in enumerate(x.T):
-            if len(np.unique(values)) > most:
-                edges = _weighted_quantiles(
-                    values, weights, np.linspace(0, 100, most + 1)[1:-1] / 100
-                )
-                mapper.bin_thresholds_[place] = edges
-                mapper.n_bins_non_missing_[place] = len(edges) + 1
-    return mapper.transform(x) if is_training_data else np.ascontiguousarray(mapper.transform(x))
+    if not is_training_data:
+        return np.ascontiguousarray(mapper.transform(x))
+    mapper.fit(x)
+    shares = np.linspace(0, 100, most + 1)[1:-1] / 100  # rounded as its percentiles are
+    for place, values in enumerate(x.T):
+        if len(np.unique(values)) > most:
+            mapper.bin_thresholds_[place] = edges = _weighted_quantiles(values, weights, shares)
+            mapper.n_bins_non_missing_[place] = len(edges) + 1
+    return mapper.transform(x)
 
 
 def _weighted_quantiles(values: Floats, weights: Floats, shares: Floats) -> Floats:

@@ -53,16 +53,21 @@ def read_delimited(
     width = len(layout.names)
     written_width = max(width, usual_width([row.cells for row in top]))
 
+    def regular_cells(block: bytes, fractions: Collection[int]) -> pl.DataFrame | None:
+        cells = _parse_regular(block, dialect, written_width, fractions)
+        return cells[:, :width] if cells is not None and _has_nothing_past(cells, width) else None
+
     def parse(fractions: Collection[int] = ()) -> Iterator[Batch]:
         with path.open("rb") as file:
             lines = Lines(file, limits.block_bytes)
             lines.skip(layout.first_line - 1)
             while block := lines.take_block():
-                cells = _parse_regular(block, dialect, written_width, fractions)
-                if fractions and not (cells is not None and _has_nothing_past(cells, width)):
-                    cells = _parse_regular(block, dialect, written_width, fractions := ())
-                if cells is not None and _has_nothing_past(cells, width):
-                    yield Batch(cells[:, :width], lines.number + np.arange(len(cells)))
+                cells = regular_cells(block, fractions)
+                if cells is None and fractions:
+                    fractions = ()
+                    cells = regular_cells(block, fractions)
+                if cells is not None:
+                    yield Batch(cells, lines.number + np.arange(len(cells)))
                     lines.number += len(cells)
                 else:
                     lines.put_back_block(block)
