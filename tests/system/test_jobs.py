@@ -20,18 +20,20 @@ from tests.support.tables import churn_frame, fit
 ROWS = churn_frame(20).to_dict("records")
 
 
-def test_a_long_fit_holds_nothing_up_and_can_be_cancelled(server, churn):
-    workers, of_other_jobs = server.workers(), server.files("progress")
-    path = server.start_slow_job()
-    assert server.predict(churn, ROWS)["model"] == churn
-    assert server.train(churn_frame(), "churn")["status"] == "succeeded"
-    job = server.json(path)
-    assert (job["status"], 0 < job["progress"] < 1) == ("running", True)
-    problem(server.delete(f"/datasets/{job['dataset_id']}"), 409, job["id"])
-    assert server.post(f"{path}/cancel").json()["status"] == "cancelled"
-    until(lambda: not all(map(is_worker, workers)))
-    until(lambda: server.files("progress") == of_other_jobs)
-    problem(server.get(f"/datasets/{job['dataset_id']}"), 404)
+def test_a_long_fit_holds_nothing_up_and_can_be_cancelled(tmp_path):
+    with Server(tmp_path, job_workers=2) as server:
+        churn = server.train(churn_frame(), "churn")["model"]
+        workers = server.workers()
+        path = server.start_slow_job()
+        assert server.predict(churn, ROWS)["model"] == churn
+        assert server.train(churn_frame(), "churn")["status"] == "succeeded"
+        job = server.json(path)
+        assert (job["status"], 0 < job["progress"] < 1) == ("running", True)
+        problem(server.delete(f"/datasets/{job['dataset_id']}"), 409, job["id"])
+        assert server.post(f"{path}/cancel").json()["status"] == "cancelled"
+        until(lambda: not all(map(is_worker, workers)))
+        until(lambda: not server.files("progress"))
+        problem(server.get(f"/datasets/{job['dataset_id']}"), 404)
 
 
 @pytest.mark.skipif(cpu_count() < 2 or sys.platform != "linux", reason="needs Linux and two cores")
