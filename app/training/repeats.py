@@ -44,11 +44,10 @@ def in_one_form(plan: Plan, rows: Ints, learner: Learner) -> Learned:
     firsts = rows[np.sort(np.unique(runs[rows], return_index=True)[1])]
     if are_coarse([column[firsts] for column in features]):
         return _written_out(given)
-    if learner.is_flexible:
-        return Learned(firsts, sums[runs[firsts]])
     # Written out, its own rows would stand among those that tell it when to stop.
-    stops_early = getattr(learner.settled(len(rows), 0), "early_stopping", False)
-    learned = given if stops_early else _written_out(given)
+    if learner.is_flexible or getattr(learner.settled(len(firsts), 0), "early_stopping", False):
+        return Learned(firsts, sums[runs[firsts]])
+    learned = _written_out(given)
     return learned._replace(copies=runs[learned.rows])
 
 

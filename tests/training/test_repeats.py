@@ -51,6 +51,7 @@ def both_ways(table, **fields):
         ("trees", 2, {"class_weight": "balanced"}),
         ("svm", 3, {}),
         ("mlp", 2, {"hidden_layers": [4], "epochs": 5}),
+        ("mlp", 0, {"hidden_layers": [4]}),
         ("linear", 0, {"solver": "sgd", "epochs": 5}),
     ],
 )
