@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from app.errors import Finding, Invalid, finding, listed, quoted
-from app.features.prose import is_prose
 from app.features.row_numbers import is_row_number
 from app.model.arrays import fractions
 from app.tables.columns.column import Column
 from app.tables.columns.names import named_as_entity, named_as_id
+from app.tables.columns.prose import is_prose
 from app.tables.table import Table
 
 FEWEST_ENTITIES = 20

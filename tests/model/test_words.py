@@ -130,6 +130,15 @@ def test_only_prose_is_used_unless_a_column_is_called_text(cells, is_used):
     assert plan(table, read_options=declared, model_type="logistic").signature.texts
 
 
+@pytest.mark.parametrize(
+    ("length", "distinct", "is_used"), [(12, 200, True), (3, 200, False), (12, 40, False)]
+)
+def test_many_sentences_are_prose_though_each_comes_a_few_times(length, distinct, is_used):
+    table = reviews(600).assign(review=texts(distinct, 60, length) * (600 // distinct))
+    signature = plan(table, model_type="logistic").signature
+    assert "review" in signature.names and bool(signature.texts) == is_used
+
+
 def test_without_a_penalty_prose_is_used_only_if_asked_for():
     trained = fit(reviews(), model_type="linear")
     assert trained.model.signature.names == ["x"]

@@ -23,6 +23,7 @@ from app.tables.columns.cells import NumberCells, TextCells, cast_plain
 from app.tables.columns.column import Column
 from app.tables.columns.decimals import PATTERNS, Form, find_forms, settle_decimals
 from app.tables.columns.names import named_as_code, named_as_id, named_as_key
+from app.tables.columns.prose import is_recurring_prose
 from app.tables.columns.sentinels import find_sentinel
 from app.tables.options import ColumnType, ReadOptions
 from app.tables.places import Places
@@ -295,6 +296,6 @@ def _hardly_recur(cells: NumberCells | TextCells) -> bool:
 
 
 def _as_category(column: Column) -> Column:
-    if _hardly_recur(column.cells):
+    if _hardly_recur(column.cells) or is_recurring_prose(column):
         return replace(column.with_levels() if column.is_numeric else column, is_free_text=True)
     return column.with_levels()
