@@ -90,7 +90,6 @@ def fit_rows(
     rows: Ints,
     progress: Progress | None = None,
     stand_for: Literal["train", "all"] | None = None,
-    most_folds: int = 5,
 ) -> FittedModel:
     """Only the final fit has a `progress`, and with it a learning curve on the held-out rows.
 
@@ -146,7 +145,6 @@ def fit_rows(
         random_state=spec.random_state,
         positive=target.positive,
         may_scale_target=spec.scaling != "none",
-        most_folds=most_folds,
     )
     if whole:
         passes = whole.rows(recipe, stand_for == "all")

@@ -23,6 +23,7 @@ _FEW_COLUMNS = 4
 _ROWS = 1000
 _FEWEST_ROWS = 20
 _ROWS_TO_BE_SURE = 100
+_MOST_STEPS_BACK = 5
 _ADVICE = "If that is derived from the target, or unknown when you predict, exclude it."
 
 
@@ -125,13 +126,15 @@ def _ranks(values: Floats) -> Floats:
 
 def _monotone(plan: Plan, rows: Ints) -> _Suspects:
     truth, names = plan.target.values[rows], []
-    of_all = _ranks(truth) if np.ptp(truth) else truth
+    rungs = rows[np.argsort(truth)[:: len(rows) // _FEWEST_ROWS]]
     for column in _numbers(plan):
+        steps = np.diff(column.values[rungs])
+        if min(np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)) > _MOST_STEPS_BACK:
+            continue  # which spares most columns their ranks
         is_known = ~column.missing[rows]
         values, known = column.values[rows][is_known], truth[is_known]
         if 2 * len(known) > len(rows) and np.ptp(values) and np.ptp(known):
-            alike = abs(_ranks(values) @ (of_all if len(known) == len(rows) else _ranks(known)))
-            names += [column.name] if alike >= _PERFECT else []
+            names += [column.name] if abs(_ranks(values) @ _ranks(known)) >= _PERFECT else []
     return _Suspects(names, "puts the rows in the same order as the target does")
 
 

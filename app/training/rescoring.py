@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from app.errors import Invalid
 from app.evaluation.metrics import Scored
+from app.features.fitting import encode
+from app.learners.base import TrainingSet
 from app.learners.solvers.folds import folds_of, sample_of, sample_rows
-from app.model.arrays import Ints
-from app.training.fitting import FittedModel, fit_rows, score_rows, widened
+from app.model.arrays import Floats, Ints, Matrix
+from app.model.encoder import Encoder
+from app.training.fitting import FittedModel, as_scored, widened
 from app.training.plan import Plan
 
 _MOST_ROWS = 10_000
@@ -34,28 +35,33 @@ def score_on_new_groups(plan: Plan, fitted: FittedModel, groups: Ints) -> float 
     if not (folds := folds_of(data, 4)):
         return None
     train, test = folds[0]
-    try:
-        solution = fitted.learner.fit(replace(data.take(train), most_folds=1))
-    except Invalid:
-        return None
-    scores = widened(solution, fitted.prior).scorer.scores(matrix := data.matrix[test])
-    return headline(fitted.as_scored(plan, some[test], fitted.model.linked(scores, matrix)))
+    outputs = _rough_outputs(fitted, data.take(train), data.matrix[test])
+    return None if outputs is None else headline(fitted.as_scored(plan, some[test], outputs))
 
 
 def score_without(plan: Plan, fitted: FittedModel, names: list[str]) -> float | None:
+    """On the held-out rows, or else on a fold. The other columns keep their terms."""
     features = [column for column in plan.features if column.name not in names]
-    if all(column.name == plan.signature.exposure for column in features):
-        return None
     signature = replace(plan.signature, features=tuple(column.field for column in features))
-    train, test = plan.split.train, plan.split.test
+    encoder = Encoder(signature, [x for x in fitted.model.encoder.terms if x.column not in names])
+    if not encoder.width:
+        return None
+    some, test = sample_of(fitted.data, _MOST_ROWS), plan.split.test
     if not len(test):
-        is_held = np.random.default_rng(0).permutation(len(train)) % 5 == 0
-        train, test = train[~is_held], train[is_held]
-    plan = replace(plan, features=features, signature=signature)
-    values, has_classes = plan.target.values, plan.target.classes is not None
-    train, test = (x[sample_rows(values[x], _MOST_ROWS, has_classes, 0)] for x in (train, test))
+        if not (folds := folds_of(fitted.data.take(some))):
+            return None
+        some, test = some[folds[0][0]], fitted.rows[some[folds[0][1]]]
+    test = test[sample_rows(plan.target.values[test], _MOST_ROWS, bool(plan.target.classes), 0)]
+    matrix = encode(encoder, features, fitted.rows[some])
+    data = replace(fitted.data.take(some), matrix=matrix, parts=encoder.parts)
+    outputs = _rough_outputs(fitted, data, encode(encoder, features, test))
+    return None if outputs is None else headline(as_scored(plan, fitted, test, outputs))
+
+
+def _rough_outputs(fitted: FittedModel, data: TrainingSet, matrix: Matrix) -> Floats | None:
+    """For `matrix`, by a quick model of `data`."""
     try:
-        rough = fit_rows(plan, fitted.learner, train, most_folds=1)
-        return headline(score_rows(plan, rough, test).scored)
+        solution = fitted.learner.fit(replace(data, most_folds=1))
     except Invalid:
         return None
+    return fitted.model.linked(widened(solution, fitted.prior).scorer.scores(matrix), matrix)
