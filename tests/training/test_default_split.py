@@ -111,3 +111,11 @@ def test_a_named_key_is_checked_though_other_columns_stand_in_for_it():
     table = frame(traits[firms, 1:], traits[firms, 0] + random.normal(size=600) / 5)
     findings = fit(table.assign(firm=firms)).card["findings"]
     assert codes(findings)["repeated_entities"] == ["firm"]
+
+
+def test_a_number_that_marks_each_teacher_is_a_key_but_a_plain_age_is_none():
+    courses = r_table("AER/TeachingRatings").sample(frac=1, random_state=0).drop(columns="prof")
+    found = codes(fit(courses, "eval", model_type="trees").card["findings"])
+    assert found["repeated_entities"] == ["beauty"]
+    wages = fit(r_table("AER/CPS1985"), "wage", model_type="trees")
+    assert "repeated_entities" not in codes(wages.card["findings"])
