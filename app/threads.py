@@ -24,14 +24,17 @@ _SHARES = 16
 """Fixed, so that a sum's rounding is the same on any number of cores."""
 
 
+_cores = cache(cpu_count)
+
+
 @cache
 def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
 @cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(cpu_count(), POOL_NAME)
+def _pool(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, POOL_NAME)
 
 
 os.register_at_fork(after_in_child=_pool.cache_clear)  # its threads stay behind
@@ -42,25 +45,24 @@ def _in_parallel(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
     if threading.current_thread().name.startswith(POOL_NAME):
         return list(map(work, items))
     with one_blas_thread():
-        return list(_pool().map(work, items))
+        return list(_pool(_cores()).map(work, items))
 
 
 def in_order(work: Callable[[T], R], items: Sequence[T], at_once: int) -> Iterator[R]:
-    """For large items, of which only a few are worked on or waiting at any time."""
+    """For large items with small results. A thread that is done needn't wait for its turn."""
     if min(at_once, len(items)) < 2:
         yield from map(work, items)
         return
     with one_blas_thread():
-        running = deque(_pool().submit(work, item) for item in items[:at_once])
+        coming = deque(_pool(at_once).submit(work, item) for item in items[: 2 * at_once])
         try:
-            for item in items[at_once:]:
-                result = running.popleft().result()
-                running.append(_pool().submit(work, item))
-                yield result
-            while running:
-                yield running.popleft().result()
+            for item in items[2 * at_once :]:
+                yield coming.popleft().result()
+                coming.append(_pool(at_once).submit(work, item))
+            while coming:
+                yield coming.popleft().result()
         finally:
-            wait(running)
+            wait([future for future in reversed(coming) if not future.cancel()])
 
 
 @contextmanager
