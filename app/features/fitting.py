@@ -19,7 +19,7 @@ from app.model.weights import of_rows
 from app.tables.columns.column import Column
 from app.threads import parallel_map
 
-_BLOCK_CELLS = 2**17
+_BLOCK_CELLS = 2**19
 _TEXTS_IN_A_BLOCK = 8192
 _MOST_PROFILED_TEXTS = 100_000
 

@@ -20,6 +20,7 @@ from app.threads import take_columns, total
 T = TypeVar("T")
 _NO_TARGET = np.empty(0)
 _BLOCK_CELLS = 2**18
+_MANY_ROWS = 4000
 _WIDEST_BY_BLOCK = 1000
 """Beyond this, a Gram matrix for each block would cost more memory than the threads are worth."""
 
@@ -56,10 +57,24 @@ class Block:
     def _sparse_by_column(self) -> Any:
         return self.sparse.T
 
+    @cached_property
+    def _codes(self) -> Ints:
+        """[block, row], with 0 for no column."""
+        return np.add(self.matrix.codes.T, 1, dtype=np.intp, order="C")
+
+    @property
+    def _goes_by_codes(self) -> bool:
+        """For one output and many rows, that is quicker than building a sparse array."""
+        return self.split < self.size and self.matrix.words is None and len(self.dense) > _MANY_ROWS
+
     def scores(self, parameters: Floats) -> Floats:
         """(Xθ)ᵀ, without the matrix's offset."""
         scores: Floats = parameters[self.first : self.split].T @ self.dense.T
-        if self.split < self.size:
+        if self._goes_by_codes and parameters.size == self.size:
+            weights = np.append(0, parameters[self.first :])
+            for codes in self._codes:
+                scores += weights.take(codes)
+        elif self.split < self.size:
             scores += (self.sparse @ parameters[self.split :]).T
         if self.first:
             scores += parameters[:1].T
@@ -68,7 +83,12 @@ class Block:
     def sums(self, values: Floats) -> Floats:
         """Xᵀ valuesᵀ"""
         parts = [values.sum(axis=-1)[None]] * self.first + [(values @ self.dense).T]
-        if self.split < self.size:
+        if self._goes_by_codes and values.size == len(self.dense):
+            sums = sum(np.bincount(x, values.ravel(), self.matrix.width + 1) for x in self._codes)
+            parts.append(
+                np.asarray(sums)[1 + self.dense.shape[1] :].reshape(-1, *values.shape[:-1])
+            )
+        elif self.split < self.size:
             parts.append(self._sparse_by_column @ values.T)
         return np.concatenate(parts)
 

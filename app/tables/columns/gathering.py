@@ -15,7 +15,7 @@ import polars as pl
 from app.errors import Finding
 from app.model.arrays import Ints
 from app.tables.columns.cells import NumberCells, TextCells, TextGatherer
-from app.tables.columns.plain import plain_numbers
+from app.tables.columns.plain import plain_numbers, starts_with_words
 from app.tables.source import DroppedRows, Source, no_rows
 from app.threads import ahead, parallel_map
 
@@ -74,6 +74,9 @@ def _one_pass(source: Source, names: list[str], as_text: set[str], allows_points
             dropped.add(batch)
             if rows := len((data := batch.data()).lines):
                 columns = dict(zip(source.names, data.cells.get_columns(), strict=True))
+                for name in [] if lines else [x for x in numbers if starts_with_words(columns[x])]:
+                    del numbers[name]
+                    texts[name] = TextGatherer()
                 groups = [[name] for name in texts] + _in_groups(numbers, columns, rows)
                 parallel_map(partial(add, columns), groups, rows * len(columns))
                 lines.append(data.lines)

@@ -28,13 +28,11 @@ class Plain(NamedTuple):
 
 def plain_numbers(columns: list[pl.Series], had_points: Mask, allows_points: bool) -> Plain:
     """The columns are all text, or there is one."""
-    cells, shape = pl.concat(columns).rechunk(), (len(columns), -1)
-    if cells.dtype != pl.String:
-        values = cells.cast(pl.Float64).to_numpy().reshape(shape)
+    if (cells := columns[0]).dtype != pl.String:
+        values = (cells if cells.dtype == pl.Float64 else cells.cast(pl.Float64)).to_numpy()[None]
         is_inexact = cells.dtype.is_integer() and (abs(values) >= _EXACT).any()
         return Plain(values, np.array([not is_inexact]), had_points)
-    if len(columns) == 1 and not had_points[0] and _starts_with_words(cells):
-        return Plain(np.empty((1, 0)), np.array([False]), had_points)
+    cells, shape = pl.concat(columns).rechunk(), (len(columns), -1)
     may_be_whole = not had_points.any() and _as_whole(cells.head(_FIRST_ROWS)) is not None
     if may_be_whole and (whole := _as_whole(cells)) is not None:
         values = whole.cast(pl.Float64).to_numpy().reshape(shape)
@@ -48,9 +46,15 @@ def plain_numbers(columns: list[pl.Series], had_points: Mask, allows_points: boo
     return Plain(values, are_plain & (proven | ~need_proof), had_points | proven)
 
 
-def _starts_with_words(cells: pl.Series) -> bool:
-    first = cells.head(_FIRST_ROWS)
-    return bool(_have_words(first, cast_plain(first)[None])[0])
+def starts_with_words(cells: pl.Series) -> bool:
+    """Python takes more for a number than Polars does, and is far quicker on so few cells."""
+    for cell in cells.head(_FIRST_ROWS).to_list() if cells.dtype == pl.String else ():
+        try:
+            float(cell or 0)
+        except ValueError:
+            if cell.strip().lower() not in MISSING_WORDS:
+                return True
+    return False
 
 
 def _as_whole(cells: pl.Series) -> pl.Series | None:
