@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from app.errors import Finding, Invalid, counted, finding, quoted
@@ -30,6 +29,7 @@ from app.partitions.settling import (
     Typed,
     settle,
 )
+from app.partitions.shelf import values_in
 from app.partitions.table import LargeTable, Layout
 from app.results.metrics import RowCounts, SplitKind
 from app.results.reports import HeldOut, KnownRows
@@ -144,15 +144,14 @@ class _Findings:
 
 def _working_sample(table: LargeTable, rules: Rules) -> dict[str, NDArray[Any]]:
     """A spare row stays only as the first of its class on its side, so no class is inflated."""
-    frame = pl.concat(
-        [table.shelf.read(f"{x.name}-sample") for x in table.partitions], rechunk=False
-    )
-    is_kept = frame[BY_LOT].to_numpy().copy()
-    if rules.rare_classes:
-        kinds = frame[str(len(rules.signature.features))].to_numpy() * 3 + frame[SIDES].to_numpy()
-        absent = np.flatnonzero(~np.isin(kinds, kinds[is_kept]))
-        is_kept[absent[np.unique(kinds[absent], return_index=True)[1]]] = True
-    return {name: frame.drop_in_place(name).to_numpy()[is_kept] for name in frame.columns}
+    parts = [values_in(table.shelf.read(f"{x.name}-sample")) for x in table.partitions]
+    columns = {key: np.concatenate([part.pop(key) for part in parts]) for key in list(parts[0])}
+    if (is_kept := columns[BY_LOT].copy()).all():
+        return columns
+    kinds = columns[str(len(rules.signature.features))] * 3 + columns[SIDES]
+    absent = np.flatnonzero(~np.isin(kinds, kinds[is_kept]))
+    is_kept[absent[np.unique(kinds[absent], return_index=True)[1]]] = True
+    return {key: columns.pop(key)[is_kept] for key in list(columns)}
 
 
 def _on_working_sample(

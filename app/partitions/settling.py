@@ -12,7 +12,7 @@ from app.model.arrays import Floats, Ints, Mask, Truth
 from app.model.fields import BLANK, UNSEEN, CategoryField
 from app.model.weights import of_rows
 from app.partitions.rules import Rules, group_keys
-from app.partitions.shelf import LINES, Shelf, as_series
+from app.partitions.shelf import LINES, Shelf, values_as_columns, values_in
 from app.partitions.survey import Cells, Partition
 from app.partitions.table import Layout
 from app.tables.columns.cells import NumberCells
@@ -90,12 +90,14 @@ def settle(shelf: Shelf, rules: Rules, task: Task) -> Settled:
         extras[TIMES] = _times(time)
     sides = _sides(rules, rows, extras.get(GROUPS, numbers), extras.get(TIMES), task.was_held)
     rewritten = frozenset(i for i, column in enumerate(columns) if not _is_as_stored(column, task))
-    stored = {str(i): as_series(values[i]) for i in rewritten}
-    shelf.write(f"{partition.name}-typed", stored | {SIDES: sides})
+    stored = {str(i): values[i] for i in rewritten} | {SIDES: sides}
+    shelf.write(f"{partition.name}-typed", values_as_columns(stored))
     extras[BY_LOT] = lots(numbers, _WORKING) < rules.sampled_share
     sample = _sampled(rules, sides, extras[BY_LOT], typed.target)
     drawn = {str(i): own for i, own in enumerate(values)} | extras | {SIDES: sides}
-    shelf.write(f"{partition.name}-sample", {k: as_series(x[sample]) for k, x in drawn.items()})
+    shelf.write(
+        f"{partition.name}-sample", values_as_columns({k: x[sample] for k, x in drawn.items()})
+    )
     count = len(signature.features) + 1
     prints = row_prints(rules.fields[:count], values[:count])
     is_kept = prints < np.uint64(rules.prints_below)
@@ -118,12 +120,12 @@ def load(
 ) -> tuple[Typed, Ints, Ints]:
     """A settled partition, with each row's side and position."""
     partition, places = task.partition, task.layout.places
-    keys = {i: str(places[x.name]) for i, x in enumerate(rules.fields) if i not in rewritten}
-    plain = shelf.read(partition.name, [*keys.values(), LINES])
-    typed = shelf.read(f"{partition.name}-typed")
-    series = (plain[keys[i]] if i in keys else typed[str(i)] for i in range(len(rules.fields)))
-    positions = in_part(partition.part, plain[LINES].to_numpy())
-    return Typed.of(rules, [each.to_numpy() for each in series]), typed[SIDES].to_numpy(), positions
+    plain, typed = shelf.mapped(partition.name), values_in(shelf.mapped(f"{partition.name}-typed"))
+    values = [
+        typed[str(i)] if i in rewritten else plain[str(places[field.name])]
+        for i, field in enumerate(rules.fields)
+    ]
+    return Typed.of(rules, values), typed[SIDES], in_part(partition.part, plain[LINES])
 
 
 def _classes(rules: Rules) -> int:

@@ -1,18 +1,25 @@
-"""One attempt's Parquet files in the store. They go when the attempt ends."""
+"""One attempt's partitions in the store. They go when the attempt ends.
 
-from collections.abc import Sequence
+A file holds its columns' bytes, then their index as MessagePack, then where that starts. It is
+mapped into memory, so a pass neither decodes nor copies it.
+"""
+
+import mmap
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
+import msgspec
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from app.errors import Conflict
 from app.storage.files import Store
-from app.tables.columns.cells import NumberCells, TextCells
+from app.tables.columns.cells import NumberCells, TextCells, as_text_cells
 
 LINES = "lines"
+Columns = dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True)
@@ -23,15 +30,20 @@ class Shelf:
     def open(self) -> None:
         self.store.write("partitions", self.token, b"")
 
-    def write(self, name: str, columns: dict[str, Any]) -> None:
-        """Unpacked and in one piece, which is many times quicker to read."""
-        name, frame = f"{self.token}-{name}.parquet", pl.DataFrame(columns)
-        staged = self.store.staging_path("partitions")
+    def write(self, name: str, columns: Columns) -> None:
+        # The widest type first, so that every column is aligned.
+        columns = dict(sorted(columns.items(), key=lambda named: -named[1].itemsize))
+        *starts, end = accumulate((values.nbytes for values in columns.values()), initial=0)
+        index = [
+            (key, x.dtype.str, len(x), at)
+            for (key, x), at in zip(columns.items(), starts, strict=True)
+        ]
+        name, staged = f"{self.token}-{name}", self.store.staging_path("partitions")
         staged = staged.with_name(f"{self.token}-{staged.name}")
         try:
-            frame.write_parquet(
-                staged, compression="uncompressed", statistics=False, row_group_size=len(frame) + 1
-            )
+            with staged.open("wb") as file:
+                file.writelines(np.ascontiguousarray(values).data for values in columns.values())
+                file.write(msgspec.msgpack.encode(index) + end.to_bytes(8))
             self.store.adopt("partitions", name, staged)
             self.store.read("partitions", self.token)
         except FileNotFoundError:  # a Dask task can't be killed, so it notices by itself
@@ -40,25 +52,44 @@ class Shelf:
         finally:
             staged.unlink(missing_ok=True)
 
-    def read(self, name: str, columns: Sequence[str] | None = None) -> pl.DataFrame:
-        with self.store.local("partitions", f"{self.token}-{name}.parquet") as path:
-            wanted = None if columns is None else list(columns)
-            return pl.read_parquet(path, columns=wanted, glob=False, hive_partitioning=False)
+    def read(self, name: str) -> Columns:
+        return {key: values.copy() for key, values in self.mapped(name).items()}
+
+    def mapped(self, name: str) -> Columns:
+        """The file stays open for as long as any of its columns is held."""
+        with self.store.local("partitions", f"{self.token}-{name}") as path, path.open() as file:
+            content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        index = msgspec.msgpack.decode(content[int.from_bytes(content[-8:]) : -8])
+        return {key: np.frombuffer(content, kind, count, at) for key, kind, count, at in index}
 
 
-def cells_as_columns(key: str, cells: NumberCells | TextCells) -> dict[str, Any]:
-    """Texts are a column of codes, and one that starts with the distinct texts."""
+def cells_as_columns(key: str, cells: NumberCells | TextCells) -> Columns:
+    """Texts are a column of codes, and the distinct texts as MessagePack."""
     if isinstance(cells, NumberCells):
         return {key: cells.values}
-    texts = cells.texts.extend_constant(None, len(cells) - len(cells.texts))
-    return {key: cells.codes.astype(np.uint32), f"{key} texts": texts}
+    texts = msgspec.msgpack.encode(cells.texts.to_list())
+    return {key: cells.codes, f"{key} texts": np.frombuffer(texts, np.uint8)}
 
 
-def cells_in(frame: pl.DataFrame, key: str, has_points: bool = False) -> NumberCells | TextCells:
-    if f"{key} texts" in frame:
-        return TextCells(frame[key].to_numpy(), frame[f"{key} texts"].drop_nulls().rename(""))
-    return NumberCells(frame[key].to_numpy(), has_points)
+def cells_in(columns: Columns, key: str, has_points: bool = False) -> NumberCells | TextCells:
+    if (texts := columns.get(f"{key} texts")) is None:
+        return NumberCells(columns[key], has_points)
+    return TextCells(columns[key], pl.Series(msgspec.msgpack.decode(texts.data), dtype=pl.String))
 
 
-def as_series(values: NDArray[Any]) -> Any:
-    return pl.Series(values.tolist(), dtype=pl.String) if values.dtype == object else values
+def values_as_columns(by_key: Columns) -> Columns:
+    """Of values that fields have read. Only prose needs another form."""
+    columns = dict(by_key)
+    for key, values in by_key.items():
+        if values.dtype == object:
+            cells = as_text_cells(pl.Series(values.tolist(), dtype=pl.String))
+            columns |= cells_as_columns(key, cells)
+    return columns
+
+
+def values_in(columns: Columns) -> Columns:
+    by_key = {key: cells_in(columns, key) for key in columns if not key.endswith(" texts")}
+    return {
+        key: cells.values if isinstance(cells, NumberCells) else cells.texts.to_numpy()[cells.codes]
+        for key, cells in by_key.items()
+    }

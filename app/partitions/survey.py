@@ -1,6 +1,6 @@
 """The one pass over a table's files, which cuts their cells into partitions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 from app.model.arrays import Ints
 from app.partitions.budget import Budget
 from app.partitions.data import Data
-from app.partitions.shelf import LINES, Shelf, cells_as_columns, cells_in
+from app.partitions.shelf import LINES, Columns, Shelf, cells_as_columns, cells_in
 from app.tables.columns.cells import NumberCells, TextCells
 from app.tables.places import Places
 from app.tables.source import Batch, DroppedRows, no_rows
@@ -36,14 +36,9 @@ class Partition:
     def name(self) -> str:
         return f"{self.part}-{self.number}"
 
-    def read(
-        self, shelf: Shelf, places: list[int], name: str = ""
-    ) -> tuple[dict[int, Cells], Ints]:
-        """These columns, and the lines. `name` is that of a file with some of its rows."""
-        keys = [*map(str, places), *(f"{place} texts" for place in places if place in self.texts)]
-        frame = shelf.read(name or self.name, [*keys, LINES])
-        cells = {place: cells_in(frame, str(place), place in self.points) for place in places}
-        return cells, frame[LINES].to_numpy()
+    def cells(self, stored: Columns, places: Iterable[int]) -> dict[int, Cells]:
+        """These columns, from its file or from one with some of its rows."""
+        return {place: cells_in(stored, str(place), place in self.points) for place in places}
 
 
 class Extreme(NamedTuple):

@@ -8,18 +8,20 @@ from itertools import accumulate
 from typing import NamedTuple, Self
 
 import numpy as np
+import polars as pl
 
 from app.evaluation.seen import lots
 from app.model.arrays import Ints, Mask
 from app.model.fields import Field
 from app.partitions.budget import Budget
 from app.partitions.data import Data
-from app.partitions.shelf import Shelf
+from app.partitions.shelf import LINES, Shelf
 from app.partitions.spread import Spread
 from app.partitions.survey import Cells, Extreme, Partition, Surveyed, beats, survey, write_cells
 from app.results.datasets import Description
-from app.tables.columns.cells import end_to_end
+from app.tables.columns.cells import NumberCells, as_text_cells, end_to_end
 from app.tables.columns.column import Column
+from app.tables.columns.decimals import PATTERNS, find_forms
 from app.tables.parts import Spellings, joined, lost_spellings, neutral, with_common_names
 from app.tables.table import RawTable, Table
 
@@ -40,10 +42,9 @@ class Layout(NamedTuple):
         self, shelf: Shelf, partition: Partition, names: Iterable[str]
     ) -> tuple[dict[str, Cells], Ints]:
         places = {name: self.places[name] for name in names}
-        cells, lines = partition.read(shelf, list(places.values()))
-        return {
-            name: neutral(cells[i], self.spellings.get(name)) for name, i in places.items()
-        }, lines
+        cells = partition.cells(stored := shelf.mapped(partition.name), places.values())
+        by_name = {name: neutral(cells[i], self.spellings.get(name)) for name, i in places.items()}
+        return by_name, stored[LINES]
 
 
 class Sample(NamedTuple):
@@ -113,8 +114,11 @@ class LargeTable:
         return min(self.budget.planning_rows(self.row_bytes) / self.rows, 1)
 
     def sample(self) -> Sample:
+        texts: dict[int, set[int]] = defaultdict(set)
+        for partition in self.partitions:
+            texts[partition.part] |= partition.texts
         asked = [
-            (x, len(self.parts[x.part].cells), sorted(self.witnesses[x.name]))
+            _Asked(x, len(self.parts[x.part].cells), texts[x.part], sorted(self.witnesses[x.name]))
             for x in self.partitions
         ]
         by_lot = np.concatenate(
@@ -126,17 +130,15 @@ class LargeTable:
         return Sample(table, list(map(Layout, places, spellings)), by_lot)
 
     def _sample_of(self, number: int, part: RawTable) -> RawTable:
-        places = list(range(len(part.cells)))
-        drawn = [
-            x.read(self.shelf, places, f"{x.name}-drawn")
-            for x in self.partitions
-            if x.part == number
-        ]
+        stored = {
+            x: self.shelf.read(f"{x.name}-drawn") for x in self.partitions if x.part == number
+        }
+        drawn = [x.cells(own, range(len(part.cells))) for x, own in stored.items()]
         cells = {
-            name: end_to_end([own[place] for own, _ in drawn], name in part.never_numbers)
+            name: end_to_end([own[place] for own in drawn], name in part.never_numbers)
             for place, name in enumerate(part.cells)
         }
-        lines = np.concatenate([lines for _, lines in drawn])
+        lines = np.concatenate([own[LINES] for own in stored.values()])
         return replace(part, cells=cells, places=replace(part.places, positions=lines))
 
     def lost_spellings(self, sample: Table) -> frozenset[str]:
@@ -155,15 +157,33 @@ class LargeTable:
         return description
 
 
-def _draw(shelf: Shelf, share: float, asked: tuple[Partition, int, list[int]]) -> Mask:
-    partition, width, witnesses = asked
-    cells, lines = partition.read(shelf, list(range(width)))
+class _Asked(NamedTuple):
+    partition: Partition
+    width: int
+    texts: set[int]
+    """The places of the columns that are text in any partition of its part."""
+    witnesses: list[int]
+
+
+def _draw(shelf: Shelf, share: float, asked: _Asked) -> Mask:
+    partition, stored = asked.partition, shelf.mapped(asked.partition.name)
+    cells, lines = partition.cells(stored, range(asked.width)), stored[LINES]
     is_by_lot = lots((partition.start + np.arange(partition.rows)) // RUN, _PLANNING) < share
-    rows = np.union1d(np.flatnonzero(is_by_lot), [0, *witnesses])
+    marked = [row for place in asked.texts for row in _showing_marks(cells[place])]
+    rows = np.union1d(np.flatnonzero(is_by_lot), [0, *asked.witnesses, *marked])
     write_cells(
         shelf, f"{partition.name}-drawn", [x.take(rows) for x in cells.values()], lines[rows]
     )
     return np.asarray(is_by_lot[rows])
+
+
+def _showing_marks(cells: Cells) -> list[int]:
+    """One cell can settle a column's decimal mark, or put it in doubt."""
+    if isinstance(cells, NumberCells):
+        if not cells.has_points:
+            return []
+        cells = as_text_cells(pl.Series(cells.values))
+    return [cells.first_row(PATTERNS[form]) for form in find_forms(cells.texts)]
 
 
 def _missing(

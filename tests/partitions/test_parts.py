@@ -68,3 +68,12 @@ def test_dropped_rows_are_counted_in_all_parts(memory):
     assert "500 rows" in said["missing_target"] and "800 rows" in said["zero_weight"]
     assert card["rows"]["dropped"] == 1300 and sum(card["rows"].values()) == 4500
     assert "small_class" not in codes(card["findings"])
+
+
+@pytest.mark.parametrize("row", [777, 3003, 3010])
+def test_one_decimal_point_is_not_overlooked_beside_one_comma(memory, row):
+    sizes = [f"1.{200 + i % 700}" for i in TABLE.index]
+    sizes[row], sizes[3001] = "1.55", "1,5"
+    text = TABLE.assign(size=sizes).to_csv(index=False, sep=";")
+    with pytest.raises(Invalid, match="line 3003 has '1,5'"):
+        fit_parts([text], "churn", memory)
