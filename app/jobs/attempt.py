@@ -20,7 +20,6 @@ from app.results.cards import Trial
 from app.results.jobs import as_problem
 from app.settings import Settings
 from app.storage.database import SqlRow
-from app.storage.datasets import stored_file
 from app.storage.models import card_of
 from app.storage.storage import Storage
 from app.training.previous import Previous
@@ -106,7 +105,7 @@ class Attempt:
         datasets = storage.datasets.of_job(job["id"])
         if not all(datasets):  # the job was cancelled, and they were deleted since
             raise _Interrupted
-        files = tuple(stored_file(dataset) for dataset in datasets if dataset)
+        files = tuple(storage.datasets.to_train_on(part["id"]) for part in datasets if part)
         data, spec = Data(storage.store, files, self.settings.limits), TrainSpec.parse(job["spec"])
         if not job["base"]:
             return tasks.Order(job["token"], data, spec, self._previous(), None)

@@ -75,6 +75,13 @@ class Datasets:
         with self.database.read() as connection:
             return by_id(connection, datasets, id)
 
+    def to_train_on(self, id: str) -> StoredFile:
+        """If it has been found to be UTF-8, that needn't be found out again."""
+        file = stored_file(dataset := self.get(id))
+        if (dataset["description"] or {}).get("detected", {}).get("encoding") != "utf-8":
+            return file
+        return file._replace(options=file.options.model_copy(update={"encoding": "utf-8"}))
+
     def page(self, limit: int, cursor: str | None) -> Page:
         return self.database.page(sa.select(*_SHORT), limit, cursor)
 
