@@ -10,7 +10,7 @@ import numpy as np
 
 from app.model.arrays import Floats, Ints, Texts, Truth
 from app.model.fields import UNSEEN
-from app.model.weights import are_repeats, mean, of_rows, variance
+from app.model.weights import are_repeats, mean, of_rows
 from app.model.words import words_of
 
 _MOST_VALUES, _BINS = 50_000, 8192
@@ -39,13 +39,15 @@ class NumberProfile:
             return self.merge(NumberProfile(missing=missing))
         weights = of_rows(weights, ~gaps)
         count = len(present) if weights is None else float(weights.sum())
+        middle = mean(present, weights)
+        distances = present - middle
         block = NumberProfile(
             present=(present,),
             weights=() if weights is None else (weights,),
             count=count,
             missing=missing,
-            mean=mean(present, weights),
-            squares=variance(present, weights) * count,
+            mean=middle,
+            squares=mean(np.square(distances, out=distances), weights) * count,
             low=float(present.min()),
             high=float(present.max()),
         )

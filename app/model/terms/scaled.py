@@ -84,7 +84,8 @@ class Scaled(Term):
             numbers = inputs.numbers if takes_all else inputs.numbers[:, places]
             values: Floats = numbers - shift
             if notes is None:
-                np.copyto(values, fill, where=np.isnan(values))
+                if (missing := np.isnan(values)).any():
+                    np.copyto(values, fill, where=missing)
             elif np.count_nonzero(is_plain := abs(numbers - middle) <= reach) < values.size:
                 missing = np.isnan(values)
                 np.copyto(values, fill, where=missing)
