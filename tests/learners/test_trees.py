@@ -111,3 +111,16 @@ def test_the_live_curve_is_the_history_and_ends_at_the_models_loss():
     assert progress.epochs == trained.report["history"]
     assert [epoch["epoch"] for epoch in progress.epochs] == list(range(1, 16))
     assert progress.epochs[-1]["val_loss"] == pytest.approx(trained.card["summary"]["mse"])
+
+
+@pytest.mark.parametrize("leaves", [2, 12, 64])
+def test_a_row_ends_in_the_same_leaves_among_any_number_of_rows(leaves):
+    options = ONE_MODEL | {"max_leaf_nodes": leaves, "max_iter": 20}
+    p = plan(table_for("three", leaves), model_type="trees", hyperparameters=options)
+    fitted = fit_rows(p, p.learner(), p.split.train)
+    trees = fitted.model.scorer.members[0]
+    forest = type(trees.forest).joined([trees.forest] * 20)  # more than one group of trees
+    features = trees.ratings.features(fitted.data.matrix[:130])
+    alone = np.vstack([forest.sums(features[:, [row]], 3) for row in range(130)])
+    for rows in (0, 3, 5, 64, 65, 130):
+        np.testing.assert_allclose(forest.sums(features[:, :rows], 3), alone[:rows], atol=1e-9)

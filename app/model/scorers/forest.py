@@ -2,9 +2,11 @@
 
 A tree's leaves are numbered from left to right. Each node that sends a row to the right rules out
 the leaves on its left, and the row ends in the first leaf that is left. So a tree is a few bit
-masks, and all trees run at once. This is QuickScorer, by Lucchese and others.
+masks, and all trees run at once. This is QuickScorer, by Lucchese and others. It suits a few rows,
+and `BitTrees` suits more.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -14,9 +16,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.model.arrays import Floats, Ints
+from app.model.scorers.bit_trees import BitTrees, packed
 
 MOST_LEAVES = 64
-_BLOCK_BYTES = 2**19
+_BLOCK_CELLS = 2**16
+_TREES_AT_ONCE = 1024
+_FEW_ROWS = 4
 
 
 @dataclass(frozen=True)
@@ -48,11 +53,15 @@ class Forest:
         return cls(*(np.concatenate([getattr(each, name) for each in forests]) for name in names))
 
     @cached_property
-    def _tests(self) -> tuple[Ints, Floats, Ints]:
-        """The distinct features and thresholds, and [node, tree] which of them each node has."""
-        distinct, places = np.unique(self.features + 1j * self.thresholds, return_inverse=True)
-        places = np.ascontiguousarray(places.reshape(self.features.shape).T)
-        return distinct.real.astype(np.intp), distinct.imag[:, None].copy(), places
+    def _for_many_rows(self) -> tuple[Ints, Floats, dict[int, BitTrees]]:
+        """The distinct features and thresholds, and groups of trees by their first."""
+        distinct, tests = np.unique(self.features + 1j * self.thresholds, return_inverse=True)
+        tests = tests.reshape(self.features.shape)
+        groups = {
+            some.start: BitTrees(tests[some].T, self.spans[some])
+            for some in _slices(len(self), _TREES_AT_ONCE)
+        }
+        return distinct.real.astype(np.intp), distinct.imag[:, None].copy(), groups
 
     @cached_property
     def _masks(self) -> NDArray[Any]:
@@ -63,24 +72,28 @@ class Forest:
 
     @cached_property
     def _first_leaves(self) -> Ints:
-        return np.asarray(np.arange(len(self))[:, None] * self.values.shape[1] - 1)
+        return np.asarray(np.arange(len(self))[:, None] * self.values.shape[1])
 
     def leaves(self, features: Floats) -> Iterator[tuple[slice, Ints]]:
         """For a few trees at a time, where in `values` each row ends: [tree, row].
 
         `features` is [feature, row].
         """
-        if features.shape[1] == 1:
-            yield slice(None), self._leaves_of_one(features)
+        if 0 < (rows := features.shape[1]) <= _FEW_ROWS:
+            yield slice(None), np.hstack([self._leaves_of_one(row) for row in features.T])
             return
-        tested, thresholds, places = self._tests
-        rows = max(features.shape[1], 1)
-        goes_right = np.empty((len(tested), features.shape[1]), bool)
-        for some in _slices(len(tested), _BLOCK_BYTES // (8 * rows)):
-            np.greater(features.take(tested[some], axis=0), thresholds[some], out=goes_right[some])
-        for trees in _slices(len(self), _BLOCK_BYTES // (self._masks[:, :1].nbytes * rows or 1)):
-            by_node = goes_right.view(np.uint8).take(places[:, trees], axis=0)
-            yield trees, _first_left(by_node, self._masks[:, trees]) + self._first_leaves[trees]
+        tested, thresholds, groups = self._for_many_rows
+        step = _BLOCK_CELLS // (rows or 1) + 1
+        goes_right = np.zeros((len(tested), 64 * max(math.ceil(rows / 64), 1)), bool)
+        for some in _slices(len(tested), step):
+            values = features.take(tested[some], axis=0)
+            np.greater(values, thresholds[some], out=goes_right[some, :rows])
+        bits = packed(goes_right)
+        for first, group in groups.items():
+            leaves = group.leaves(bits, rows)
+            for some in _slices(len(leaves), step):
+                trees = slice(first + some.start, first + some.stop)
+                yield trees, leaves[some] + self._first_leaves[trees]
 
     def sums(self, features: Floats, outputs: int) -> Floats:
         """[row, output]"""
@@ -96,14 +109,17 @@ class Forest:
         return sums.T
 
     def _leaves_of_one(self, features: Floats) -> Ints:
-        """One row is too few to gain from blocks, or from sharing equal tests."""
-        tested, thresholds = self._by_node
-        return _first_left(features.take(tested) > thresholds, self._masks) + self._first_leaves
+        """The first that no node rules out."""
+        tested, thresholds, before_first = self._by_node
+        ruled_out = np.bitwise_or.reduce((features.take(tested) > thresholds) * self._masks)
+        ruled_out ^= ruled_out + 1  # the low bits, up to the first that was 0
+        leaves: Ints = np.bitwise_count(ruled_out) + before_first
+        return leaves
 
     @cached_property
-    def _by_node(self) -> tuple[Ints, Floats]:
+    def _by_node(self) -> tuple[Ints, Floats, Ints]:
         features, thresholds = self.features.T[:, :, None], self.thresholds.T[:, :, None]
-        return features.astype(np.intp, "C"), thresholds.copy()
+        return features.astype(np.intp, "C"), thresholds.copy(), self._first_leaves - 1
 
     def _one_hot(self, outputs: int, trees: slice) -> Floats:
         return np.asarray(np.arange(outputs)[:, None] == self.outputs[trees], float)
@@ -137,7 +153,7 @@ class Forest:
         rows = features.shape[1]
         shares = np.zeros(count * rows)
         for trees, leaves in self.leaves(features):
-            leaf = (leaves - self._first_leaves[trees] - 1).astype(np.uint8)[:, None]
+            leaf = (leaves - self._first_leaves[trees]).astype(np.uint8)[:, None]
             first, middle, end, left, right = (each[trees] for each in self._steps)
             steps = np.where(leaf < middle, left, right)
             steps *= (first <= leaf) & (leaf < end)
@@ -146,12 +162,5 @@ class Forest:
         return shares.reshape(count, rows)
 
 
-def _first_left(goes_right: NDArray[Any], masks: NDArray[Any]) -> Ints:
-    """The first leaf that no node rules out, counted from 1."""
-    ruled_out = np.bitwise_or.reduce(goes_right * masks)
-    ruled_out ^= ruled_out + 1  # the low bits, up to the first that was 0
-    return np.asarray(np.bitwise_count(ruled_out))
-
-
 def _slices(count: int, step: int) -> Iterator[slice]:
-    return (slice(start, start + step + 1) for start in range(0, count, step + 1))
+    return (slice(start, min(start + step, count)) for start in range(0, count, step))
