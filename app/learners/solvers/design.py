@@ -64,8 +64,9 @@ class Block:
 
     @property
     def _goes_by_codes(self) -> bool:
-        """For one output and many rows, that is quicker than building a sparse array."""
-        return self.split < self.size and self.matrix.words is None and len(self.dense) > _MANY_ROWS
+        """For one output and many rows, that is quicker than building the sparse array."""
+        has_only_codes = self.split < self.size and self.matrix.words is None
+        return has_only_codes and len(self.dense) > _MANY_ROWS and "sparse" not in vars(self)
 
     def scores(self, parameters: Floats) -> Floats:
         """(Xθ)ᵀ, without the matrix's offset."""

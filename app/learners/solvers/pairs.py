@@ -1,5 +1,7 @@
 """Finds the pairs of columns whose joint effect a fit still misses."""
 
+from itertools import combinations
+
 import numpy as np
 
 from app.learners.solvers.axes import knots_of, levels_of
@@ -33,13 +35,13 @@ def choose_pairs(smoother: Smoother, most: int) -> list[Grid]:
         return np.array([slopes, curvatures, noise])
 
     first, second = np.triu_indices(len(axes), 1)
-    gains = _gains(_all_tables(bins, side, by_row())[:, :, first, second], prior)
+    gains = _gains(_all_tables(bins, side, by_row()), prior)
     waiting = {(first[i], second[i]): gains[i] for i in np.argsort(-gains)[:_SHORTLIST]}
     chosen: list[Grid] = []
     while waiting and len(chosen) < most:
         del waiting[pair := max(waiting, key=waiting.__getitem__)]
         cells = bins[pair[0]] * side + bins[pair[1]]
-        sums = np.array([[np.bincount(cells, x, side**2) for x in kind] for kind in by_row()])
+        sums = _by_cell(cells, side, by_row())
         gain = _gains(sums.reshape(3, -1, 1, side, side), prior)[0]
         if 0 < gain < max(waiting.values(), default=0):
             waiting[pair] = gain
@@ -76,17 +78,15 @@ def _bins(matrix: Matrix, axis: Axis) -> Ints:
     return places[matrix.codes[:, axis.block]]
 
 
+def _by_cell(cells: Ints, side: int, values: Floats) -> Floats:
+    """The sums of `values` in each cell of a pair: [3, output, cell]."""
+    return np.array([[np.bincount(cells, x, side**2) for x in kind] for kind in values])
+
+
 def _all_tables(bins: Ints, side: int, values: Floats) -> Floats:
-    """The sums of `values` in each cell of each pair: [3, output, axis, axis, bin, bin]."""
-    size = len(bins) * side
-    tables = np.zeros((*values.shape[:2], size, size))
-    for start in range(0, bins.shape[1], 4096):
-        some = slice(start, start + 4096)
-        is_in = bins[:, None, some] == np.arange(side)[:, None]
-        ones = is_in.reshape(size, -1).astype(np.float32)
-        for which in np.ndindex(values.shape[:2]):
-            tables[which] += (ones * values[which][some].astype(np.float32)) @ ones.T
-    return tables.reshape(*values.shape[:2], len(bins), side, len(bins), side).swapaxes(3, 4)
+    """[3, output, pair, bin, bin]"""
+    tables = [_by_cell(a * side + b, side, values) for a, b in combinations(bins, 2)]
+    return np.stack(tables, axis=2).reshape(*values.shape[:2], -1, side, side)
 
 
 def _gains(tables: Floats, prior: float) -> Floats:

@@ -182,7 +182,8 @@ class Smoother:
         of_joint = penalty[joint][:, joint].toarray()
         posterior = Posterior(
             joint,
-            factors=[np.linalg.cholesky(rows * gram + of_joint) for gram in self._grams],
+            # Transposed, it is the same matrix in the order that LAPACK takes.
+            factors=[np.linalg.cholesky((rows * gram + of_joint).T) for gram in self._grams],
             variances=1 / (rows * self._diagonals + penalty.diagonal()).T,
         )
         sums = partial(_sums, self._blocks, self.target, self.weights, self.family)
