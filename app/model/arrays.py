@@ -1,6 +1,7 @@
 """The array shapes that pass between the packages."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -22,6 +23,14 @@ MANY_WORDS = 500
 def fractions(values: Floats) -> Mask:
     """NaN is none. `% 1` would take twenty times as long."""
     return np.asarray(np.floor(values) < values)
+
+
+@contextmanager
+def row_by_row() -> Iterator[None]:
+    """Else numpy first copies a broadcast value out to 8,192 cells, which triples a comparison."""
+    with np.errstate():  # which restores the size
+        np.setbufsize(512)
+        yield
 
 
 def columns_at(values: NDArray[Any], places: Ints) -> NDArray[Any]:

@@ -15,7 +15,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from app.model.arrays import Floats, Ints
+from app.model.arrays import Floats, Ints, row_by_row
 from app.model.scorers.bit_trees import BitTrees, packed
 
 MOST_LEAVES = 64
@@ -85,9 +85,10 @@ class Forest:
         tested, thresholds, groups = self._for_many_rows
         step = _BLOCK_CELLS // (rows or 1) + 1
         goes_right = np.zeros((len(tested), 64 * max(math.ceil(rows / 64), 1)), bool)
-        for some in _slices(len(tested), step):
-            values = features.take(tested[some], axis=0)
-            np.greater(values, thresholds[some], out=goes_right[some, :rows])
+        with row_by_row():
+            for some in _slices(len(tested), step):
+                values = features.take(tested[some], axis=0)
+                np.greater(values, thresholds[some], out=goes_right[some, :rows])
         bits = packed(goes_right)
         for first, group in groups.items():
             leaves = group.leaves(bits, rows)
