@@ -19,8 +19,10 @@ def _inert(texts: pl.Series) -> pl.Series:
     if (texts == "").any():  # which Polars would write as two quotes
         texts = texts.replace("", None)
     # Patterns are slow, and few cells start with a space, a sign or a letter beyond ASCII.
-    starts_oddly = (texts < ".") | (texts >= "\x7f") | texts.str.starts_with("=")
-    rows = (starts_oddly | texts.str.starts_with("@")).arg_true()
+    first = texts.cast(pl.Binary).bin.get(0, null_on_oob=True)
+    rows = (
+        (first < ord(".")) | (first >= 0x7F) | (first == ord("=")) | (first == ord("@"))
+    ).arg_true()
     odd = texts.gather(rows)
     runs = odd.str.contains(_FORMULA) & ~odd.str.contains(_NUMBER)
     return texts.clone().scatter(rows.filter(runs), "'" + odd.filter(runs)) if runs.any() else texts

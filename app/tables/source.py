@@ -116,6 +116,8 @@ class Source:
     with_fractions: Callable[[set[str]], Iterator[Batch]] | None = None
     """A quicker pass over a large text, in which columns of fractions, but for the named ones,
     come as doubles. From the first batch that has any other cell in one, all come as text."""
+    may_have_commas: Callable[[], bool] = lambda: True
+    """In a cell."""
 
     def quickest(self, as_text: set[str]) -> Iterator[Batch]:
         return self.with_fractions(as_text) if self.with_fractions else self.batches()

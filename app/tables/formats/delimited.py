@@ -9,6 +9,7 @@ import math
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import accumulate, islice
 from pathlib import Path
 
@@ -79,7 +80,12 @@ def read_delimited(
     batches = parse if options.keep_rows else with_odd_rows(parse, layout)
     rows = file_bytes * max(middle.count(b"\n"), middle.count(b"\r"), 1) / (len(middle) or 1)
     source = Source(
-        layout.names, batches, detected, layout.findings, Size.of(rows, width, file_bytes)
+        layout.names,
+        batches,
+        detected,
+        layout.findings,
+        Size.of(rows, width, file_bytes),
+        may_have_commas=partial(_has_byte, path, b'"' if dialect.delimiter == "," else b","),
     )
     if file_bytes < limits.block_bytes or "," in (options.decimal, layout.decimal):
         return source
@@ -87,6 +93,11 @@ def read_delimited(
     return replace(
         source, with_fractions=lambda but: batches({found[name] for name in found.keys() - but})
     )
+
+
+def _has_byte(path: Path, byte: bytes) -> bool:
+    with path.open("rb") as file:
+        return any(byte in block for block in iter(partial(file.read, MB), b""))
 
 
 def _fraction_columns(top: list[TextRow], layout: Layout) -> dict[str, int]:
