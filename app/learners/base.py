@@ -93,6 +93,8 @@ class TrainingSet:
     may_scale_target: bool = False
     most_folds: int = 5
     """Of a learner's own five. Fewer give a rougher model sooner."""
+    near: Scorer | None = None
+    """Of much the same rows. A solver that ends at the one optimum may start from it."""
     whole: Whole | None = None
     """An exact solver starts from the rows at hand, and ends on these."""
 

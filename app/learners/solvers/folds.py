@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
 from app.learners.base import OutOfFold, Solution, TrainingSet
 from app.model.arrays import Floats, Ints, Truth
+from app.model.scorers.base import Scorer
 
 Fold = tuple[Ints, Ints]
 """The rows to learn from, and those to judge by."""
@@ -77,9 +79,15 @@ def by_fold(folds: list[Fold], scores: Iterable[Floats]) -> OutOfFold | None:
 
 
 def refitted(
-    fit: Callable[[TrainingSet], Solution], data: TrainingSet, folds: list[Fold]
+    fit: Callable[[TrainingSet], Solution],
+    data: TrainingSet,
+    folds: list[Fold],
+    near: Scorer | None = None,
 ) -> OutOfFold | None:
-    scores = (fit(data.take(train)).scorer.scores(data.matrix[test]) for train, test in folds)
+    scores = []
+    for train, test in folds:
+        near = fit(replace(data.take(train), near=near)).scorer
+        scores.append(near.scores(data.matrix[test]))
     return by_fold(folds, scores)
 
 
@@ -92,5 +100,5 @@ def out_of_fold(
     sample = data.take(rows := sample_of(data, _MOST_REFITTED_ROWS))
     count = 3 if solution.history else 5  # a gradient solver is slow
     enough = math.ceil(count * _ENOUGH_ROWS / len(rows))
-    found = refitted(fit, sample, folds_of(sample, count)[:enough])
+    found = refitted(fit, sample, folds_of(sample, count)[:enough], solution.scorer)
     return found and OutOfFold(rows[found.rows], found.scores)

@@ -12,7 +12,8 @@ from app.learners.solvers.objective import Objective
 from app.learners.solvers.quasi_newton import Optimum, descend
 from app.model.arrays import Floats
 from app.model.families import Family
-from app.model.scorers.layers import Layers
+from app.model.scorers.base import Scorer
+from app.model.scorers.layers import Layers, coefficients
 
 _CHEAP_HESSIAN = 5e7
 _RUN = 16
@@ -29,11 +30,22 @@ def fit(
     if l1:
         optimum = lasso.minimise(objective, l1, learner.max_iter or 20_000, learner.tol)
     else:
-        optimum = minimise(objective, learner.max_iter or 2000, learner.tol)
+        start = None if learner.max_iter or learner.tol else _near(objective, data.near)
+        optimum = minimise(objective, learner.max_iter or 2000, learner.tol, start)
     layer = design.layer(optimum.parameters)
     if data.outputs > 1:
         layer = layer._replace(bias=layer.bias - layer.bias.mean())
     return Solution(Layers([layer]), family, optimum.converged, optimum.iterations)
+
+
+def _near(objective: Objective, scorer: Scorer | None) -> Floats | None:
+    """Without a penalty there may be no optimum, and the start would show in the result."""
+    if not (objective.l2 and isinstance(scorer, Layers)):
+        return None
+    layer = coefficients(scorer)
+    if layer.weights.shape != (objective.design.matrix.width, objective.outputs):
+        return None
+    return _centred(objective.design.parameters(layer).ravel(), objective.outputs)
 
 
 def minimise(
