@@ -101,7 +101,8 @@ def one_openmp_thread(if_: bool) -> AbstractContextManager[Any]:
 
 def parallel_map(work: Callable[[T], R], items: Sequence[T], cells: int) -> list[R]:
     """On several threads, if there are enough `cells` to repay them."""
-    return _in_parallel(work, items) if cells > 500_000 else list(map(work, items))
+    is_worth_it = cells > max(500_000, 5000 * len(items))
+    return _in_parallel(work, items) if is_worth_it else list(map(work, items))
 
 
 def take_columns(columns: Sequence[Floats], rows: NDArray[Any]) -> Floats:

@@ -78,6 +78,16 @@ class Ranking:
         )
 
 
+def auc_of(positive: Mask, scores: Floats, weights: Floats | None) -> float | None:
+    """Where no curve is wanted. Sorting the values alone is several times quicker."""
+    if weights is not None:
+        return Ranking(positive, scores, weights).auc()
+    hits, others = np.sort(scores[positive]), np.sort(scores[~positive])
+    if not (pairs := len(hits) * len(others)):
+        return None
+    return int((others.searchsorted(hits) + others.searchsorted(hits, "right")).sum()) / 2 / pairs
+
+
 def thinned(points: Ints, most: int) -> Ints:
     """At most `most` evenly spread points, with the last among them."""
     if len(points) <= most:

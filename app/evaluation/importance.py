@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from app.evaluation.curves import Ranking
+from app.evaluation.curves import auc_of
 from app.evaluation.metrics import Scored, ScoreName, mean_of_defined
 from app.model.arrays import Floats, Ints, Matrix, Part, Truth, WordColumns
 from app.model.families import softmax
@@ -43,7 +43,7 @@ def _by_value(values: Floats, scored: Scored) -> float:
         return min(covariance**2 / variance(truth, weights), 1.0)
     counts = np.bincount(truth, weights)
     if len(counts) == 2:
-        auc = Ranking(truth == 1, values, weights).auc() or 0.0
+        auc = auc_of(truth == 1, values, weights) or 0.0
         return max(auc, 1 - auc)
     # A class may lie between two others, so each is scored by a one-column discriminant.
     centres = _means_by(truth, values, weights)
@@ -92,8 +92,7 @@ def _by_words(words: WordColumns, width: int, scored: Scored) -> float:
 def _macro_auc(scored: Scored, scores_of: Callable[[int], Floats]) -> float:
     labels = np.flatnonzero(np.bincount(scored.truth)).tolist()
     labels = labels[1:] if len(labels) == 2 else labels
-    rankings = (Ranking(scored.truth == i, scores_of(i), scored.weights) for i in labels)
-    auc = mean_of_defined([ranking.auc() for ranking in rankings])
+    auc = mean_of_defined([auc_of(scored.truth == i, scores_of(i), scored.weights) for i in labels])
     return 0.5 if auc is None else auc
 
 
@@ -106,7 +105,10 @@ def permutation_importance(
         name = "accuracy" if model.positive is None else "auc"
 
     def score(scores: Floats) -> float | None:
-        return replace(scored, outputs=model.linked(scores, matrix)).score(name, None)
+        outputs, positive = model.linked(scores, matrix), model.positive
+        if positive is None:
+            return replace(scored, outputs=outputs).score(name, None)
+        return auc_of(scored.truth == positive, outputs[:, positive], scored.weights)
 
     if (whole := score(model.scorer.scores(matrix))) is None:
         return PermutationImportance(score=name, repeats=repeats, columns=[])
@@ -116,8 +118,9 @@ def permutation_importance(
     shuffled = model.scorer.shuffled_scores(matrix, list(parts.values()), orders)
     results = []
     for column, by_order in zip(parts, shuffled, strict=True):
-        falls = [whole - (score(scores) or 0) for scores in by_order]
-        fall, std = float(np.mean(falls)), float(np.std(falls))
-        results.append(Importance(column=column, mean=fall, std=std))
+        falls = np.array([whole - (score(scores) or 0) for scores in by_order])
+        results.append(
+            Importance(column=column, mean=mean(falls, None), std=variance(falls, None) ** 0.5)
+        )
     results.sort(key=lambda result: -result["mean"])
     return PermutationImportance(score=name, repeats=repeats, columns=results)

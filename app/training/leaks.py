@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.errors import Finding, finding, listed
-from app.evaluation.curves import Ranking
+from app.evaluation.curves import auc_of
 from app.evaluation.metrics import Scored
 from app.learners.solvers.folds import sample_rows
 from app.model.arrays import Floats, Ints
@@ -105,7 +105,7 @@ def _absences(plan: Plan, rows: Ints) -> _Suspects:
             continue
         is_missing = gaps.astype(float)
         if plan.target.classes:
-            auc = Ranking(truth == np.bincount(truth).argmax(), is_missing).auc() or 0.5
+            auc = auc_of(truth == np.bincount(truth).argmax(), is_missing, None) or 0.5
             tells = max(auc, 1 - auc) >= _STRONG_AUC
         else:
             tells = np.corrcoef(truth, is_missing)[0, 1] ** 2 >= _STRONG_R2

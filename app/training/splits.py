@@ -56,7 +56,7 @@ def _random(rows: Ints, spec: TrainSpec, by: Truth | None = None) -> Split:
 
 def _stratified(rows: Ints, target: Target, spec: TrainSpec) -> Split:
     assert target.classes is not None
-    labels = target.values[rows]
+    labels = target.values[rows].astype(np.int16)  # which numpy sorts by radix
     counts = np.bincount(labels)
     alone = (counts == 1)[labels]
     rest, classes = int((~alone).sum()), int((counts > 1).sum())

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from sklearn import metrics as sk
 from sklearn.model_selection import train_test_split
 
+from app.evaluation.curves import auc_of
 from app.evaluation.metrics import Scored
 from tests.support.server import problem
 from tests.support.tables import churn_frame
@@ -106,3 +107,12 @@ def test_a_misspelt_parameter_is_refused(server, churn):
     problem(server.get("/metrics", params={"model": churn, "treshold": 0.3}), 422, "'threshold'")
     problem(server.get("/metrics", params={"model": churn, "threshold": "nan"}), 422, "threshold")
     problem(server.get("/metrics"), 422, "'model' is required")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_auc_without_a_curve_counts_ties_as_scikit_learn_does(seed):
+    random = np.random.default_rng(seed)
+    truth = random.random(200) < 0.3
+    scores = (truth + random.normal(size=200)).round(seed)
+    assert auc_of(truth, scores, None) == pytest.approx(sk.roc_auc_score(truth, scores))
+    assert auc_of(truth[truth], scores[truth], None) is None

@@ -1,5 +1,6 @@
 """A file's column as it came, in the two forms that fields can read."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,6 +9,9 @@ import numpy as np
 import polars as pl
 
 from app.model.arrays import Floats, Ints, Truth
+
+_FEW_TEXTS = 100
+_MAY_BE_VALUE = re.compile(r"\d|inf", re.IGNORECASE)
 
 
 def cast_plain(texts: pl.Series, decimal: str = ".") -> Floats:
@@ -77,6 +81,12 @@ class TextCells:
     @cached_property
     def counts(self) -> Ints:
         return np.bincount(self.codes, minlength=len(self.texts))
+
+    @cached_property
+    def words(self) -> list[str] | None:
+        """Its texts, if they are few and none could be a number, a date or a time."""
+        texts = self.texts.to_list() if len(self.texts) < _FEW_TEXTS else None
+        return None if texts is None or any(map(_MAY_BE_VALUE.search, texts)) else texts
 
     def count(self, pattern: str) -> int:
         """How many cells match."""

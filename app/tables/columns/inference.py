@@ -104,10 +104,12 @@ class Inference:
 
     def _is_half(self, cells: TextCells, sieve: str) -> bool:
         """Whether the cells that pass the sieve are at least half of those that aren't missing."""
+        is_missing = Field(name="", na_values=self._na_values).is_missing
+        if cells.words is not None:  # a call to Polars takes longer than they all do
+            return all(map(is_missing, cells.words))
         passed = cells.texts.str.contains(sieve).to_numpy()
         others = np.flatnonzero(~passed)
         commonest = others[np.argsort(-cells.counts[others], kind="stable")[:100]]
-        is_missing = Field(name="", na_values=self._na_values).is_missing
         gaps = commonest[[is_missing(text) for text in cells.texts.gather(commonest).to_list()]]
         words = cells.counts[others].sum() - cells.counts[gaps].sum()
         return bool(cells.counts[passed].sum() >= words)
