@@ -175,7 +175,8 @@ def _as_proven(
             marks[field.name] = mark
     forms: dict[str, set[Form]] = {name: set() for name in marks}
     unsettled = list(marks) if "," in marks.values() or source.may_have_commas() else []
-    for batch in source.batches() if unsettled or orders else ():
+    batches = source.batches()
+    while (unsettled or orders) and (batch := next(batches, None)):
         cells = batch.without_odd_rows().cells
         for name in unsettled:
             if (texts := cells.to_series(places[name])).dtype == pl.String:
@@ -184,8 +185,6 @@ def _as_proven(
             orders[name] += count_orders(as_text_cells(cells.to_series(places[name])))
         # Once a column has proven the model's mark, nothing further on can overturn it.
         unsettled = [name for name in unsettled if marks[name] not in forms[name]]
-        if not (unsettled or orders):
-            break
     settled = settle_decimals(forms, source.detected.get("delimiter"), marks)
 
     def respell(field: Field) -> Field:

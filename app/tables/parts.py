@@ -52,14 +52,17 @@ def joined(parts: list[RawTable], filenames: Sequence[str]) -> tuple[Table, list
     own = [typed(part).columns for part in parts]
     spellings: list[Spellings] = [{} for _ in parts]
     problems = {name: error for part in parts for name, error in part.unreadable.items()}
+    delimiters = [part.detected.get("delimiter") for part in parts]
+    by_delimiter = {x: [i for i, own in enumerate(delimiters) if own == x] for x in set(delimiters)}
     for name in names:
         columns = [each.get(name) for each in own]
         for number, column in enumerate(columns):
+            alike = [columns[i] for i in by_delimiter[delimiters[number]]]
             where = part_label(number, filenames[number])
             if column is None:
                 detail = f"The table's {where} has no column {quoted(name)}."
                 problems[name] = Invalid("parts_differ", f"{detail} Add it, or exclude it.")
-            elif isinstance(spelling := _spelling(column, columns), Invalid):
+            elif isinstance(spelling := _spelling(column, alike), Invalid):
                 problems[name] = Invalid(spelling.code, f"In {where}: {spelling.detail}")
             elif spelling:
                 spellings[number][name] = spelling
@@ -116,7 +119,10 @@ def _cells(part: RawTable, name: str, spellings: Spellings) -> NumberCells | Tex
 
 
 def _spelling(column: Column, in_parts: list[Column | None]) -> Field | Invalid | None:
-    """The field that its part needs, if the parts can't simply be read as one file."""
+    """The field that its part needs, if the parts can't simply be read as one file.
+
+    `in_parts` are those with its delimiter. Others may well have been saved in another country.
+    """
     field = column.field
     if _is_open(column):
         return _as_in_others(column, [x for x in in_parts if x and not _is_open(x)])

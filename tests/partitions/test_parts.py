@@ -77,3 +77,10 @@ def test_one_decimal_point_is_not_overlooked_beside_one_comma(memory, row):
     text = TABLE.assign(size=sizes).to_csv(index=False, sep=";")
     with pytest.raises(Invalid, match="line 3003 has '1,5'"):
         fit_parts([text], "churn", memory)
+
+
+def test_a_part_takes_no_decimal_mark_from_one_with_another_delimiter(memory):
+    a, b = in_parts(TABLE.assign(size=1.001 + TABLE.index % 9 / 500), 2)
+    parts = [a, b[["churn", "size"]].to_csv(index=False, sep=";", float_format="%.3f", decimal=",")]
+    with pytest.raises(Invalid, match=r"In part 2.*decimal mark or a thousands mark"):
+        fit_parts(parts, "churn", memory, features=["size"])

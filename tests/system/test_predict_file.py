@@ -202,3 +202,12 @@ def test_the_training_file_can_be_evaluated(server):
     job = server.train(table + "30;pro;1;-\n", "churn", test_size=0)
     found = evaluated(server, job["model"], table + "30;pro;1;-\n")
     assert found["auc"] == job["summary"]["auc"]
+
+
+def test_commas_are_found_behind_quotes_and_doubted_among_semicolons(server):
+    line = pd.DataFrame({"x": np.arange(30) / 4, "z": np.arange(30) % 3, "y": np.arange(30) / 2})
+    ref = server.train(line, target="y", model_type="linear", test_size=0)["model"]
+    for text in ("x,z\n1.5,1\n", 'x,z\n"1,5",1\n', "x;z\n1,5;1\n"):
+        reply = server.upload("/predict/file", text, model=ref)
+        assert float(reply.text.splitlines()[1].split(",")[-2]) == pytest.approx(3)
+    problem(server.upload("/predict/file", "x;z\n1,500;1\n", model=ref), 422, "Set decimal")
