@@ -9,12 +9,15 @@ import numpy as np
 from app.errors import Finding, Invalid, finding, listed, quoted
 from app.features.row_numbers import is_row_number
 from app.model.arrays import fractions
+from app.tables.columns.cells import TextCells
 from app.tables.columns.column import Column
+from app.tables.columns.inference import hardly_recur
 from app.tables.columns.names import named_as_entity, named_as_id
 from app.tables.columns.prose import is_prose
 from app.tables.table import Table
 
 FEWEST_ENTITIES = 20
+_SHARE_OF_RECURRING_TEXTS = 0.2
 _REASONS = {
     "id_column": "an id or a row number says nothing about new rows",
     "free_text": "names, codes and other text whose values hardly repeat make no categories",
@@ -101,7 +104,7 @@ def _usable(candidates: list[Column], ids: set[Column], findings: list[Finding])
             left_out["empty_column"].append(column.name)
         elif column in ids:
             left_out["id_column"].append(column.name)
-        elif column.is_free_text and not _has_words(column):
+        elif column.is_free_text and not has_words(column):
             left_out["free_text"].append(column.name)
         else:
             features.append(column)
@@ -113,7 +116,7 @@ def _usable(candidates: list[Column], ids: set[Column], findings: list[Finding])
 
 def _is_entity(column: Column) -> bool:
     """Whether it names people or accounts, of whom a model will meet new ones."""
-    if not named_as_entity(column.name) or _has_words(column):
+    if not named_as_entity(column.name) or has_words(column):
         return False
     is_amount = column.type == "number" and (column.is_declared or fractions(column.values).any())
     return not is_amount and _count(column).values >= FEWEST_ENTITIES
@@ -123,16 +126,26 @@ def _is_declared_text(column: Column) -> bool:
     return column.is_free_text and column.is_declared
 
 
-def _has_words(column: Column) -> bool:
+def has_words(column: Column) -> bool:
     return _is_declared_text(column) or is_prose(column)
 
 
+def texts_recur(column: Column) -> bool:
+    """As with a row for each rater. A few stock phrases don't count, however common."""
+    if not (column.type == "text" and isinstance(column.cells, TextCells)):
+        return False
+    counts = column.cells.counts
+    return len(counts) >= FEWEST_ENTITIES and bool(np.mean(counts > 1) > _SHARE_OF_RECURRING_TEXTS)
+
+
 def _without_prose(features: list[Column], findings: list[Finding]) -> list[Column]:
+    """Sentences that recur can still be levels."""
     prose = [column for column in features if column.is_free_text and not column.is_declared]
-    if names := [column.name for column in prose]:
+    left_out = [column for column in prose if hardly_recur(column.cells)]
+    if names := [column.name for column in left_out]:
         message = f"Left out {listed(names)}: without a penalty, so many words would overfit."
         findings.append(finding("free_text", f"{message} Add one, or name it in features.", names))
-    return [column for column in features if column not in prose]
+    return [x.with_levels() if x in prose else x for x in features if x not in left_out]
 
 
 def _way_in(code: str) -> str:
@@ -165,7 +178,7 @@ def _spread_within(id: Column, target: Column) -> float:
 
 def _as_feature(column: Column, is_id: bool) -> Column:
     """Store 7 is not more than store 6."""
-    if _has_words(column):
+    if has_words(column):
         return column.as_text()
     is_numbered = is_id and column.type == "number" and not column.is_declared
     return column.with_levels() if is_numbered or column.is_free_text else column

@@ -7,7 +7,7 @@ import numpy as np
 
 from app.errors import Finding, Invalid, finding, listed, quoted
 from app.evaluation.metrics import CLASS_SCORES, ScoreName
-from app.features.selection import select_features
+from app.features.selection import has_words, select_features, texts_recur
 from app.learners.auto import Auto
 from app.learners.base import Learner
 from app.learners.family_choice import FamilyChoice
@@ -140,7 +140,7 @@ def _make_plan(
     exclude = [table.column(name, "exclude") for name in spec.exclude]
     time = _named(table, spec.split_by, "split_by")
     group = _named(table, spec.group_by, "group_by")
-    if group and spec.features is None:
+    if group and spec.features is None and not has_words(group):
         exclude.append(group)  # held-out rows never have a level that training saw
     weight, exposure = named_amount(table, spec, "weight"), named_amount(table, spec, "exposure")
     exclude += [amount for amount in (weight, exposure) if amount]
@@ -156,13 +156,7 @@ def _make_plan(
     findings = table.findings + selection.findings
     if not (spec.group_by or time) and selection.repeating_ids:
         group, *others = selection.repeating_ids
-        message = (
-            f"{quoted(group.name)} repeats, so rows that share it stay on one side of every split. "
-            "Else the model would be scored on those it has seen. group_by=none turns this off."
-        )
-        if others:
-            message += f" {listed(c.name for c in others)} repeats too, and may be on both sides."
-        findings.append(finding("grouped_rows", message, [group.name]))
+        findings.append(_grouped_rows(group, others))
     group = group and group.as_group()
     for used in (column, *selection.features, time, group):
         if used and used.problem:
@@ -190,6 +184,10 @@ def _make_plan(
     if is_open and (by_order := _split_by_order(rows, target, features, table.places, spec)):
         split, time, times = by_order
     else:
+        if is_open and not spec.group_by and (texts := list(filter(texts_recur, features))):
+            group = table.columns[texts[0].name].as_group()
+            groups = group.groups
+            findings.append(_grouped_rows(group, texts[1:]))
         split = split_rows(rows, target, groups, times, spec)
     if earlier:
         split = keeping_held_out(split, earlier, table, target, groups, spec)
@@ -227,6 +225,16 @@ def _make_plan(
         unused=[each.cells.identities for each in unused],
         findings=findings + split.findings,
     )
+
+
+def _grouped_rows(group: Column, others: list[Column]) -> Finding:
+    message = (
+        f"{quoted(group.name)} repeats, so rows that share it stay on one side of every split. "
+        "Else the model would be scored on those it has seen. group_by=none turns this off."
+    )
+    if others:
+        message += f" {listed(c.name for c in others)} repeats too, and may be on both sides."
+    return finding("grouped_rows", message, [group.name])
 
 
 def _merged_spellings(columns: list[Column]) -> list[Finding]:

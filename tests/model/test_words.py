@@ -137,6 +137,20 @@ def test_many_sentences_are_prose_though_each_comes_a_few_times(length, distinct
     table = reviews(600).assign(review=texts(distinct, 60, length) * (600 // distinct))
     signature = plan(table, model_type="logistic").signature
     assert "review" in signature.names and bool(signature.texts) == is_used
+    assert [x.name for x in plan(table, model_type="linear").signature.categories] == ["review"]
+
+
+@pytest.mark.parametrize("copies", [2, 4])
+def test_a_text_that_recurs_is_scored_as_a_new_one(copies):
+    once = reviews(300).assign(review=texts(300, 3000))
+    table = pd.concat([once] * copies).assign(x=np.arange(300 * copies) % 7)
+    for fields in ({}, {"group_by": "review"}):
+        trained = fit(table, **fields)
+        assert trained.card["split"] == "grouped" and trained.model.signature.texts
+        assert trained.card["summary"]["auc"] < 0.7
+    assert fit(table, group_by="none").card["summary"]["auc"] > 0.8
+    stock_phrase = once.assign(review=once.review.where(once.index % 3 > 0, "No comment at all"))
+    assert plan(stock_phrase).split.kind == "stratified"
 
 
 def test_without_a_penalty_prose_is_used_only_if_asked_for():

@@ -37,11 +37,12 @@ def sample_of(data: TrainingSet, most: float) -> Ints:
 
 
 def assign_folds(data: TrainingSet, folds: int) -> Ints:
-    """Each row's fold: by group where there are groups, else evenly along the target."""
+    """Each row's fold: by group where rows share one, else evenly along the target."""
     random, count = np.random.default_rng(data.random_state), len(data.matrix)
     if data.groups is not None:
         distinct, groups = np.unique(data.groups, return_inverse=True)
-        return random.permutation(len(distinct))[groups] % folds
+        if len(distinct) < count:
+            return random.permutation(len(distinct))[groups] % folds
     assigned = np.empty(count, np.intp)
     places = np.arange(count) - min(folds, count) // 2  # fold 0 doesn't get the extreme row
     assigned[np.lexsort((random.random(count), data.target))] = places % folds

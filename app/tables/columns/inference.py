@@ -265,7 +265,7 @@ def _is_code(column: Column) -> bool:
     if named_as_code(column.name) and len(column.reading.bad_rows):
         return True
     if (abs(column.values) >= 2**53).any() and cells.count(r"^\s*-?\d{16,}\s*$"):
-        return named_as_id(column.name) or not _hardly_recur(cells)
+        return named_as_id(column.name) or not hardly_recur(cells)
     if not (padded := cells.count(LEADING_ZERO)):
         return False
     # One 007 among many amounts of all lengths is a slip of the pen.
@@ -287,7 +287,7 @@ def _mixed_units(column: Column) -> Invalid | None:
     return Invalid("mixed_units", detail)
 
 
-def _hardly_recur(cells: NumberCells | TextCells) -> bool:
+def hardly_recur(cells: NumberCells | TextCells) -> bool:
     """As in free text, whose values would teach a model nothing as levels."""
     if isinstance(cells, TextCells):
         counts = cells.counts[(cells.texts != "").to_numpy()]
@@ -298,6 +298,6 @@ def _hardly_recur(cells: NumberCells | TextCells) -> bool:
 
 
 def _as_category(column: Column) -> Column:
-    if _hardly_recur(column.cells) or is_recurring_prose(column):
+    if hardly_recur(column.cells) or is_recurring_prose(column):
         return replace(column.with_levels() if column.is_numeric else column, is_free_text=True)
     return column.with_levels()
