@@ -1,13 +1,13 @@
 """Notices a score that rests on knowing each shop or school, and gives that for new ones too."""
 
 from collections.abc import Iterator
-from itertools import islice
 
 import numpy as np
 
 from app.errors import Finding, finding, quoted
 from app.evaluation.metrics import Scored
 from app.features.selection import FEWEST_ENTITIES
+from app.model.arrays import Floats, Ints
 from app.model.fields import UNSEEN
 from app.results.reports import Diagnosis
 from app.tables.columns.column import Column
@@ -17,8 +17,9 @@ from app.training.plan import Plan
 from app.training.rescoring import clear_fall, headline, headline_name, score_on_new_groups
 
 _MOST_CHECKED = 2
-_ROWS = 2000
+_ROWS, _MOST_COLUMNS = 2000, 50
 _FEWEST_TRAITS = 3
+_SLIPS = 0.2
 
 
 def entity_findings(
@@ -29,17 +30,13 @@ def entity_findings(
     columns, least = {column.name: column for column in plan.features}, clear_fall(plan) / 2
     falls = diagnosis["permutation_importance"]["columns"]
     # Other columns may tell the same entities apart, and then a shuffle shows only part of it.
-    leant_on = [
-        columns[each["column"]]
-        for each in falls
-        if each["mean"] >= least / 2 or named_as_key(each["column"])
-    ]
-    keys = (
-        column
-        for column in leant_on
-        if column.name != plan.group_name and (_is_key(column) or _marks_one(column, plan, fitted))
-    )
-    for key in islice(keys, _MOST_CHECKED):
+    leant_on = [x["column"] for x in falls if x["mean"] >= least / 2 or named_as_key(x["column"])]
+    ranked = [columns[x["column"]] for x in falls if x["column"] != plan.group_name]
+    marking = [] if fitted.model.scorer.is_linear else _marking(ranked, fitted.rows[:_ROWS])
+    keys = [x for x in ranked if (x.name in leant_on or x in marking) and _is_key(x)]
+    if not any(x in marking for x in keys):  # else that one is the entity's own name
+        keys += [x for x in marking if x.name in leant_on][:1]
+    for key in keys[:_MOST_CHECKED]:
         unseen = score_on_new_groups(plan, fitted, key.groups)
         if unseen is not None and unseen < score - least:
             yield finding(
@@ -63,14 +60,19 @@ def _is_key(column: Column) -> bool:
     return bool((is_plain or stand_together) and FEWEST_ENTITIES <= count <= len(values) / 2)
 
 
-def _marks_one(column: Column, plan: Plan, fitted: FittedModel) -> bool:
-    """Whether rows that share this number share other traits too, as one teacher's courses do."""
-    if column.type != "number" or fitted.model.scorer.is_linear:  # a line learns none by heart
+def _marking(columns: list[Column], rows: Ints) -> list[Column]:
+    """The numbers whose rows share other traits too, as one teacher's courses do."""
+    columns = [column for column in columns if column.type != "text"][:_MOST_COLUMNS]
+    values = np.nan_to_num([column.values[rows] for column in columns], nan=np.inf)
+    return [x for i, x in enumerate(columns) if x.type == "number" and _has_traits(values, i)]
+
+
+def _has_traits(values: Floats, place: int) -> bool:
+    """Whether other columns of [column, row] change with this one, and hardly ever without it."""
+    if not FEWEST_ENTITIES <= len(np.unique(values[place])) <= values.shape[1] / 2:
         return False
-    rows = fitted.rows[:_ROWS][np.argsort(column.values[fitted.rows[:_ROWS]])]
-    goes_on = np.diff(column.values[rows]) == 0
-    if not FEWEST_ENTITIES <= np.count_nonzero(~goes_on) <= len(rows) / 2:
-        return False
-    changes = (x.values[rows[1:]] != x.values[rows[:-1]] for x in plan.features if x is not column)
-    traits = sum(each.sum() >= FEWEST_ENTITIES / 2 and not each[goes_on].any() for each in changes)
-    return bool(traits >= _FEWEST_TRAITS)
+    ordered = values.take(values[place].argsort(), axis=1)
+    changes = ordered[:, 1:] != ordered[:, :-1]
+    total, alone = (np.count_nonzero(x, axis=1) for x in (changes, changes & ~changes[place]))
+    are_traits = (total >= FEWEST_ENTITIES / 2) & (alone <= _SLIPS * total)
+    return bool(np.count_nonzero(are_traits) > _FEWEST_TRAITS)

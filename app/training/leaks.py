@@ -47,8 +47,9 @@ def leak_findings(
             certain.append(_formula(plan, rows))
     if certain := [each for each in certain if each.columns]:
         names = list(dict.fromkeys(name for each in certain for name in each.columns))
-        names += [name for name in _strong_alone(plan, fitted, diagnosis) if name not in names]
         said = f"{listed(certain[0].columns)} {certain[0].what_they_do}."
+        if strong := [name for name in _strong_alone(plan, fitted, diagnosis) if name not in names]:
+            names, said = names + strong, f"{said} Much is told by {listed(strong)} alone, too."
         yield _finding("leakage", said, plan, names, score_without(plan, fitted, names))
         return
     if test is None or score is None:

@@ -9,6 +9,7 @@ from app.learners.base import TrainingSet
 from app.learners.solvers.folds import folds_of, sample_of, sample_rows
 from app.model.arrays import Floats, Ints, Matrix
 from app.model.encoder import Encoder
+from app.model.weights import of_rows
 from app.training.fitting import FittedModel, as_scored, widened
 from app.training.plan import Plan
 
@@ -30,9 +31,24 @@ def clear_fall(plan: Plan) -> float:
 
 def score_on_new_groups(plan: Plan, fitted: FittedModel, groups: Ints) -> float | None:
     """On a quarter of the training rows' groups. None if there is no such score."""
+    return _on_first_fold(plan, fitted, 4, groups, None)
+
+
+def score_on_later_rows(plan: Plan, fitted: FittedModel, times: Floats) -> float | None:
+    """On the latest quarter of the training rows."""
+    return _on_first_fold(plan, fitted, 2, None, times)
+
+
+def _on_first_fold(
+    plan: Plan, fitted: FittedModel, count: int, groups: Ints | None, times: Floats | None
+) -> float | None:
     rows = fitted.rows[some := sample_of(fitted.data, _MOST_ROWS * 4 / 3)]
-    data = replace(fitted.data.take(some), groups=groups[rows], times=None)
-    if not (folds := folds_of(data, 4)):
+    data = replace(
+        fitted.data.take(some),
+        groups=None if groups is None else groups[rows],
+        times=of_rows(times, rows),
+    )
+    if not (folds := folds_of(data, count)):
         return None
     train, test = folds[0]
     outputs = _rough_outputs(fitted, data.take(train), data.matrix[test])

@@ -31,6 +31,7 @@ from app.training.fitting import (
     score_rows,
 )
 from app.training.known_rows import known_rows
+from app.training.later_rows import later_row_findings
 from app.training.leaks import leak_findings
 from app.training.plan import Plan
 from app.training.progress import Progress
@@ -92,6 +93,7 @@ def _train(plan: Plan, progress: Progress) -> TrainingResult:
     findings = [
         *leak_findings(plan, fitted, diagnostics, test_scores),
         *entity_findings(plan, fitted, diagnostics, test_scores),
+        *later_row_findings(plan, fitted, test_scores),
         *fit_findings(plan, served.fitted, served.statistics.separating),
         *overdispersion(plan.target.name, diagnostics),
         *score_findings(plan, fitted, training.scored, test, judged),

@@ -52,7 +52,7 @@ def narrow_intervals(coverage: float, test: Scored, target: str) -> Iterator[Fin
         yield finding(
             "narrow_intervals",
             f"The {COVERAGE_LEVEL:.0%} prediction intervals hold only {coverage:.0%} of the "
-            "held-out rows, which differ from the training rows. Ask for a higher level.",
+            "held-out rows, which differ from the training rows. Expect larger errors.",
             [target],
         )
 

@@ -11,7 +11,8 @@ else:  # in a worker
     from app.tables.columns.inference import Inference
     from app.training import plan, train
 
-    for check in ("leak_findings", "entity_findings", "outlying_rows", "known_rows"):
+    checks = "leak_findings", "entity_findings", "later_row_findings"
+    for check in (*checks, "outlying_rows", "known_rows"):
         assert hasattr(train, check)
         setattr(train, check, lambda *_: ())
     train._may_overfit = plan.time_order = Inference._check_for_sentinel = lambda *_: None

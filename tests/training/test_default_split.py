@@ -119,3 +119,22 @@ def test_a_number_that_marks_each_teacher_is_a_key_but_a_plain_age_is_none():
     assert found["repeated_entities"] == ["beauty"]
     wages = fit(r_table("AER/CPS1985"), "wage", model_type="trees")
     assert "repeated_entities" not in codes(wages.card["findings"])
+
+
+def test_a_panels_key_is_named_though_a_trait_stands_in_for_it_and_has_gaps():
+    random = np.random.default_rng(0)
+    units, traits = np.arange(640) // 8, random.normal(size=(80, 6))
+    table = frame(traits[units, 1:], traits[units, 0] + random.normal(size=640) / 5)
+    table.loc[units < 2, ["x0", "x1", "x2"]] = np.nan
+    findings = fit(table.assign(county=units), model_type="trees").card["findings"]
+    assert [x["columns"] for x in findings if x["code"] == "repeated_entities"] == [["county"]]
+
+
+def test_a_series_with_numbers_for_times_gets_its_score_on_later_rows():
+    rates = r_table("Ecdat/Garch")[["date", "dm"]]
+    card = fit(rates, "dm", model_type="additive").card
+    (found,) = (each for each in card["findings"] if each["code"] == "later_rows")
+    assert card["summary"]["r2"] > 0.9 and "split_by=date" in found["message"]
+    assert float(found["message"].split("but ")[1].split()[0]) < 0.3
+    for table, fields in ((rates, {"split_by": "none"}), (rates.assign(dm=rates.date / 7), {})):
+        assert "later_rows" not in codes(fit(table, "dm", **fields).card["findings"])

@@ -20,6 +20,9 @@ _PLACE_NAME = re.compile(
     rf"|station|product|item|vendor|supplier|seller|team|batch|dept|department)( ?{_KEY})?"
 )
 _CODE_NAME = re.compile(r"(.* )?(zip( [59])?|(zip|post|postal|area|pin)?(?<!of )code|plz|fips|sku)")
+_TIME_NAME = re.compile(
+    r"t|trend|(.* )?(date|datetime|time|timestamp|day|week|month|quarter|year|yr|period|season)"
+)
 _PERSON_NAME = re.compile(
     r"((full|first|last|sur|customer|client|user|patient|person|passenger|employee|contact) ?)?name"
     r"|(.* )?(address|author)"
@@ -54,3 +57,8 @@ def named_as_person(name: str) -> bool:
 def named_as_code(name: str) -> bool:
     """As `zip` and `area_code` are, but not `lines_of_code`."""
     return bool(_CODE_NAME.fullmatch(" ".join(_words(name))))
+
+
+def named_as_time(name: str) -> bool:
+    """As `t` and `fiscal_year` are, but not `years`."""
+    return bool(_TIME_NAME.fullmatch(" ".join(_words(name))))
