@@ -1,6 +1,7 @@
 """Each model type against scikit-learn at a tight tolerance."""
 
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,8 @@ from app.learners.base import TrainingSet
 from app.learners.registry import make_learner
 from app.learners.solvers import rank
 from app.model.arrays import Matrix
-from tests.support.tables import churn_frame, classes_frame, codes, estimates, fit, frame
+from app.training.fitting import fit_rows
+from tests.support.tables import churn_frame, classes_frame, codes, estimates, fit, frame, plan
 
 TIGHT = {"tol": 1e-10, "max_iter": 100_000}
 
@@ -290,3 +292,12 @@ def test_a_large_collinear_fit_takes_the_slow_qr_only_where_it_must(monkeypatch,
     for found, expected in pairs:
         for name in ("estimate", "std_error"):
             assert found[name] == (expected[name] and pytest.approx(expected[name], rel=1e-7))
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_start_near_the_optimum_changes_no_fit(classes):
+    planned = plan(classes_frame(classes=classes), model_type="logistic")
+    fitted = fit_rows(planned, planned.learner(), planned.split.train)
+    some = fitted.data.take(np.arange(100))
+    cold, warm = (fitted.learner.fit(replace(some, near=x)) for x in (None, fitted.model.scorer))
+    np.testing.assert_allclose(*(x.scorer.scores(some.matrix) for x in (cold, warm)), atol=1e-7)

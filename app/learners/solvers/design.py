@@ -20,7 +20,6 @@ from app.threads import take_columns, total
 T = TypeVar("T")
 _NO_TARGET = np.empty(0)
 _BLOCK_CELLS = 2**18
-_MANY_ROWS = 4000
 _WIDEST_BY_BLOCK = 1000
 """Beyond this, a Gram matrix for each block would cost more memory than the threads are worth."""
 
@@ -44,8 +43,12 @@ def indicators(matrix: Matrix) -> Any:
 class Block:
     """Some rows of X, few enough to stay in cache."""
 
-    def __init__(self, matrix: Matrix, rows: slice, first: int, centre: Floats) -> None:
+    def __init__(
+        self, matrix: Matrix, rows: slice, first: int, centre: Floats, is_used_once: bool = False
+    ) -> None:
         self.matrix, self.rows, self.first = matrix[rows], rows, first
+        # For one output and one use, the sparse array isn't worth building.
+        self._goes_by_codes = is_used_once and matrix.words is None and matrix.codes.shape[1] > 0
         self.dense = self.matrix.dense - centre if centre.any() else self.matrix.dense
         self.split, self.size = first + len(centre), first + matrix.width
 
@@ -61,12 +64,6 @@ class Block:
     def _codes(self) -> Ints:
         """[block, row], with 0 for no column."""
         return np.add(self.matrix.codes.T, 1, dtype=np.intp, order="C")
-
-    @property
-    def _goes_by_codes(self) -> bool:
-        """For one output and many rows, that is quicker than building the sparse array."""
-        has_only_codes = self.split < self.size and self.matrix.words is None
-        return has_only_codes and len(self.dense) > _MANY_ROWS and "sparse" not in vars(self)
 
     def scores(self, parameters: Floats) -> Floats:
         """(Xθ)ᵀ, without the matrix's offset."""
@@ -145,6 +142,7 @@ class Design:
         self.size = self.first + matrix.width
         self.centre = self._choose_centre() if centre is None else centre
         self.whole: Whole | None = None
+        self.is_used_once = False
         self._kept: Ints | None = None
 
     @classmethod
@@ -200,7 +198,9 @@ class Design:
     def blocks(self) -> list[Block]:
         step = min(max(_BLOCK_CELLS // (self.split + 1), 2 * self.split), 16384)
         rows = (slice(start, start + step) for start in range(0, len(self), step))
-        return [Block(self.matrix, each, self.first, self.centre) for each in rows]
+        return [
+            Block(self.matrix, each, self.first, self.centre, self.is_used_once) for each in rows
+        ]
 
     @cached_property
     def penalised(self) -> Floats:
@@ -268,7 +268,9 @@ class Design:
 def _on_partition(
     layout: tuple[bool, Ints | None, Floats], term: Callable[[Design], T], data: TrainingSet
 ) -> T:
-    return term(Design.of(data, *layout))
+    design = Design.of(data, *layout)
+    design.is_used_once = True
+    return term(design)
 
 
 def _weighted_gram(design: Design) -> Floats:

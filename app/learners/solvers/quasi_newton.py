@@ -56,8 +56,8 @@ def descend(
         step = -_quasi_newton(gradient, pairs, inverse)
         gain = -float(gradient @ step)
         if gain <= 2 * gap * (scale := max(value, objective.least_scale)):
-            is_exact = is_fresh and objective.has_full_hessian
-            return Optimum(point + step if is_exact else point, True, iteration)
+            # The step costs no pass, and moves a rare level's weight more than the gain shows.
+            return Optimum(point + step if objective.has_full_hessian else point, True, iteration)
         # If the next step gains as the last did, with a wide margin, a pass to see that is wasted.
         is_near = objective.has_full_hessian and gain <= _NEAR * scale and iteration < max_iter
         if is_near and 10 * gain * gain <= 2 * gap * scale * last_gain:
