@@ -49,14 +49,14 @@ def _in_parallel(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
 
 
 def in_order(work: Callable[[T], R], items: Sequence[T], at_once: int) -> Iterator[R]:
-    """For large items with small results. A thread that is done needn't wait for its turn."""
+    """For large items. One more than `at_once` is queued, so that a quick thread needn't wait."""
     if min(at_once, len(items)) < 2:
         yield from map(work, items)
         return
     with one_blas_thread():
-        coming = deque(_pool(at_once).submit(work, item) for item in items[: 2 * at_once])
+        coming = deque(_pool(at_once).submit(work, item) for item in items[: at_once + 1])
         try:
-            for item in items[2 * at_once :]:
+            for item in items[at_once + 1 :]:
                 yield coming.popleft().result()
                 coming.append(_pool(at_once).submit(work, item))
             while coming:

@@ -20,6 +20,7 @@ from app.results.cards import Trial
 from app.results.jobs import as_problem
 from app.settings import Settings
 from app.storage.database import SqlRow
+from app.storage.datasets import file_to_train_on
 from app.storage.models import card_of
 from app.storage.storage import Storage
 from app.training.previous import Previous
@@ -102,10 +103,10 @@ class Attempt:
 
     def _order(self) -> tasks.Order:
         job, storage = self.job, self.storage
-        datasets = storage.datasets.of_job(job["id"])
+        datasets = storage.datasets.of_job(job["id"], described=True)
         if not all(datasets):  # the job was cancelled, and they were deleted since
             raise _Interrupted
-        files = tuple(storage.datasets.to_train_on(part["id"]) for part in datasets if part)
+        files = tuple(file_to_train_on(dataset) for dataset in datasets if dataset)
         data, spec = Data(storage.store, files, self.settings.limits), TrainSpec.parse(job["spec"])
         if not job["base"]:
             return tasks.Order(job["token"], data, spec, self._previous(), None)

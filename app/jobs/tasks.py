@@ -174,7 +174,7 @@ def _planned(order: Order, progress: Progress) -> Iterator[tuple["Plan", Descrip
 
 
 def _needs_memory(order: Order, table_bytes: float) -> Invalid:
-    what = "This solver"
+    what, limits = "This solver", order.data.limits
     if not LEARNERS.get(order.spec.model_type, LEARNERS["linear"]).takes_partitions({}):
         what = f"The model type {quoted(order.spec.model_type)}"
     return Invalid(
@@ -182,5 +182,5 @@ def _needs_memory(order: Order, table_bytes: float) -> Invalid:
         f"{what} needs all rows in memory: about {PLAIN * table_bytes / MB:,.0f} MB, of "
         f"{order.budget.bytes / MB:,.0f} MB. 'auto', 'additive', 'linear', 'logistic' and "
         "'softmax' take any number of rows with their default solver, and 'auto' fits trees to a "
-        "sample. Or raise FITSERVE_JOB_MEMORY_MB.",
+        f"sample. Or raise FITSERVE_{'TABLE' if limits.table_memory_mb else 'JOB'}_MEMORY_MB.",
     )

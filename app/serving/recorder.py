@@ -24,7 +24,7 @@ _COUNT_SECONDS = 5
 _MOST_ANSWER_BYTES = 2**26
 _BYTES_BESIDE_TEXTS = 200
 _MOST_SLOTS = 2**22
-_ROWS_IN_CACHE = 4000
+_MOST_WAITING_ROWS = 4000
 """So many are counted without delay, so that their memory is used again."""
 _ANSWERS_IN_A_MOMENT = 30_000
 """More than this, waiting, would take too long to store for the promise about a crash."""
@@ -52,7 +52,7 @@ class Recorder:
         PREDICTED_ROWS.inc(len(predicted.outputs))
         self._predicted.append(predicted)
         self._waiting_rows += len(predicted.outputs)
-        if self._waiting_rows >= _ROWS_IN_CACHE:
+        if self._waiting_rows >= _MOST_WAITING_ROWS:
             self._has_many_rows.set()
         if predicted.ids:
             self._taken += len(predicted.ids)

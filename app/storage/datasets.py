@@ -24,6 +24,14 @@ def stored_file(dataset: SqlRow) -> StoredFile:
     )
 
 
+def file_to_train_on(dataset: SqlRow) -> StoredFile:
+    """If it has been found to be UTF-8, that needn't be found out again."""
+    file = stored_file(dataset)
+    if (dataset["description"] or {}).get("detected", {}).get("encoding") != "utf-8":
+        return file
+    return file._replace(options=file.options.model_copy(update={"encoding": "utf-8"}))
+
+
 @dataclass
 class Datasets:
     database: Database
@@ -75,13 +83,6 @@ class Datasets:
         with self.database.read() as connection:
             return by_id(connection, datasets, id)
 
-    def to_train_on(self, id: str) -> StoredFile:
-        """If it has been found to be UTF-8, that needn't be found out again."""
-        file = stored_file(dataset := self.get(id))
-        if (dataset["description"] or {}).get("detected", {}).get("encoding") != "utf-8":
-            return file
-        return file._replace(options=file.options.model_copy(update={"encoding": "utf-8"}))
-
     def page(self, limit: int, cursor: str | None) -> Page:
         return self.database.page(sa.select(*_SHORT), limit, cursor)
 
@@ -94,10 +95,11 @@ class Datasets:
                 raise Conflict("dataset_in_use", detail)
             connection.execute(datasets.delete().where(datasets.c.id == id))
 
-    def of_job(self, job_id: str) -> list[SqlRow | None]:
+    def of_job(self, job_id: str, described: bool = False) -> list[SqlRow | None]:
         """The parts of its table, in order. None stands for one that was deleted."""
         joined = job_parts.outerjoin(datasets, datasets.c.id == job_parts.c.dataset_id)
-        query = sa.select(*_SHORT).select_from(joined).where(job_parts.c.job_id == job_id)
+        columns = datasets.c if described else _SHORT
+        query = sa.select(*columns).select_from(joined).where(job_parts.c.job_id == job_id)
         with self.database.read() as connection:
             rows = connection.execute(query.order_by(job_parts.c.place)).mappings()
             return [row if row["id"] else None for row in rows]

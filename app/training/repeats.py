@@ -45,7 +45,7 @@ def in_one_form(plan: Plan, rows: Ints, learner: Learner) -> Learned:
     if are_coarse([column[firsts] for column in features]):
         return _written_out(given)
     # Written out, its own rows would stand among those that tell it when to stop.
-    if learner.is_flexible or getattr(learner.settled(len(firsts), 0), "early_stopping", False):
+    if learner.is_flexible or getattr(learner.settled(int(sums.sum()), 0), "early_stopping", False):
         return Learned(firsts, sums[runs[firsts]])
     learned = _written_out(given)
     return learned._replace(copies=runs[learned.rows])

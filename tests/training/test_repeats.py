@@ -60,6 +60,11 @@ def test_a_weight_of_2_is_a_repeated_row(model_type, classes, hyperparameters):
     assert_allclose(*found, atol=1e-6)
 
 
+def test_few_rows_that_are_many_once_written_out_are_not_stopped_by_their_copies():
+    planned = plan(fine(0, 30).assign(w=3), model_type="mlp", weight="w", test_size=0)
+    assert len(fit_rows(planned, planned.learner(), planned.split.train).data) == 30
+
+
 def test_one_heavy_row_is_a_repeated_row():
     table = fine(0).assign(w=[2, *[1] * 149])
     assert_allclose(*both_ways(table, model_type="additive"), atol=1e-6)

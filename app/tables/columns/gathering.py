@@ -74,9 +74,9 @@ def _one_pass(source: Source, names: list[str], as_text: set[str], allows_points
             dropped.add(batch)
             if rows := len((data := batch.data()).lines):
                 columns = dict(zip(source.names, data.cells.get_columns(), strict=True))
-                for name in [] if lines else [x for x in numbers if starts_with_words(columns[x])]:
-                    del numbers[name]
-                    texts[name] = TextGatherer()
+                if not lines:
+                    texts |= {x: TextGatherer() for x in numbers if starts_with_words(columns[x])}
+                    numbers = {name: own for name, own in numbers.items() if name not in texts}
                 groups = [[name] for name in texts] + _in_groups(numbers, columns, rows)
                 parallel_map(partial(add, columns), groups, rows * len(columns))
                 lines.append(data.lines)
