@@ -35,6 +35,12 @@ class Budget:
     def _partition_bytes(self) -> float:
         return min(self.bytes / 24, _LARGEST_PARTITION)
 
+    def for_reading(self, limits: Limits) -> Limits:
+        """Each block has a fixed cost, so they are twice as large where a partition holds that."""
+        if 2 * limits.block_bytes > self._partition_bytes:
+            return limits
+        return limits.model_copy(update={"block_kb": 2 * limits.block_kb})
+
     def partition_rows(self, row_bytes: float) -> int:
         return max(int(self._partition_bytes / row_bytes), _FEWEST_ROWS)
 
