@@ -12,7 +12,7 @@ from app.model.arrays import Floats, Ints, Mask, Truth
 from app.model.fields import BLANK, UNSEEN, CategoryField
 from app.model.weights import of_rows
 from app.partitions.rules import Rules, group_keys
-from app.partitions.shelf import LINES, Shelf, values_as_columns, values_in
+from app.partitions.shelf import LINES, Shelf, narrowed, values_as_columns, values_in
 from app.partitions.survey import Cells, Partition
 from app.partitions.table import Layout
 from app.tables.columns.cells import NumberCells
@@ -90,7 +90,7 @@ def settle(shelf: Shelf, rules: Rules, task: Task) -> Settled:
         extras[TIMES] = _times(time)
     sides = _sides(rules, rows, extras.get(GROUPS, numbers), extras.get(TIMES), task.was_held)
     rewritten = frozenset(i for i, column in enumerate(columns) if not _is_as_stored(column, task))
-    stored = {str(i): values[i] for i in rewritten} | {SIDES: sides}
+    stored = {str(i): _for_storing(values[i]) for i in rewritten} | {SIDES: sides}
     shelf.write(f"{partition.name}-typed", values_as_columns(stored))
     extras[BY_LOT] = lots(numbers, _WORKING) < rules.sampled_share
     sample = _sampled(rules, sides, extras[BY_LOT], typed.target)
@@ -122,10 +122,16 @@ def load(
     partition, places = task.partition, task.layout.places
     plain, typed = shelf.mapped(partition.name), values_in(shelf.mapped(f"{partition.name}-typed"))
     values = [
-        typed[str(i)] if i in rewritten else plain[str(places[field.name])]
+        typed[str(i)].astype(field.dtype, copy=False)
+        if i in rewritten
+        else plain[str(places[field.name])]
         for i, field in enumerate(rules.fields)
     ]
     return Typed.of(rules, values), typed[SIDES], in_part(partition.part, plain[LINES])
+
+
+def _for_storing(values: NDArray[Any]) -> NDArray[Any]:
+    return narrowed(values) if values.dtype.kind == "i" else values
 
 
 def _classes(rules: Rules) -> int:

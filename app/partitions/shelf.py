@@ -15,6 +15,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from app.errors import Conflict
+from app.model.arrays import Ints
 from app.storage.files import Store
 from app.tables.columns.cells import NumberCells, TextCells, as_text_cells
 
@@ -63,12 +64,17 @@ class Shelf:
         return {key: np.frombuffer(content, kind, count, at) for key, kind, count, at in index}
 
 
+def narrowed(values: Ints) -> Ints:
+    """In as few bytes as they fit. A large table's time is mostly its disk's."""
+    return values.astype(np.min_scalar_type(-1 - int(abs(values).max(initial=0))))
+
+
 def cells_as_columns(key: str, cells: NumberCells | TextCells) -> Columns:
     """Texts are a column of codes, and the distinct texts as MessagePack."""
     if isinstance(cells, NumberCells):
         return {key: cells.values}
     texts = msgspec.msgpack.encode(cells.texts.to_list())
-    return {key: cells.codes, f"{key} texts": np.frombuffer(texts, np.uint8)}
+    return {key: narrowed(cells.codes), f"{key} texts": np.frombuffer(texts, np.uint8)}
 
 
 def cells_in(columns: Columns, key: str, has_points: bool = False) -> NumberCells | TextCells:

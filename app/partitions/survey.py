@@ -9,7 +9,7 @@ import numpy as np
 from app.model.arrays import Ints
 from app.partitions.budget import Budget
 from app.partitions.data import Data
-from app.partitions.shelf import LINES, Columns, Shelf, cells_as_columns, cells_in
+from app.partitions.shelf import LINES, Columns, Shelf, cells_as_columns, cells_in, narrowed
 from app.tables.columns.cells import NumberCells, TextCells
 from app.tables.places import Places
 from app.tables.source import Batch, DroppedRows, no_rows
@@ -82,7 +82,7 @@ def survey(
 
 
 def write_cells(shelf: Shelf, name: str, cells: list[Cells], lines: Ints) -> None:
-    columns = {LINES: lines}
+    columns = {LINES: narrowed(lines)}
     for place, own in enumerate(cells):
         columns |= cells_as_columns(str(place), own)
     shelf.write(name, columns)

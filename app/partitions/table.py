@@ -121,9 +121,9 @@ class LargeTable:
             _Asked(x, len(self.parts[x.part].cells), texts[x.part], sorted(self.witnesses[x.name]))
             for x in self.partitions
         ]
-        by_lot = np.concatenate(
-            list(self.spread.map(partial(_draw, self.shelf, self.share), asked))
-        )
+        # From the end, since those were written last, and may still be in the system's cache.
+        drawn = list(self.spread.map(partial(_draw, self.shelf, self.share), asked[::-1]))
+        by_lot = np.concatenate(drawn[::-1])
         parts = [self._sample_of(number, part) for number, part in enumerate(self.parts)]
         table, spellings = joined(parts, self.data.filenames)
         places = [{name: place for place, name in enumerate(part.cells)} for part in parts]
@@ -138,7 +138,7 @@ class LargeTable:
             name: end_to_end([own[place] for own in drawn], name in part.never_numbers)
             for place, name in enumerate(part.cells)
         }
-        lines = np.concatenate([own[LINES] for own in stored.values()])
+        lines = np.concatenate([own[LINES] for own in stored.values()], dtype=np.int64)
         return replace(part, cells=cells, places=replace(part.places, positions=lines))
 
     def lost_spellings(self, sample: Table) -> frozenset[str]:
@@ -168,7 +168,9 @@ class _Asked(NamedTuple):
 def _draw(shelf: Shelf, share: float, asked: _Asked) -> Mask:
     partition, stored = asked.partition, shelf.mapped(asked.partition.name)
     cells, lines = partition.cells(stored, range(asked.width)), stored[LINES]
-    is_by_lot = lots((partition.start + np.arange(partition.rows)) // RUN, _PLANNING) < share
+    first, skipped = divmod(partition.start, RUN)
+    runs = lots(first + np.arange(partition.rows // RUN + 2), _PLANNING) < share
+    is_by_lot = runs.repeat(RUN)[skipped : skipped + partition.rows]
     marked = [row for place in asked.texts for row in _showing_marks(cells[place])]
     rows = np.union1d(np.flatnonzero(is_by_lot), [0, *asked.witnesses, *marked])
     write_cells(

@@ -17,7 +17,7 @@ def part_label(number: int, filename: str) -> str:
 
 def in_part(number: int, lines: Ints) -> Ints:
     """Each line with its part's number above it, so that they sort as the whole table does."""
-    return lines.astype(np.int64) + (number << _LINE_BITS) if number else lines
+    return np.add(lines, number << _LINE_BITS, dtype=np.int64)
 
 
 @dataclass(frozen=True)
