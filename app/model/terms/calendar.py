@@ -36,7 +36,7 @@ def _cycles() -> Ints:
     days = np.arange(_CYCLES["month"][1]).astype("datetime64[D]")
     months = days.astype("datetime64[M]").astype(np.int64) % 12
     weekdays = (np.arange(7) + 3) % 7  # 1970 began on a Thursday
-    return np.concatenate([np.arange(24), weekdays, months]).astype(np.int8)
+    return np.concatenate([np.arange(24), weekdays, months]).astype(np.intp)
 
 
 def _clock(field: Field, unit: str) -> tuple[float, float, int]:
@@ -60,7 +60,7 @@ def _indexer(units: list[tuple[Field, str]]) -> Callable[[Floats], Ints]:
 
     def indexes(values: Floats) -> Ints:
         ticks = np.floor(values * scale + half).astype(np.int64)
-        found: Ints = cycles.take(ticks // step % length + first)
+        found: Ints = cycles[ticks // step % length + first]
         return found
 
     return indexes
@@ -124,7 +124,7 @@ class Calendar(Term):
         fields = [signature.numbers[place] for place in places]
         indexes = _indexer([(field, x.unit) for field, x in zip(fields, terms, strict=True)])
         fills = np.array([[term.fill for term in terms]])
-        firsts = np.arange(len(terms))[None] * len(_HOURS)
+        firsts, by_entry = np.arange(len(terms))[None] * len(_HOURS), columns.ravel()
 
         def transform(inputs: Inputs, notes: Notes) -> Ints:
             values = columns_at(inputs.numbers, places)
@@ -132,7 +132,7 @@ class Calendar(Term):
             entries = indexes(values) + firsts
             if has_unseen and notes is not None and np.count_nonzero(new := is_new.take(entries)):
                 notes += _unseen(terms, values, new & ~missing)
-            codes: Ints = columns.take(entries)
+            codes: Ints = by_entry[entries]
             return codes
 
         return transform

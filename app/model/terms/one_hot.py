@@ -77,7 +77,7 @@ class OneHot(Term):
                     imputed = Note("imputed", terms[i].column, found[:, i] == _IMPUTED)
                     unseen = Note("unseen_category", terms[i].column, found[:, i] == _NEW)
                     notes += [note for note in (imputed, unseen) if np.count_nonzero(note.rows)]
-            codes: Ints = columns.take(entries)
+            codes: Ints = columns[entries]
             return codes
 
         return transform
