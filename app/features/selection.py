@@ -17,7 +17,7 @@ from app.tables.columns.prose import is_prose
 from app.tables.table import Table
 
 FEWEST_ENTITIES = 20
-_SHARE_OF_RECURRING_TEXTS = 0.2
+_SHARE_OF_RECURRING_TEXTS = _SHARE_OF_A_STOCK_PHRASE = 0.2
 _REASONS = {
     "id_column": "an id or a row number says nothing about new rows",
     "free_text": "names, codes and other text whose values hardly repeat make no categories",
@@ -131,11 +131,13 @@ def has_words(column: Column) -> bool:
 
 
 def texts_recur(column: Column) -> bool:
-    """As with a row for each rater. A few stock phrases don't count, however common."""
+    """As with a row for each rater. A stock phrase would put much of the table on one side."""
     if not (column.type == "text" and isinstance(column.cells, TextCells)):
         return False
-    counts = column.cells.counts
-    return len(counts) >= FEWEST_ENTITIES and bool(np.mean(counts > 1) > _SHARE_OF_RECURRING_TEXTS)
+    counts = np.bincount(column.cells.codes[~column.missing], minlength=1)
+    if len(counts) < FEWEST_ENTITIES or counts.max() > _SHARE_OF_A_STOCK_PHRASE * len(column.cells):
+        return False
+    return bool(np.mean(counts > 1) > _SHARE_OF_RECURRING_TEXTS)
 
 
 def _without_prose(features: list[Column], findings: list[Finding]) -> list[Column]:

@@ -5,16 +5,17 @@ from collections.abc import Iterator
 import numpy as np
 
 from app.errors import Finding, finding, quoted
-from app.evaluation.metrics import Scored
+from app.evaluation.metrics import Scored, ScoreName
 from app.tables.columns.column import Column
 from app.tables.columns.names import named_as_time
 from app.training.fitting import FittedModel
 from app.training.plan import Plan
-from app.training.rescoring import clear_fall, headline, headline_name, score_on_later_rows
+from app.training.rescoring import clear_fall, headline, later_rows
 
 _FEWEST_TIMES = 10
 _IN_ORDER = 0.9
 _ROWS = 2000
+_LARGER_ERROR = 1.5
 
 
 def later_row_findings(plan: Plan, fitted: FittedModel, test: Scored | None) -> Iterator[Finding]:
@@ -22,18 +23,29 @@ def later_row_findings(plan: Plan, fitted: FittedModel, test: Scored | None) -> 
     if test is None or plan.times is not None or plan.spec.split_by:
         return
     time = next(filter(_is_time_in_order, plan.features), None)
-    if time is None or (score := headline(test)) is None:
+    if time is None:
         return
-    times = np.where(time.missing, np.nanmin(time.values), time.values)
-    later = score_on_later_rows(plan, fitted, times)
-    if later is not None and later < score - clear_fall(plan):
+    later = later_rows(plan, fitted, np.where(time.missing, np.nanmin(time.values), time.values))
+    if later is not None and _is_clearly_worse(plan, later, test):
+        name: ScoreName = "auc" if test.classes else "rmse"  # R² falls with the target's spread
         yield finding(
             "later_rows",
-            f"{headline_name(plan)} is {score:.2f} among rows of the same period, but {later:.2f} "
-            f"on later ones by {quoted(time.name)}. If it will be asked about later rows, train "
-            f"with split_by={time.name}.",
+            f"{name.upper()} is {test.score(name, None):.3g} among rows of the same period, but "
+            f"{later.score(name, None):.3g} on later ones by {quoted(time.name)}. If it will be "
+            f"asked about later rows, train with split_by={time.name}.",
             [time.name],
         )
+
+
+def _is_clearly_worse(plan: Plan, later: Scored, test: Scored) -> bool:
+    """By enough to matter, and so that the two intervals lie apart."""
+    if test.classes:
+        lower, higher = later.auc_interval, test.auc_interval
+        matters = (headline(later) or 0) < (headline(test) or 0) - clear_fall(plan)
+    else:
+        lower, higher = test.rmse_interval, later.rmse_interval
+        matters = (later.score("rmse", None) or 0) > _LARGER_ERROR * (test.score("rmse", None) or 0)
+    return bool(matters and lower and higher and lower[1] < higher[0])
 
 
 def _is_time_in_order(column: Column) -> bool:

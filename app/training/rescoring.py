@@ -31,17 +31,18 @@ def clear_fall(plan: Plan) -> float:
 
 def score_on_new_groups(plan: Plan, fitted: FittedModel, groups: Ints) -> float | None:
     """On a quarter of the training rows' groups. None if there is no such score."""
-    return _on_first_fold(plan, fitted, 4, groups, None)
+    scored = _on_first_fold(plan, fitted, 4, groups, None)
+    return None if scored is None else headline(scored)
 
 
-def score_on_later_rows(plan: Plan, fitted: FittedModel, times: Floats) -> float | None:
-    """On the latest quarter of the training rows."""
+def later_rows(plan: Plan, fitted: FittedModel, times: Floats) -> Scored | None:
+    """The latest quarter of the training rows."""
     return _on_first_fold(plan, fitted, 2, None, times)
 
 
 def _on_first_fold(
     plan: Plan, fitted: FittedModel, count: int, groups: Ints | None, times: Floats | None
-) -> float | None:
+) -> Scored | None:
     rows = fitted.rows[some := sample_of(fitted.data, _MOST_ROWS * 4 / 3)]
     data = replace(
         fitted.data.take(some),
@@ -52,7 +53,7 @@ def _on_first_fold(
         return None
     train, test = folds[0]
     outputs = _rough_outputs(fitted, data.take(train), data.matrix[test])
-    return None if outputs is None else headline(fitted.as_scored(plan, some[test], outputs))
+    return None if outputs is None else fitted.as_scored(plan, some[test], outputs)
 
 
 def score_without(plan: Plan, fitted: FittedModel, names: list[str]) -> float | None:

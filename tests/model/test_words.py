@@ -149,7 +149,7 @@ def test_a_text_that_recurs_is_scored_as_a_new_one(copies):
         assert trained.card["split"] == "grouped" and trained.model.signature.texts
         assert trained.card["summary"]["auc"] < 0.7
     assert fit(table, group_by="none").card["summary"]["auc"] > 0.8
-    stock_phrase = once.assign(review=once.review.where(once.index % 3 > 0, "No comment at all"))
+    stock_phrase = table.assign(review=table.review.where(table.index % 3 > 0, "No comment at all"))
     assert plan(stock_phrase).split.kind == "stratified"
 
 

@@ -135,6 +135,14 @@ def test_a_series_with_numbers_for_times_gets_its_score_on_later_rows():
     card = fit(rates, "dm", model_type="additive").card
     (found,) = (each for each in card["findings"] if each["code"] == "later_rows")
     assert card["summary"]["r2"] > 0.9 and "split_by=date" in found["message"]
-    assert float(found["message"].split("but ")[1].split()[0]) < 0.3
-    for table, fields in ((rates, {"split_by": "none"}), (rates.assign(dm=rates.date / 7), {})):
-        assert "later_rows" not in codes(fit(table, "dm", **fields).card["findings"])
+    assert float(found["message"].split("but ")[1].split()[0]) > 3 * card["summary"]["rmse"]
+    assert "later_rows" not in codes(fit(rates, "dm", split_by="none").card["findings"])
+
+
+@pytest.mark.parametrize("slope", [0, 0.5])
+def test_noise_and_a_steady_trend_are_no_worse_on_later_rows(slope):
+    year = 2000 + np.arange(100) // 5
+    for random in map(np.random.default_rng, range(10)):
+        x = random.normal(size=(100, 3))
+        table = frame(x, x[:, 0] + slope * year + random.normal(size=100)).assign(year=year)
+        assert "later_rows" not in codes(fit(table).card["findings"])
