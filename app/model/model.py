@@ -1,6 +1,6 @@
 """A model, and its saved form: a dict of numpy arrays and plain values."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -83,11 +83,6 @@ class Model:
         if self.signature.exposure:
             found.shares[:, self.signature.names.index(self.signature.exposure)] = matrix.offset
         return found.scaled_to(outputs[:, 0]) if self.bounds else found
-
-    @cached_property
-    def count_for_drift(self) -> Callable[[Inputs, Floats], Ints]:
-        assert self.reference
-        return self.reference.counter(self.signature)
 
     @property
     def has_intervals(self) -> bool:

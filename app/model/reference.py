@@ -1,6 +1,5 @@
 """What the training rows looked like, as counts in slots that served rows are counted in too."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -8,10 +7,11 @@ from typing import Any, Self
 import numpy as np
 
 from app.model.arrays import Floats, Inputs, Ints, Texts
-from app.model.binning import Binner
 from app.model.fields import UNSEEN
 from app.model.saving import as_data
 from app.model.signature import Signature
+
+_BLOCK_ROWS = 2**15
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,11 +35,17 @@ class Bins(Slots):
     """Each bin includes its upper edge. A value beyond the outer ones is out of range."""
 
     def count(self, values: Floats) -> Ints:
-        return self._binner.count(values[:, None])[0]
+        if len(values) > _BLOCK_ROWS:
+            blocks = np.array_split(values, len(values) // _BLOCK_ROWS + 1)
+            return np.asarray(np.sum(list(map(self.count, blocks)), axis=0))
+        # Counting the bits of comparisons is quicker than sorting, or a search for each value.
+        are_within = np.ascontiguousarray(values) <= self._ends
+        reached = np.bitwise_count(np.packbits(are_within, axis=1)).sum(axis=1, dtype=np.intp)
+        return np.diff(np.concatenate([[0], reached, [len(values)]]))
 
     @cached_property
-    def _binner(self) -> Binner:
-        return Binner([self.edges])
+    def _ends(self) -> Floats:
+        return np.append(self.edges, np.inf)[:, None]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,22 +73,11 @@ class Reference:
     output: int | None
     """The one that is the score. With more than two classes, the likeliest class is."""
 
-    def counter(self, signature: Signature) -> Callable[[Inputs, Floats], Ints]:
-        """From inputs and outputs to all the slots' counts, end to end."""
-        by_name: dict[str, Any] = {slots.name: slots for slots in self.columns}
-        binner = Binner([by_name[field.name].edges for field in signature.numbers])
-        by_kind = [x.name for x in (*signature.numbers, *signature.categories, *signature.texts)]
-        places = {name: place for place, name in enumerate(by_kind)}
-        in_order = [places[name] for name in signature.names]
-        others = [by_name[name] for name in by_kind[len(signature.numbers) :]]
-
-        def count(inputs: Inputs, outputs: Floats) -> Ints:
-            columns = zip(others, [*inputs.levels.T, *map(lengths, inputs.texts.T)], strict=True)
-            counts = binner.count(inputs.numbers) + [slots.count(x) for slots, x in columns]
-            of_scores = self.score.count(scores_of(outputs, self.output))
-            return np.concatenate([*(counts[place] for place in in_order), of_scores])
-
-        return count
+    def count(self, signature: Signature, inputs: Inputs, outputs: Floats) -> Ints:
+        """All the slots, end to end."""
+        columns = zip(self.columns, signature.columns(inputs), strict=True)
+        counts = [slots.count(lengths(x) if x.dtype == object else x) for slots, x in columns]
+        return np.concatenate([*counts, self.score.count(scores_of(outputs, self.output))])
 
     def split(self, counts: Ints) -> list[Ints]:
         """For each column, and last for the score."""

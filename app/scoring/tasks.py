@@ -90,7 +90,7 @@ def file_drift(asked: Scoring) -> Drift:
     with open_rows(asked.path, asked.options, asked.limits, model.signature, False) as rows:
         for batch in rows.in_blocks(model).source.batches():
             inputs = rows.read_strictly(batch.data())
-            counts += model.count_for_drift(inputs, model.predict(inputs).outputs)
+            counts += reference.count(model.signature, inputs, model.predict(inputs).outputs)
     if not counts.any():
         raise no_rows()
     return drift_of(ref, model, counts)

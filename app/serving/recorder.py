@@ -24,8 +24,6 @@ _COUNT_SECONDS = 5
 _MOST_ANSWER_BYTES = 2**26
 _BYTES_BESIDE_TEXTS = 200
 _MOST_SLOTS = 2**22
-_MOST_WAITING_ROWS = 4000
-"""So many are counted without delay, so that their memory is used again."""
 _ANSWERS_IN_A_MOMENT = 30_000
 """More than this, waiting, would take too long to store for the promise about a crash."""
 
@@ -43,7 +41,6 @@ class Recorder:
         self._is_failing = False
         self._gathering, self._storing = threading.RLock(), threading.Lock()
         self._closed, self._has_answers = threading.Event(), threading.Event()
-        self._waiting_rows, self._has_many_rows = 0, threading.Event()
         self._counts_due = 0.0
         for name, step in (("counter", self._count_step), ("recorder", self._store_step)):
             threading.Thread(target=self._repeat, args=[step], name=name, daemon=True).start()
@@ -51,9 +48,6 @@ class Recorder:
     def add(self, predicted: Predicted) -> None:
         PREDICTED_ROWS.inc(len(predicted.outputs))
         self._predicted.append(predicted)
-        self._waiting_rows += len(predicted.outputs)
-        if self._waiting_rows >= _MOST_WAITING_ROWS:
-            self._has_many_rows.set()
         if predicted.ids:
             self._taken += len(predicted.ids)
 
@@ -112,9 +106,7 @@ class Recorder:
                 self._closed.wait(1)
 
     def _count_step(self) -> None:
-        self._has_many_rows.wait(_SECONDS / 10 if self.is_behind else _SECONDS)
-        self._waiting_rows = 0
-        self._has_many_rows.clear()
+        self._closed.wait(_SECONDS / 10 if self.is_behind else _SECONDS)
         self.gather()
 
     def _store_step(self) -> None:

@@ -67,8 +67,6 @@ def counts_of(batch: Sequence[Predicted]) -> Ints | None:
     model = batch[0].predictor.model
     if model.reference is None:
         return None
-    if len(batch) == 1:
-        return model.count_for_drift(batch[0].inputs, batch[0].outputs)
     counts = np.zeros(model.reference.size, np.intp)
     ends = np.cumsum([len(each.outputs) for each in batch])
     cuts = np.flatnonzero(np.diff(ends // _ROWS_IN_CACHE)) + 1
@@ -76,7 +74,7 @@ def counts_of(batch: Sequence[Predicted]) -> Ints | None:
         by_kind = zip(*[each.inputs for each in batch[start:end]], strict=True)
         inputs = Inputs._make(np.concatenate(x) if x[0].shape[1] else x[0] for x in by_kind)
         outputs = np.concatenate([each.outputs for each in batch[start:end]])
-        counts += model.count_for_drift(inputs, outputs)
+        counts += model.reference.count(model.signature, inputs, outputs)
     return counts
 
 

@@ -42,7 +42,7 @@ def make_reference(plan: Plan, model: Model, scored: Scored, diagnosis: Diagnosi
             return _bins(column.name, lengths(values) if values.dtype == object else values)
         low, high = scaled[column.name].plausible(field)
         if isinstance(field, DateField):  # time passes, so only a date long before tells anything
-            return _between(field.name, np.array([low, np.inf]), np.sort(values))
+            return _counted(field.name, np.array([low, np.inf]), values)
         return _bins(column.name, values, low, high)
 
     columns = [
@@ -57,23 +57,21 @@ def make_reference(plan: Plan, model: Model, scored: Scored, diagnosis: Diagnosi
     return Reference(columns, _of_score(scored, output, plan), output)
 
 
-def _between(name: str, edges: Floats, ordered: Floats) -> Slots:
-    """Missing values sort last."""
-    reached = ordered.searchsorted(np.concatenate([edges, [np.inf]]), "right")
-    trained = np.diff(np.concatenate([[0.0], reached, [len(ordered)]]))
-    return Bins(name=name, trained=trained, edges=edges)
+def _counted(name: str, edges: Floats, values: Floats) -> Slots:
+    bins = Bins(name=name, trained=_NONE, edges=edges)
+    return replace(bins, trained=bins.count(values).astype(float))
 
 
 def _bins(name: str, values: Floats, low: float = -np.inf, high: float = np.inf) -> Slots:
     """Between quantiles. The lowest value, and one that many rows have, get a bin of their own."""
-    known = (ordered := np.sort(values))[: np.count_nonzero(~np.isnan(values))]
+    known = np.sort(values[~np.isnan(values)])
     marks = known[np.linspace(0, len(known) - 1, _BINS + 1).astype(int)] if len(known) else known
     copies = known.searchsorted(marks, "right") - known.searchsorted(marks)
     alone = marks[(copies * 2 * _BINS > len(known)) | (marks == marks[:1])]
     below = np.nextafter(alone - _ROUNDING * abs(alone), -np.inf)
     inner = np.unique(np.append(marks + _ROUNDING * abs(marks), below))
     edges = np.concatenate([[low], inner[(low < inner) & (inner < high)], [high]])
-    return _between(name, edges, ordered)
+    return _counted(name, edges, values)
 
 
 def _of_category(field: CategoryField, codes: Ints, term: OneHot) -> Slots:

@@ -25,7 +25,7 @@ def inputs_of(model, table):
 
 
 def counts_of(model, inputs):
-    return model.count_for_drift(inputs, model.predict(inputs).outputs)
+    return model.reference.count(model.signature, inputs, model.predict(inputs).outputs)
 
 
 def drift(model, inputs):

@@ -7,7 +7,6 @@ from scipy import sparse
 
 from app.learners.solvers.design import Design
 from app.model.arrays import Matrix, Part, WordColumns
-from app.model.binning import Binner
 
 
 @pytest.mark.parametrize("rows", [slice(None), slice(3, 9), np.array([7, 0, 0, 19]), np.arange(20)])
@@ -30,13 +29,3 @@ def test_words_and_offsets_follow_every_operation(rows):
     assert_allclose(design.gram(by_row), x.T * by_row @ x, atol=1e-12)
     assert_allclose(design.gram_diagonal(by_row), by_row @ x**2)
     assert_allclose(design.subset(np.array([2, 1])).matrix.expanded(), full[[2, 1]])
-
-
-@pytest.mark.parametrize("rows", [0, 1, 7, 2040, 2041, 5000])
-def test_columns_are_binned_together_as_a_search_would(rows):
-    random = np.random.default_rng(rows)
-    edges = [np.arange(count) / 2 - 1 for count in (0, 1, 30, 4)] * 10
-    numbers = random.choice([*np.arange(-8, 60) / 4, np.nan], (rows, len(edges)))
-    for counts, own, values in zip(Binner(edges).count(numbers), edges, numbers.T, strict=True):
-        slots = np.where(np.isnan(values), len(own) + 1, own.searchsorted(values))
-        assert counts.tolist() == np.bincount(slots, minlength=len(own) + 2).tolist()
