@@ -1,5 +1,6 @@
 """Several files as one table. Each has its own dialect, and types are inferred from them all."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -53,11 +54,13 @@ def joined(parts: list[RawTable], filenames: Sequence[str]) -> tuple[Table, list
     spellings: list[Spellings] = [{} for _ in parts]
     problems = {name: error for part in parts for name, error in part.unreadable.items()}
     delimiters = [part.detected.get("delimiter") for part in parts]
-    by_delimiter = {x: [i for i, own in enumerate(delimiters) if own == x] for x in set(delimiters)}
     for name in names:
         columns = [each.get(name) for each in own]
+        by_delimiter: dict[str | None, list[Column | None]] = defaultdict(list)
+        for delimiter, column in zip(delimiters, columns, strict=True):
+            by_delimiter[delimiter].append(column)
         for number, column in enumerate(columns):
-            alike = [columns[i] for i in by_delimiter[delimiters[number]]]
+            alike = by_delimiter[delimiters[number]]
             where = part_label(number, filenames[number])
             if column is None:
                 detail = f"The table's {where} has no column {quoted(name)}."
