@@ -48,7 +48,9 @@ def plain_numbers(columns: list[pl.Series], had_points: Mask, allows_points: boo
 
 def starts_with_words(cells: pl.Series) -> bool:
     """Python takes more for a number than Polars does, and is far quicker on so few cells."""
-    for cell in cells.head(_FIRST_ROWS).to_list() if cells.dtype == pl.String else ():
+    if cells.dtype != pl.String:
+        return False
+    for cell in cells.head(_FIRST_ROWS).to_list():
         try:
             float(cell or 0)
         except ValueError:
