@@ -1,9 +1,10 @@
 """A fit's passes as tasks on stock Dask workers. Dask schedules them, and repeats the lost ones."""
 
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -65,15 +66,19 @@ class _OnDask:
                 yield result
             current = following
 
-    def loaded(self, load: Callable[[T], Any], items: Sequence[T]) -> Pass:
+    def loaded(self, load: Callable[[T], Iterable[Any]], items: Sequence[T]) -> Pass:
         """They stay on the workers, in memory or spilled, and each pass goes to them."""
-        futures = self._submit(load, items)
+        futures = self._submit(partial(_listed, load), items)
         return lambda term: self.map(term, futures)
 
     def _submit(self, task: Callable[[T], Any], items: Sequence[T]) -> list[Any]:
         keys = [f"partition-{uuid.uuid4().hex}" for _ in items]
         wrapped = [x if isinstance(x, distributed.Future) else _Whole(x) for x in items]
         return list(self.client.map(_Guarded(task), wrapped, key=keys))
+
+
+def _listed(load: Callable[[T], Iterable[R]], item: T) -> list[R]:
+    return list(load(item))
 
 
 @dataclass

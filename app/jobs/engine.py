@@ -2,6 +2,7 @@
 
 import math
 import multiprocessing
+import os
 import pickle
 import signal
 import threading
@@ -86,6 +87,8 @@ class Worker:
     def _started(self) -> ProcessPool:
         if self._pool is None or not self._pool.active:  # killing an idle worker breaks a pool
             self.close()
+            for name, value in worker.WITHOUT_SPINNING.items():
+                os.environ.setdefault(name, value)
             self._pool = ProcessPool(
                 1,
                 initializer=worker.start,

@@ -16,7 +16,7 @@ _SECONDS = 0.25
 def read_progress(store: Store, name: str) -> Progress:
     try:
         return msgspec.json.decode(store.read("progress", name), type=Progress)
-    except (OSError, Unavailable):
+    except (OSError, Unavailable, msgspec.DecodeError):  # a power cut may have emptied it
         return Progress()
 
 

@@ -28,6 +28,8 @@ OUT_OF_MEMORY = 77
 CROWDED_OUT = 78
 """The exit code of the largest of several busy workers that passed the limit together."""
 OVERRAN = (-signal.SIGPROF, -signal.SIGALRM)
+WITHOUT_SPINNING = {"OMP_WAIT_POLICY": "passive", "OPENBLAS_THREAD_TIMEOUT": "20"}
+"""An idle thread that spins takes a core from the busy ones. A worker must start with these."""
 _is_busy, _has_worked = threading.Event(), threading.Event()
 
 
@@ -49,7 +51,6 @@ def start(modules: list[str], memory_mb: float | None) -> None:
     threading.Thread(target=_watch, args=[memory_mb], daemon=True).start()
     threads = cpu_count()  # unlike os.cpu_count, this heeds a container's quota
     os.environ["POLARS_MAX_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = str(threads)
-    os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # spinning would starve other jobs
     os.environ["OMP_NUM_THREADS"] = str(threads)
     forks.allow()
     sys.meta_path.insert(0, _WithoutPandas())

@@ -222,7 +222,7 @@ class Sigmoid(OneVersusRest):
         wrongness = scores[0] * against
         if wrongness.max() < _LARGEST_EXPONENT:
             odds = np.exp(wrongness)
-            losses = np.log1p(odds)
+            losses = np.log(1 + odds)  # a sum can't show what `log1p` gains in twice the time
         else:
             odds = np.exp(np.minimum(wrongness, _LARGEST_EXPONENT))
             losses = np.logaddexp(0, wrongness)

@@ -1,6 +1,6 @@
 """Passes over settled partitions: for a solver, and for the metrics."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial, reduce
 from operator import add
@@ -12,7 +12,7 @@ from app.evaluation.metrics import COVERAGE_LEVEL, Scored
 from app.evaluation.totals import Totals
 from app.features.fitting import encode
 from app.learners.base import Rows, TrainingSet
-from app.model.arrays import Floats
+from app.model.arrays import Floats, Ints
 from app.model.model import Model
 from app.model.weights import of_rows
 from app.partitions.rules import Rules
@@ -28,6 +28,7 @@ from app.training.progress import Progress
 T = TypeVar("T")
 Item = tuple[Task, frozenset[int]]
 _CELLS_IN_A_BLOCK = 2**21
+"""The system clears any much larger array anew, which takes as long as the work on it."""
 
 
 @dataclass
@@ -59,7 +60,7 @@ class Partitioned:
 
     def rows(self, recipe: Recipe, with_held_out: bool) -> Rows:
         items = self._having(TRAIN, TEST) if with_held_out else self._having(TRAIN)
-        task = partial(_training_set, self.shelf, self.rules, recipe, with_held_out)
+        task = partial(_training_sets, self.shelf, self.rules, recipe, with_held_out)
         return _Passes(self.spread.loaded(task, items), len(items), self.progress)
 
     def totals(self, model: Model, prior: Floats) -> Totals:
@@ -82,7 +83,7 @@ class _Passes:
 
     def reduce(self, term: Callable[[TrainingSet], T], merge: Callable[[T, T], T] = add) -> T:
         self.done += 1
-        result: T = reduce(merge, self._reported(self.run(term)))
+        result: T = reduce(merge, self._reported(self.run(partial(_merged, term, merge))))
         return result
 
     def _reported(self, results: Iterator[Any]) -> Iterator[Any]:
@@ -95,12 +96,23 @@ class _Passes:
             yield result
 
 
-def _training_set(
+def _merged(
+    term: Callable[[TrainingSet], T], merge: Callable[[T, T], T], blocks: Iterable[TrainingSet]
+) -> T:
+    return reduce(merge, map(term, blocks))
+
+
+def _in_blocks(rows: Ints, width: int) -> list[Ints]:
+    return np.array_split(rows, min(len(rows) * width // _CELLS_IN_A_BLOCK + 1, len(rows)))
+
+
+def _training_sets(
     shelf: Shelf, rules: Rules, recipe: Recipe, with_held_out: bool, item: Item
-) -> TrainingSet:
+) -> Iterator[TrainingSet]:
     typed, sides, _ = load(shelf, rules, *item)
-    rows = np.flatnonzero(sides != DROPPED if with_held_out else sides == TRAIN)
-    return recipe.training_set(typed.features, typed.target, rows, of_rows(typed.weights, rows))
+    is_used = sides != DROPPED if with_held_out else sides == TRAIN
+    for rows in _in_blocks(np.flatnonzero(is_used), recipe.encoder.dense_width):
+        yield recipe.training_set(typed.features, typed.target, rows, of_rows(typed.weights, rows))
 
 
 def _totals(
@@ -108,7 +120,7 @@ def _totals(
 ) -> Totals:
     typed, sides, positions = load(shelf, rules, *item)
 
-    def of_block(rows: Any) -> Totals:
+    def of_block(rows: Ints) -> Totals:
         outputs = model.outputs(matrix := encode(model.encoder, typed.features, rows))
         scored = Scored(
             truth=typed.target[rows],
@@ -124,6 +136,4 @@ def _totals(
         intervals = model.intervals(matrix, outputs, COVERAGE_LEVEL) if has_intervals else None
         return Totals.of(scored, intervals, Places(positions[rows]), model.threshold)
 
-    rows = np.flatnonzero(sides == side)
-    blocks = np.array_split(rows, len(rows) * len(prior) // _CELLS_IN_A_BLOCK + 1)
-    return reduce(add, map(of_block, blocks))
+    return reduce(add, map(of_block, _in_blocks(np.flatnonzero(sides == side), len(prior))))

@@ -1,6 +1,6 @@
 """Where the tasks of a pass run: in this process, unless it has been given a cluster."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ class Spread(Protocol):
 
     def map(self, task: Callable[[T], R], items: Sequence[T]) -> Iterator[R]: ...
 
-    def loaded(self, load: Callable[[T], Any], items: Sequence[T]) -> Pass:
+    def loaded(self, load: Callable[[T], Iterable[Any]], items: Sequence[T]) -> Pass:
         """For several passes over the same loaded items, which it may keep between them."""
 
 
@@ -30,7 +30,7 @@ class Local:
     def map(self, task: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
         return in_order(task, items, self.at_once)
 
-    def loaded(self, load: Callable[[T], Any], items: Sequence[T]) -> Pass:
+    def loaded(self, load: Callable[[T], Iterable[Any]], items: Sequence[T]) -> Pass:
         return lambda term: self.map(lambda item: term(load(item)), items)
 
 

@@ -66,7 +66,8 @@ def survey(
         size = budget.partition_rows(max(source.size.row_bytes, 8 * len(source.names)))
         read = source.quickest(spelled_columns(source, options, as_text))
         for number, batches in enumerate(_in_partitions(read, size, dropped)):
-            held = replace(source, batches=batches.__iter__, with_fractions=None)
+            own = source.size._replace(rows=sum(len(batch.lines) for batch in batches))
+            held = replace(source, batches=batches.__iter__, size=own, with_fractions=None)
             raw = gathered(held, options, as_text)
             batches.clear()
             surveyed = surveyed or Surveyed(raw)

@@ -25,6 +25,8 @@ SUFFIXES: dict[Folder, str] = {
     "partitions": "",
     "owner": "",
 }
+_OF_ONE_ATTEMPT = ("partitions", "progress")
+"""A crash ends the attempt, so these needn't wait for the disk."""
 
 
 @contextmanager
@@ -54,7 +56,7 @@ class Store:
 
     @_explained()
     def adopt(self, folder: Folder, name: str, staged: Path) -> None:
-        if is_lasting := folder != "partitions":
+        if is_lasting := folder not in _OF_ONE_ATTEMPT:
             _sync(staged)
         staged.replace(self.path(folder, name))
         if is_lasting:

@@ -4,8 +4,9 @@ A column is kept as floats if all of it is plain numbers, and else as its distin
 fact about the whole column, so the size of the batches changes nothing.
 """
 
+import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -13,13 +14,14 @@ import numpy as np
 import polars as pl
 
 from app.errors import Finding
-from app.model.arrays import Ints
+from app.model.arrays import Floats, Ints
 from app.tables.columns.cells import NumberCells, TextCells, TextGatherer
 from app.tables.columns.plain import plain_numbers, starts_with_words
 from app.tables.source import DroppedRows, Source, no_rows
 from app.threads import ahead, parallel_map
 
 _CELLS_IN_A_GROUP = 2**15
+_SPARE = 1.05
 
 
 class Gathered(NamedTuple):
@@ -28,14 +30,21 @@ class Gathered(NamedTuple):
     findings: list[Finding]
 
 
-@dataclass
 class _NumberGatherer:
-    floats: bytearray = field(default_factory=bytearray)
     """It grows in place, where joining batches at the end would take twice the room."""
-    has_points: bool = False
+
+    def __init__(self, expected_rows: float) -> None:
+        self._values, self._rows = np.empty(math.ceil(expected_rows * _SPARE)), 0
+        self.has_points = False
+
+    def add(self, values: Floats) -> None:
+        start, self._rows = self._rows, self._rows + len(values)
+        if self._rows > len(self._values):
+            self._values.resize(math.ceil(self._rows * _SPARE), refcheck=False)
+        self._values[start : self._rows] = values
 
     def cells(self) -> NumberCells:
-        return NumberCells(np.frombuffer(self.floats), self.has_points)
+        return NumberCells(self._values[: self._rows], self.has_points)
 
 
 def gather(source: Source, never_numbers: set[str], allows_points: bool) -> Gathered:
@@ -49,7 +58,7 @@ def gather(source: Source, never_numbers: set[str], allows_points: bool) -> Gath
 def _one_pass(source: Source, names: list[str], as_text: set[str], allows_points: bool) -> Gathered:
     """Without the columns that stop being plain after the first batch, whose text is gone."""
     texts = {name: TextGatherer() for name in names if name in as_text}
-    numbers = {name: _NumberGatherer() for name in names if name not in as_text}
+    numbers = {name: _NumberGatherer(source.size.rows) for name in names if name not in as_text}
     dropped, lines, is_text = DroppedRows(), list[Ints](), source.detected["format"] == "text"
 
     def add(columns: dict[str, pl.Series], group: list[str]) -> None:
@@ -61,7 +70,7 @@ def _one_pass(source: Source, names: list[str], as_text: set[str], allows_points
         found = plain_numbers([columns[name] for name in group], had_points, allows_points)
         for name, values, is_plain, has_points in zip(group, *found, strict=True):
             if is_plain:
-                numbers[name].floats += values.data.cast("B")
+                numbers[name].add(values)
                 numbers[name].has_points = bool(has_points)
                 continue
             del numbers[name]
