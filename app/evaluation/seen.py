@@ -14,7 +14,8 @@ from app.results.reports import Report
 from app.threads import parallel_map
 
 Prints = NDArray[np.uint64]
-_BLOCK_ROWS = 2**14
+_BLOCK_ROWS = 2**17
+"""With shorter arrays, threads spend their time on handing the interpreter over."""
 _DRAWN_ROWS = 5000
 _FEW_TWINS = 0.05
 NO_GROUP = np.uint64(2**64 - 1)

@@ -184,6 +184,9 @@ class NumberField(Field):
 
     def read_column(self, cells: Cells) -> Reading:
         values = cells.plain_numbers(self.decimal)
+        furthest = np.maximum(-values.min(initial=0), values.max(initial=0))  # NaN, if any is
+        if furthest <= self.largest and not (self.required or self.na_numbers):
+            return Reading(values, np.empty(0, np.intp))
         unsure = ~(values > 0) if self.required else np.isnan(values)
         rows = np.flatnonzero(unsure | in_doubt(values, self.largest, self.na_numbers))
         if not len(rows):

@@ -32,12 +32,15 @@ class NumberProfile:
 
     def update(self, values: Floats, weights: Floats | None = None) -> Self:
         """With these values too. NaN is missing."""
-        gaps = np.isnan(values)
-        missing = int(np.count_nonzero(gaps)) if weights is None else float(weights[gaps].sum())
-        present = values[~gaps] if missing else values
+        present = values
+        missing: float = 0
+        if np.isnan(low := values.min(initial=math.inf)):
+            gaps = np.isnan(values)
+            missing = int(np.count_nonzero(gaps)) if weights is None else float(weights[gaps].sum())
+            present, weights = values[~gaps], of_rows(weights, ~gaps)
+            low = present.min(initial=math.inf)
         if not len(present):
             return self.merge(NumberProfile(missing=missing))
-        weights = of_rows(weights, ~gaps)
         count = len(present) if weights is None else float(weights.sum())
         middle = mean(present, weights)
         distances = present - middle
@@ -48,7 +51,7 @@ class NumberProfile:
             missing=missing,
             mean=middle,
             squares=mean(np.square(distances, out=distances), weights) * count,
-            low=float(present.min()),
+            low=float(low),
             high=float(present.max()),
         )
         return self.merge(block)
@@ -78,15 +81,16 @@ class NumberProfile:
         """With the same median, if that lies between these, and few other values."""
         if not self.present:
             return self
-        values, weights = np.concatenate(self.present), self._weights
-        is_above_low = low < values
+        values = self.present[0] if len(self.present) == 1 else np.concatenate(self.present)
+        is_above_low, weights = low < values, self._weights
         inside = np.flatnonzero(is_above_low & (values < high))
-        within = np.ones(len(inside)) if weights is None else weights[inside]
-        below, above = (
-            np.count_nonzero(rows) if weights is None else weights @ rows
-            for rows in (~is_above_low, is_above_low & (values >= high))
-        )
-        values, weights = np.r_[values[inside], low, high], np.r_[within, below, above]
+        if weights is None:
+            higher = np.count_nonzero(is_above_low)
+            weights = np.append(np.ones(len(inside)), (len(values) - higher, higher - len(inside)))
+        else:
+            ends = weights @ ~is_above_low, weights @ (is_above_low & (values >= high))
+            weights = np.append(weights[inside], ends)
+        values = np.append(values[inside], (low, high))
         return replace(self, present=(values[weights > 0],), weights=(weights[weights > 0],))
 
     @property

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from app.model.arrays import Ints
 from app.partitions.budget import Budget
@@ -66,8 +67,8 @@ def survey(
         size = budget.partition_rows(max(source.size.row_bytes, 8 * len(source.names)))
         read = source.quickest(spelled_columns(source, options, as_text))
         for number, batches in enumerate(_in_partitions(read, size, dropped)):
-            own = source.size._replace(rows=sum(len(batch.lines) for batch in batches))
-            held = replace(source, batches=batches.__iter__, size=own, with_fractions=None)
+            batches[:] = [_as_one(batches)]
+            held = replace(source, batches=batches.__iter__, with_fractions=None)
             raw = gathered(held, options, as_text)
             batches.clear()
             surveyed = surveyed or Surveyed(raw)
@@ -108,6 +109,11 @@ def _in_partitions(read: Iterator[Batch], size: int, dropped: DroppedRows) -> It
         yield held
 
 
+def _as_one(batches: list[Batch]) -> Batch:
+    cells = pl.concat([batch.cells for batch in batches], rechunk=False)
+    return Batch(cells, np.concatenate([batch.lines for batch in batches]))
+
+
 def _without_rows(raw: RawTable) -> RawTable:
     nothing = NumberCells(np.empty(0))
     places = Places(np.empty(0, np.int64), raw.places.units)
@@ -123,23 +129,25 @@ def _describe(part: int, number: int, cells: list[Cells]) -> Partition:
 
 def _note_extremes(surveyed: Surveyed, partition: int, cells: list[Cells]) -> None:
     for place, own in enumerate(cells):
-        ends: tuple[Any, Any]
-        if is_text := isinstance(own, TextCells):
-            texts = own.texts.filter(own.texts != "")
-            ends = texts.min(), texts.max()
-        else:
-            ends = np.fmin.reduce(own.values), np.fmax.reduce(own.values)
-        for is_high, value in zip((False, True), ends, strict=True):
-            best = surveyed.extremes.get(key := (place, is_text, is_high))
-            if value is not None and value == value and beats(value, best, is_high):
-                surveyed.extremes[key] = Extreme(value, partition, _row_of(own, value))
+        for is_high, (value, row) in zip((False, True), _ends(own), strict=False):
+            key = place, isinstance(own, TextCells), is_high
+            if beats(value, surveyed.extremes.get(key), is_high):
+                surveyed.extremes[key] = Extreme(value, partition, row)
 
 
 def beats(value: Any, best: Extreme | None, is_high: bool) -> bool:
     return best is None or bool(value > best.value if is_high else value < best.value)
 
 
-def _row_of(cells: Cells, value: Any) -> int:
+def _ends(cells: Cells) -> list[tuple[Any, int]]:
+    """The lowest and the highest cell, each with its first row. None, if all are blank."""
     if isinstance(cells, TextCells):
-        return int((cells.codes == cells.texts.index_of(value)).argmax())
-    return int((cells.values == value).argmax())
+        texts = cells.texts.to_list()
+        ends = [pick(filter(None, texts)) for pick in (min, max) if any(texts)]
+        return [(text, int((cells.codes == texts.index(text)).argmax())) for text in ends]
+    values = cells.values
+    rows = [values.argmin(), values.argmax()]
+    if np.isnan(values[rows[0]]):
+        present = np.flatnonzero(~np.isnan(values))
+        rows = [present[pick(values[present])] for pick in (np.argmin, np.argmax) if len(present)]
+    return [(values[row], int(row)) for row in rows]

@@ -197,6 +197,8 @@ class Design:
     @cached_property
     def blocks(self) -> list[Block]:
         step = min(max(_BLOCK_CELLS // (self.split + 1), 2 * self.split), 16384)
+        if self.is_used_once:  # beside another partition, whose thread wants the interpreter too
+            step *= 4
         rows = (slice(start, start + step) for start in range(0, len(self), step))
         return [
             Block(self.matrix, each, self.first, self.centre, self.is_used_once) for each in rows

@@ -8,10 +8,9 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from app.model.arrays import Floats, Ints, Truth
+from app.model.arrays import Floats, Ints, Mask, Truth
 
-_FEW_TEXTS = 100
-_MAY_BE_VALUE = re.compile(r"\d|inf", re.IGNORECASE)
+_FEW_TEXTS, _SHORT_TEXT = 100, 60
 
 
 def cast_plain(texts: pl.Series, decimal: str = ".") -> Floats:
@@ -75,18 +74,21 @@ class TextCells:
         return self.texts[int(self.codes[row])]
 
     def take(self, rows: Ints) -> "TextCells":
-        used, codes = np.unique(self.codes[rows], return_inverse=True)
-        return TextCells(codes, self.texts.gather(used))
+        codes = self.codes[rows]
+        is_used = np.bincount(codes, minlength=len(self.texts)) > 0
+        return TextCells(np.cumsum(is_used)[codes] - 1, self.texts.filter(is_used))
 
     @cached_property
     def counts(self) -> Ints:
         return np.bincount(self.codes, minlength=len(self.texts))
 
-    @cached_property
-    def words(self) -> list[str] | None:
-        """Its texts, if they are few and none could be a number, a date or a time."""
-        texts = self.texts.to_list() if len(self.texts) < _FEW_TEXTS else None
-        return None if texts is None or any(map(_MAY_BE_VALUE.search, texts)) else texts
+    def sieved(self, sieve: str) -> Mask:
+        """The texts that pass. On a few plain ones, Python is done before Polars has begun."""
+        if len(self.texts) < _FEW_TEXTS:
+            texts = self.texts.to_list()
+            if all(len(x) < _SHORT_TEXT and x.isascii() and x.isprintable() for x in texts):
+                return np.array([bool(re.search(sieve, text)) for text in texts], bool)
+        return self.texts.str.contains(sieve).to_numpy()
 
     def count(self, pattern: str) -> int:
         """How many cells match."""

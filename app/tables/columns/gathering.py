@@ -34,13 +34,21 @@ class _NumberGatherer:
     """It grows in place, where joining batches at the end would take twice the room."""
 
     def __init__(self, expected_rows: float) -> None:
-        self._values, self._rows = np.empty(math.ceil(expected_rows * _SPARE)), 0
-        self.has_points = False
+        self._expected, self._rows, self.has_points = expected_rows, 0, False
+        self._values: Floats = np.empty(0)
+        self._has_room = False
 
     def add(self, values: Floats) -> None:
         start, self._rows = self._rows, self._rows + len(values)
-        if self._rows > len(self._values):
-            self._values.resize(math.ceil(self._rows * _SPARE), refcheck=False)
+        if not start:  # most tables have just this batch
+            self._values = values
+            return
+        room = math.ceil(max(self._rows, self._expected) * _SPARE)
+        if not self._has_room:
+            first, self._values, self._has_room = self._values, np.empty(room), True
+            self._values[:start] = first
+        elif self._rows > len(self._values):
+            self._values.resize(room, refcheck=False)
         self._values[start : self._rows] = values
 
     def cells(self) -> NumberCells:

@@ -36,6 +36,7 @@ _MONTH = "|".join(month[:3] for month in MONTHS)
 _DATE_SIEVE = rf"(?i)^\W*(\d{{1,4}}[-/.．／－]\d|(\w+\W+)?(\d+\w*\W*)?({_MONTH})\w*\W*\d)"
 _CLOCK_SIEVE = r"(?i)^\W*(\d+[:：]\d\d|\d\d\.\d\d\.\d\d|[\d.]+\s*([ap]\.? ?m|day)|pt?\d)"
 _MOST_LEVELS_BESIDE_WORDS = 20
+_COMMONEST = 100
 
 
 @dataclass(frozen=True)
@@ -105,11 +106,10 @@ class Inference:
     def _is_half(self, cells: TextCells, sieve: str) -> bool:
         """Whether the cells that pass the sieve are at least half of those that aren't missing."""
         is_missing = Field(name="", na_values=self._na_values).is_missing
-        if cells.words is not None:  # a call to Polars takes longer than they all do
-            return all(map(is_missing, cells.words))
-        passed = cells.texts.str.contains(sieve).to_numpy()
+        if not (passed := cells.sieved(sieve)).any():
+            return len(passed) <= _COMMONEST and all(map(is_missing, cells.texts.to_list()))
         others = np.flatnonzero(~passed)
-        commonest = others[np.argsort(-cells.counts[others], kind="stable")[:100]]
+        commonest = others[np.argsort(-cells.counts[others], kind="stable")[:_COMMONEST]]
         gaps = commonest[[is_missing(text) for text in cells.texts.gather(commonest).to_list()]]
         words = cells.counts[others].sum() - cells.counts[gaps].sum()
         return bool(cells.counts[passed].sum() >= words)
