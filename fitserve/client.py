@@ -1,12 +1,13 @@
 """A server's models, jobs and datasets."""
 
 import os
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from fitserve import wire
-from fitserve.errors import FitserveError, Invalid
+from fitserve.errors import FitserveError, FitserveWarning, Invalid
 from fitserve.job import Job
 from fitserve.model import Model
 from fitserve.options import Json, ReadOptions, TrainOptions
@@ -94,7 +95,13 @@ class Client:
         fields, ids = wire.as_job(fields), list[str]()
         try:
             for part in parts:
-                ids.append(self._store(part, reading)["id"])
+                try:
+                    ids.append(self._store(part, reading)["id"])
+                except Invalid as error:  # Spark and Dask write such parts
+                    if error.code != "empty_table" or (part is parts[-1] and not ids):
+                        raise
+                    message = f"{part.name} has no rows, and was left out."
+                    warnings.warn(message, FitserveWarning, stacklevel=4)
             return self.submit_stored(ids, **fields)
         except BaseException:
             with suppress(FitserveError):

@@ -123,6 +123,15 @@ def test_a_large_frame_goes_in_parts(client, server, churn, capsys):
     assert list(client.datasets()) == before
 
 
+def test_a_part_without_rows_is_left_out(client):
+    frame = churn_frame()
+    with pytest.warns(fitserve.FitserveWarning, match="has no rows"):
+        model = client.train([frame[:0], frame, frame[:0]], "churn", model_type="logistic")
+    assert len(model.card()["dataset_ids"]) == 1
+    with pytest.warns(fitserve.FitserveWarning), pytest.raises(fitserve.Invalid, match="no data"):
+        client.train([frame[:0], frame[:0]], "churn")
+
+
 def test_jobs_end_in_a_model_or_a_typed_error(client):
     job = client.submit(churn_frame(), "chrun")
     assert list(job.events())[-1][1]["status"] == "failed"

@@ -70,6 +70,19 @@ def test_partitioned_and_in_memory_fits_agree(case):
     assert found.card["summary"] == pytest.approx(whole.card["summary"], abs=1e-4)
 
 
+def test_a_rare_class_agrees_where_the_fit_in_memory_starts_from_a_sample():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(60_000, 8)).round(3), columns=list("abcdefgh"))
+    table["y"] = np.digitize(table.a + random.logistic(size=len(table)), [0, 2])
+    table.loc[:2, "y"] = 3
+    fields = {"model_type": "softmax", "test_size": 0}
+    found, whole = fit_parts([table], memory=8, **fields), fit(table, **fields)
+    assert found.card["partitions"] > 1
+    own, expected = (x.model.scorer.layers[0] for x in (found, whole))
+    np.testing.assert_allclose(own.weights, expected.weights, atol=1e-6)
+    np.testing.assert_allclose(own.bias, expected.bias, atol=1e-6)
+
+
 def test_collinear_columns_get_no_weight():
     table = awkward("number").assign(twice=lambda t: 2 * t.b)
     fields = {"model_type": "linear", "test_size": 0}

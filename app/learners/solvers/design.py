@@ -19,7 +19,8 @@ from app.threads import take_columns, total
 
 T = TypeVar("T")
 _NO_TARGET = np.empty(0)
-_BLOCK_CELLS = 2**18
+_BLOCK_CELLS, _BLOCK_ROWS = 2**20, 2**14
+"""With smaller blocks, threads spend their time on handing the interpreter over."""
 _WIDEST_BY_BLOCK = 1000
 """Beyond this, a Gram matrix for each block would cost more memory than the threads are worth."""
 
@@ -196,9 +197,8 @@ class Design:
 
     @cached_property
     def blocks(self) -> list[Block]:
-        step = min(max(_BLOCK_CELLS // (self.split + 1), 2 * self.split), 16384)
-        if self.is_used_once:  # beside another partition, whose thread wants the interpreter too
-            step *= 4
+        most = max(_BLOCK_ROWS, 4 * _BLOCK_CELLS // self.size)  # a block may be written out in full
+        step = min(max(_BLOCK_CELLS // (self.split + 1), 2 * self.split), most)
         rows = (slice(start, start + step) for start in range(0, len(self), step))
         return [
             Block(self.matrix, each, self.first, self.centre, self.is_used_once) for each in rows

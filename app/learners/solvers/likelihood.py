@@ -1,5 +1,6 @@
 """The default solver of every loss but the squared error and the hinge."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -21,6 +22,7 @@ _ROWS_OF_A_LEVEL = 50
 _GAP = 3e-9
 """The share of the objective that may be left to gain."""
 _FINE_GAP = 1e-12
+_PRECISION = 1e-6
 
 
 def fit(
@@ -74,7 +76,7 @@ def minimise(
     # Finer where the gap's estimate is rough, or where a coefficient table will show the digits.
     is_coarse = objective.has_full_hessian and objective.l2 and not objective.family.power
     gap = _GAP if is_coarse else _FINE_GAP
-    return descend(objective, point, inverse, patience, max_iter, gap, tol)
+    return descend(objective, point, inverse, patience, max_iter, gap, tol, _precision(objective))
 
 
 def _from_the_rows_at_hand(objective: Objective, max_iter: int, tol: float | None) -> Optimum:
@@ -86,11 +88,17 @@ def _from_the_rows_at_hand(objective: Objective, max_iter: int, tol: float | Non
     is_small = objective.has_full_hessian and design.all_rows * len(start) ** 2 < _CHEAP_HESSIAN
     in_sample = design.matrix.column_means()[design.matrix.dense.shape[1] :] * len(design)
     if is_small or (in_sample < _ROWS_OF_A_LEVEL).any():
-        return descend(objective, start, None, 1 if is_small else 4, max_iter, _FINE_GAP, tol)
-    patience = 6 if objective.has_full_hessian else 30
+        inverse, patience = None, 1 if is_small else 4
+    else:
+        inverse, patience = sample.inverse_hessian(start), 6 if objective.has_full_hessian else 30
     return descend(
-        objective, start, sample.inverse_hessian(start), patience, max_iter, _FINE_GAP, tol
+        objective, start, inverse, patience, max_iter, _FINE_GAP, tol, _precision(objective)
     )
+
+
+def _precision(objective: Objective) -> float:
+    """Without a penalty a weight may grow for ever, and without a Hessian a step tells little."""
+    return _PRECISION if objective.l2 and objective.has_full_hessian else math.inf
 
 
 def _centred(point: Floats, outputs: int) -> Floats:

@@ -1,5 +1,6 @@
 """L-BFGS, started from as much of the Hessian as is cheap to know."""
 
+import math
 from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
@@ -7,6 +8,7 @@ from typing import NamedTuple, Protocol
 from app.model.arrays import Floats
 
 _NEAR = 1e-9
+_MOST_STEPS_FOR_DIGITS = 3
 
 
 class Smooth(Protocol):
@@ -39,14 +41,16 @@ def descend(
     max_iter: int,
     gap: float,
     tol: float | None,
+    precision: float = math.inf,
 ) -> Optimum:
     """L-BFGS from an inverse Hessian, which is renewed after `patience` steps or a poor one.
 
-    It ends only on the gradient over all of the objective's rows.
+    It ends only on the gradient over all of the objective's rows. The weight of a rare class or
+    level hardly shows in the `gap`, so each parameter should also be within `precision`.
     """
     value, gradient = objective(point)
     pairs: deque[tuple[Floats, Floats]] = deque(maxlen=30)
-    age, last_gain = 0, 0.0
+    age, last_gain, last_move, steps_for_digits = 0, 0.0, 0.0, 0
     for iteration in range(max_iter + 1):
         may_renew = objective.has_full_hessian or iteration < 3 * patience
         is_fresh = inverse is None or (age >= patience and may_renew)
@@ -55,14 +59,20 @@ def descend(
             pairs.clear()
         step = -_quasi_newton(gradient, pairs, inverse)
         gain = -float(gradient @ step)
-        if gain <= 2 * gap * (scale := max(value, objective.least_scale)):
+        move = float(abs(step).max(initial=0))
+        is_precise = move * move <= precision * max(last_move, move, 1e-300)
+        is_close = gain <= 2 * gap * (scale := max(value, objective.least_scale))
+        steps_for_digits += is_close
+        if is_close and (
+            is_precise or steps_for_digits > _MOST_STEPS_FOR_DIGITS or iteration == max_iter
+        ):
             # The step costs no pass, and moves a rare level's weight more than the gain shows.
             return Optimum(point + step if objective.has_full_hessian else point, True, iteration)
         # If the next step gains as the last did, with a wide margin, a pass to see that is wasted.
         is_near = objective.has_full_hessian and gain <= _NEAR * scale and iteration < max_iter
-        if is_near and 10 * gain * gain <= 2 * gap * scale * last_gain:
+        if is_near and is_precise and 10 * gain * gain <= 2 * gap * scale * last_gain:
             return Optimum(point + step, True, iteration + 1)
-        last_gain = gain
+        last_gain, last_move = gain, move
         if tol and abs(gradient).max() <= tol * objective.total_weight:
             return Optimum(point, True, iteration)
         if iteration == max_iter:
@@ -71,15 +81,16 @@ def descend(
         while True:
             new_value, new_gradient = objective(point + step)
             slope = float(gradient @ step)
-            if new_value <= value + 1e-4 * slope or length < 1e-18:
+            if is_close or new_value <= value + 1e-4 * slope or length < 1e-18:
                 break
             # To the lowest point of the parabola through what is known. Each try costs a pass.
             best = -slope / (2 * (new_value - value - slope))
             shrink = min(max(best, 0.01), 0.5) if best > 0 else 0.5
             step, length = step * shrink, length * shrink
-        if not new_value < value and is_fresh:  # rounding hides any further gain
+        has_gained = is_close or new_value < value
+        if is_fresh and not has_gained:  # rounding hides any further gain
             return Optimum(point, gain <= 1e-8 * scale, iteration)
-        age += patience if length < 0.3 or not new_value < value else 1
+        age += patience if length < 0.3 or not has_gained else 1
         if step @ (change := new_gradient - gradient) > 0:
             pairs.append((step, change))
         point, value, gradient = point + step, new_value, new_gradient
