@@ -165,9 +165,6 @@ class Scored:
         own = self.outputs[np.arange(len(self.truth)), self.truth]
         return np.asarray(-np.log(own.clip(epsilon, 1 - epsilon)))
 
-    def coverage(self, intervals: Floats) -> float:
-        return mean((intervals[:, 0] <= self.truth) & (self.truth <= intervals[:, 1]), self.weights)
-
     def _deviance(self) -> float | None:
         """None if a true value is outside the family's range."""
         assert isinstance(self.family, Tweedie)

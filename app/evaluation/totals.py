@@ -60,7 +60,7 @@ class Totals:
 
     @classmethod
     def of(
-        cls, scored: Scored, intervals: Floats | None, places: Places, threshold: float | None
+        cls, scored: Scored, covered: Mask | None, places: Places, threshold: float | None
     ) -> Self:
         truth = scored.truth
         weights = np.ones(len(truth)) if scored.weights is None else scored.weights
@@ -75,8 +75,8 @@ class Totals:
             by_row = _errors(scored, scored.outputs, "") | _errors(scored, scored.guesses, "guess ")
             shifted = truth - scored.prior[0]
             by_row |= {"truth": shifted, "truth squared": shifted**2}
-            if intervals is not None:
-                by_row["covered"] = 1.0 * ((intervals[:, 0] <= truth) & (truth <= intervals[:, 1]))
+            if covered is not None:
+                by_row["covered"] = 1.0 * covered
             columns = by_row["mse"] * weights, truth, scored.outputs[:, 0], places.positions
             worst, histograms = _worst(np.column_stack(columns)), {}
         sums = {name: float(values @ weights) for name, values in by_row.items()}

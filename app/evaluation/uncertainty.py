@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from app.evaluation.curves import Ranking
-from app.model.arrays import Floats, Ints, Mask, Truth
+from app.model.arrays import Floats, Ints, Mask, Truth, distinct
 from app.model.weights import are_repeats, as_count, mean
 from app.results.metrics import Calibration, CalibrationBin
 
@@ -65,7 +65,7 @@ def accuracy_interval(
         total = float(weights.sum())
         rows = total if are_repeats(weights) else total**2 / float(weights @ weights)
     if groups is not None:
-        if (count := len(np.unique(groups))) < 2:
+        if (count := len(distinct(groups))) < 2:
             return None
         error = mean_error(correct.astype(float), groups, weights)
         rows = min(rows, share * (1 - share) / error**2) if error > 1e-12 else count

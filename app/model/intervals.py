@@ -7,7 +7,7 @@ from typing import Any, Self, TypedDict
 import numpy as np
 from numpy.polynomial import Chebyshev
 
-from app.model.arrays import Floats, Matrix, with_no_column
+from app.model.arrays import Floats, Mask, Matrix, with_no_column
 from app.model.scorers.base import Scorer
 from app.model.scorers.registry import scorer_from_data
 
@@ -38,6 +38,15 @@ def t_intervals(spread: Spread, matrix: Matrix, outputs: Floats, level: float) -
         variances[start : start + step] += np.einsum("ij,ij->i", block, block)
     bounds: Floats = outputs + t * np.sqrt(variances)[:, None] * [-1, 1]
     return bounds
+
+
+def within(intervals: Floats, truth: Floats) -> Mask:
+    return (intervals[:, 0] <= truth) & (truth <= intervals[:, 1])
+
+
+def surely_within(spread: Spread, errors: Floats, level: float) -> Mask:
+    """No t interval is narrower than this, and it takes far less work."""
+    return abs(errors) < _z_of(0.5 + level / 2) * spread["sigma"]
 
 
 def as_matrix(outputs: Floats) -> Matrix:

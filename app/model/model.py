@@ -11,7 +11,7 @@ from app.model.arrays import Floats, Inputs, Ints, Label, Mask, Matrix
 from app.model.encoder import Encoder
 from app.model.explain import Explanation, explanation
 from app.model.families import Family, family_of
-from app.model.intervals import Errors, Spread, t_intervals
+from app.model.intervals import Errors, Spread, surely_within, t_intervals, within
 from app.model.reference import Reference
 from app.model.scorers.base import Explainer, Scorer
 from app.model.scorers.registry import scorer_from_data
@@ -96,6 +96,15 @@ class Model:
         if self.bounds:  # the errors that were seen say nothing of such a row
             intervals[self._are_cut(outputs)] = self.bounds
         return intervals
+
+    def covers(self, matrix: Matrix, outputs: Floats, truth: Floats, level: float) -> Mask:
+        """The rows whose true value lies in their interval."""
+        if not self.spread:
+            return within(self.intervals(matrix, outputs, level), truth)
+        covered = surely_within(self.spread, truth - outputs[:, 0], level)
+        rest = np.flatnonzero(~covered)
+        covered[rest] = within(self.intervals(matrix[rest], outputs[rest], level), truth[rest])
+        return covered
 
     def _are_cut(self, outputs: Floats) -> Mask:
         """The rows whose score went far beyond the training targets. Reaching 0 is ordinary."""

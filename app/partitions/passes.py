@@ -132,8 +132,9 @@ def _totals(
             exposures=of_rows(typed.exposures, rows),
             family=model.family,
         )
-        has_intervals = side == TEST and model.has_intervals
-        intervals = model.intervals(matrix, outputs, COVERAGE_LEVEL) if has_intervals else None
-        return Totals.of(scored, intervals, Places(positions[rows]), model.threshold)
+        covered = None
+        if side == TEST and model.has_intervals:
+            covered = model.covers(matrix, outputs, scored.truth, COVERAGE_LEVEL)
+        return Totals.of(scored, covered, Places(positions[rows]), model.threshold)
 
     return reduce(add, map(of_block, _in_blocks(np.flatnonzero(sides == side), len(prior))))

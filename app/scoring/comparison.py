@@ -19,7 +19,7 @@ from app.evaluation.seen import (
     seen_rows,
 )
 from app.evaluation.uncertainty import periods
-from app.model.arrays import Floats, Mask, Truth
+from app.model.arrays import Floats, Mask, Truth, distinct
 from app.results.life import CompareMetric, Comparison
 from app.scoring.evaluate import Labelled, LabelledFiles
 from app.scoring.reports import Version
@@ -137,7 +137,7 @@ def _compared(
     scored = [each.take(np.flatnonzero(is_new)) for each in scored]
     rows = int(is_new.sum())
     groups = next((each.groups for each in scored if each.groups is not None), None)
-    group_count = None if groups is None else len(np.unique(groups))
+    group_count = None if groups is None else len(distinct(groups))
     _refuse_too_few(rows, len(is_new), group_count, scored[0].truth if scored[0].classes else None)
     if groups is None and any(version.card["split"] == "latest" for version in pair):
         groups = periods(np.arange(rows))

@@ -14,6 +14,7 @@ from app.evaluation.metrics import COVERAGE_LEVEL, Scored
 from app.evaluation.seen import Prints, row_prints
 from app.model.arrays import Floats, Ints, Mask, Truth
 from app.model.fields import BLANK, Field
+from app.model.intervals import within
 from app.model.model import Model
 from app.scoring.file_rows import FileRows, open_rows
 from app.scoring.warning_counts import WarningCounts
@@ -30,7 +31,7 @@ File = tuple[Path, ReadOptions]
 
 class Labelled(NamedTuple):
     scored: Scored
-    intervals: Floats | None
+    covered: Mask | None
     places: Places
     prints: Prints
     data_rows: Ints
@@ -104,11 +105,14 @@ class _Chunk:
         model, signature, truth = self._model, rows.signature, rows.truth(batch)
         inputs = rows.read_strictly(batch)
         prediction = model.predict(inputs, interval=COVERAGE_LEVEL if model.has_intervals else None)
-        fields = *model.signature.features, model.signature.target
+        fields, intervals = (
+            (*model.signature.features, model.signature.target),
+            prediction.intervals,
+        )
         found = {
             "truth": truth,
             "outputs": prediction.outputs,
-            "intervals": prediction.intervals,
+            "covered": None if intervals is None else within(intervals, truth),
             "positions": in_part(part, batch.lines),
             "prints": row_prints(fields, [*signature.columns(inputs), truth]),
         }
@@ -146,9 +150,7 @@ class _Chunk:
             family=model.family,
         )
         places, data_rows = Places(own["positions"], (self._unit,) * parts), np.flatnonzero(known)
-        return Labelled(
-            scored, own.get("intervals"), places, own["prints"], self._start + data_rows
-        )
+        return Labelled(scored, own.get("covered"), places, own["prints"], self._start + data_rows)
 
 
 def _is_known(truth: Truth, model: Model) -> Mask:

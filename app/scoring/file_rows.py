@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -51,7 +52,31 @@ class FileRows:
 
     def read(self, batch: Batch) -> tuple[Inputs, list[Fault]]:
         columns = {field.name: self.cells(batch, field) for field in self.signature.features}
-        return self.signature.read(columns, len(batch.lines))
+        inputs, faults = self.signature.read(columns, len(batch.lines))
+        if any(_lacks_order(fault.field) for fault in faults):
+            return self.with_date_orders.read(columns, len(batch.lines))
+        return inputs, faults
+
+    @cached_property
+    def with_date_orders(self) -> Signature:
+        """Those that the file proves. That takes a pass, which waits until some cell needs one."""
+        orders = {x.name: Counter[str]() for x in self.signature.features if _lacks_order(x)}
+        for batch in self.source.batches() if orders else ():
+            cells = batch.without_odd_rows().cells
+            for name in orders:
+                orders[name] += count_orders(as_text_cells(cells.to_series(self.places[name])))
+
+        def respell(field: Field) -> Field:
+            if not (isinstance(field, DateField) and field.name in orders):
+                return field
+            if not (order := settle_order(orders[field.name])) and orders[field.name]["any"]:
+                detail = f"The dates in column {quoted(field.name)} could have the day or the month"
+                raise Invalid(
+                    "ambiguous_date", f"{detail} first. Set date_order to 'dmy' or 'mdy'."
+                )
+            return replace(field, order=order)
+
+        return self.signature.respelled(respell)
 
     def read_strictly(self, batch: Batch) -> Inputs:
         inputs, faults = self.read(batch)
@@ -98,6 +123,10 @@ class FileRows:
             f"{quoted(cell)}, but the model needs {field.wanted_for(cell)}. Mend it, or set "
             f"na_values{options}.",
         )
+
+
+def _lacks_order(field: Field) -> bool:
+    return isinstance(field, DateField) and not field.order
 
 
 @contextmanager
@@ -163,37 +192,27 @@ def _as_given(field: Field, options: ReadOptions, declared: str | None) -> Field
 def _as_proven(
     source: Source, signature: Signature, places: dict[str, int], options: ReadOptions
 ) -> Signature:
-    """With the file's own decimal marks and date orders, which may take a pass over it."""
+    """With the file's own decimal marks, which may take a pass over it."""
     marks: dict[str, str] = {}
-    orders: dict[str, Counter[str]] = {}
     for field in (*signature.features, signature.target, signature.group, signature.weight):
         if field is None or field.name not in places:
             continue
-        if isinstance(field, DateField) and not field.order:
-            orders[field.name] = Counter()
-        elif (mark := getattr(field, "decimal", None)) and not options.decimal:
+        if (mark := getattr(field, "decimal", None)) and not options.decimal:
             marks[field.name] = mark
     forms: dict[str, set[Form]] = {name: set() for name in marks}
     unsettled = list(marks) if "," in marks.values() or source.may_have_commas() else []
     batches = source.batches()
-    while (unsettled or orders) and (batch := next(batches, None)):
+    while unsettled and (batch := next(batches, None)):
         cells = batch.without_odd_rows().cells
         for name in unsettled:
             if (texts := cells.to_series(places[name])).dtype == pl.String:
                 forms[name] |= find_forms(texts)
-        for name in orders:
-            orders[name] += count_orders(as_text_cells(cells.to_series(places[name])))
         # Once a column has proven the model's mark, nothing further on can overturn it.
         unsettled = [name for name in unsettled if marks[name] not in forms[name]]
     settled = settle_decimals(forms, source.detected.get("delimiter"), marks)
 
     def respell(field: Field) -> Field:
         name = quoted(field.name)
-        if isinstance(field, DateField) and field.name in orders:
-            if not (order := settle_order(orders[field.name])) and orders[field.name]["any"]:
-                detail = f"The dates in column {name} could have the day or the month first."
-                raise Invalid("ambiguous_date", f"{detail} Set date_order to 'dmy' or 'mdy'.")
-            return replace(field, order=order)
         if isinstance(field, NumberField | CategoryField) and field.name in settled:
             if not (mark := settled[field.name]):
                 detail = f"Column {name} has numbers such as 1,234 or 1.234, and this file's"

@@ -50,7 +50,7 @@ def _fitted(
 
     options = {k: v for k, v in (inherited | given).items() if k != "column_types"}
     with open_rows(path, ReadOptions.parse(options), limits, signature, with_target=True) as rows:
-        source, fields = rows.source, (*rows.signature.features, rows.signature.target)
+        source, fields = rows.source, (*rows.with_date_orders.features, rows.signature.target)
     types = inherited.get("column_types", {}) | column_types(signature)
     types = {own: types[name] for name, own in match_names(types, source.names).items()}
     retyped = match_names(given.get("column_types", {}), types).values()

@@ -11,6 +11,7 @@ from app.evaluation.decline import worse_than_trained
 from app.evaluation.metrics import Scored
 from app.evaluation.totals import Summed, Totals
 from app.evaluation.worst_rows import outlying_rows, worst_rows
+from app.model.weights import mean
 from app.results.metrics import Context, Metrics, RowCounts
 from app.scoring.evaluate import Labelled, LabelledFiles
 from app.scoring.reports import Version, points_per_curve
@@ -32,7 +33,7 @@ def metrics_of(
             if len(rows := np.flatnonzero(~is_seen | include_seen)):
                 yield chunk._replace(
                     scored=replace(chunk.scored.take(rows), prior=version.report["prior"]),
-                    intervals=None if chunk.intervals is None else chunk.intervals[rows],
+                    covered=None if chunk.covered is None else chunk.covered[rows],
                     places=chunk.places.take(rows),
                 )
 
@@ -45,7 +46,7 @@ def metrics_of(
         scored = summed = _summed(chain([first, second], chunks), threshold)
         coverage, worst = summed.totals.coverage, summed.totals.worst_rows(first.places)
     else:
-        coverage = None if first.intervals is None else scored.coverage(first.intervals)
+        coverage = None if first.covered is None else mean(first.covered, scored.weights)
         worst = [] if model.classes else worst_rows(scored, first.places)
         outliers += (
             () if model.classes else outlying_rows(scored, first.places, version.card["target"])
@@ -72,7 +73,7 @@ def _summed(chunks: Iterable[Labelled], threshold: float | None) -> Summed:
     """With a sample that thins as the file goes on."""
     totals, samples, step = None, list[Scored](), 1
     for chunk in chunks:
-        own = Totals.of(chunk.scored, chunk.intervals, chunk.places, threshold)
+        own = Totals.of(chunk.scored, chunk.covered, chunk.places, threshold)
         totals = totals + own if totals else own
         samples.append(_every(step, chunk.scored))
         while sum(sample.outputs.size for sample in samples) > _SAMPLE_CELLS + len(samples) * 1000:

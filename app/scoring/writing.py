@@ -16,14 +16,17 @@ def _inert(texts: pl.Series) -> pl.Series:
     """An apostrophe before whatever a spreadsheet would run. Signed numbers stay numbers."""
     if texts.dtype != pl.String:
         return texts
-    if (texts == "").any():  # which Polars would write as two quotes
-        texts = texts.replace("", None)
     # Patterns are slow, and few cells start with a space, a sign or a letter beyond ASCII.
-    first = texts.cast(pl.Binary).bin.get(0, null_on_oob=True)
-    rows = (
-        (first < ord(".")) | (first >= 0x7F) | (first == ord("=")) | (first == ord("@"))
-    ).arg_true()
+    is_odd = texts < "."
+    if (is_high := texts >= "=").any():
+        is_odd |= (is_high & (texts < "A")) | (texts >= "\x7f")
+    if not len(rows := is_odd.arg_true()):
+        return texts
     odd = texts.gather(rows)
+    is_other = ~odd.cast(pl.Float64, strict=False).is_finite().fill_null(False)
+    rows, odd = rows.filter(is_other), odd.filter(is_other)
+    if (odd == "").any():  # which Polars would write as two quotes
+        texts = texts.replace("", None)
     runs = odd.str.contains(_FORMULA) & ~odd.str.contains(_NUMBER)
     return texts.clone().scatter(rows.filter(runs), "'" + odd.filter(runs)) if runs.any() else texts
 

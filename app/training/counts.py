@@ -9,7 +9,7 @@ import numpy as np
 
 from app.errors import finding
 from app.evaluation.seen import as_numbers, fingerprints
-from app.model.arrays import Floats, Ints
+from app.model.arrays import Floats, Ints, distinct
 from app.model.weights import are_repeats
 from app.tables.columns.column import Column
 from app.training.plan import Plan
@@ -70,5 +70,5 @@ def _is_frequency_table(plan: Plan, rows: Ints) -> bool:
     if not (target.classes or are_coarse([target.values[rows]], _VERY_COARSE)):
         return False
     cells = fingerprints([*features, target.values[rows], plan.places.parts[rows]])
-    has_each_once = len(np.unique(cells)) == len(rows)
+    has_each_once = len(distinct(cells)) == len(rows)
     return are_coarse(features) if has_each_once else are_coarse(features, _VERY_COARSE)

@@ -10,6 +10,7 @@ from app.evaluation.seen import (
     fingerprints,
     group_prints,
 )
+from app.model.arrays import distinct
 from app.results.reports import HeldOut, KnownRows
 from app.training.plan import Plan
 
@@ -29,7 +30,7 @@ def known_rows(plan: Plan) -> KnownRows:
         rows=len(held),
         bits=np.packbits(held),
         prints=np.sort(prints[held]),
-        groups=np.unique(groups[groups != NO_GROUP]),
+        groups=distinct(groups[groups != NO_GROUP]),
     )
     is_coarse = chance_of_a_match(columns, rows, seen) >= COARSE
     return KnownRows(seen=seen, is_coarse=is_coarse, held_out=held_out)

@@ -7,7 +7,7 @@ import numpy as np
 
 from app.evaluation.seen import as_numbers, fingerprints
 from app.learners.base import Learner
-from app.model.arrays import Floats, Ints, Truth
+from app.model.arrays import Floats, Ints, Truth, distinct
 from app.model.weights import are_repeats, of_rows
 from app.training.plan import Plan
 
@@ -53,7 +53,7 @@ def in_one_form(plan: Plan, rows: Ints, learner: Learner) -> Learned:
 
 def are_coarse(features: list[Truth], most_distinct: float = 0.75) -> bool:
     """Whether separate cases often have the same features, so that equal rows are no surprise."""
-    return len(np.unique(fingerprints(features))) <= most_distinct * len(features[0])
+    return len(distinct(fingerprints(features))) <= most_distinct * len(features[0])
 
 
 def _written_out(given: Learned) -> Learned:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from app.errors import Finding, Invalid, counted, finding, listed
-from app.model.arrays import Floats, Ints, Truth
+from app.model.arrays import Floats, Ints, Truth, distinct
 from app.results.metrics import SplitKind
 from app.training.spec import TrainSpec
 from app.training.target import Target
@@ -82,7 +82,7 @@ def _stratified(rows: Ints, target: Target, spec: TrainSpec) -> Split:
 def _grouped(rows: Ints, groups: Ints, spec: TrainSpec) -> Split:
     from sklearn.model_selection import GroupShuffleSplit
 
-    count = len(np.unique(groups))
+    count = len(distinct(groups))
     if math.ceil(spec.test_size * count) >= count:
         detail = f"With {counted(count, 'group')}, none is left to train on."
         raise Invalid("too_few_groups", f"{detail} Change group_by, or lower test_size.")

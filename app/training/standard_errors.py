@@ -6,7 +6,7 @@ import numpy as np
 
 from app.evaluation.coefficients import Uncertainty, prediction_spread
 from app.learners.base import Covariance
-from app.model.arrays import Floats, Ints, Truth
+from app.model.arrays import Floats, Ints, Truth, distinct
 from app.model.intervals import Spread
 from app.training.fitting import FittedModel
 
@@ -81,4 +81,4 @@ def _cuts_off_a_class(values: Floats, truth: Truth) -> bool:
 
 def _has_level_without_a_class(codes: Ints, truth: Truth) -> bool:
     classes = truth.max() + 1
-    return bool(len(np.unique((codes + 1) * classes + truth)) < len(np.unique(codes)) * classes)
+    return bool(len(distinct((codes + 1) * classes + truth)) < len(distinct(codes)) * classes)

@@ -13,6 +13,7 @@ from app.learners.solvers.folds import sample_rows
 from app.model.arrays import Ints
 from app.model.model import Model
 from app.model.upgrades import FORMAT
+from app.model.weights import mean
 from app.results.cards import Card, Search
 from app.results.metrics import Context
 from app.results.reports import KnownRows, Report, Tuning
@@ -132,8 +133,7 @@ def _train(plan: Plan, progress: Progress) -> TrainingResult:
     if served is not scored_fit:
         context["refit"] = True
     if test and scored_fit.model.has_intervals:
-        bounds = scored_fit.model.intervals(test.matrix, test.scored.outputs, COVERAGE_LEVEL)
-        coverage = totals.mean("covered") if totals else test.scored.coverage(bounds)
+        coverage = totals.mean("covered") if totals else _coverage(scored_fit.model, test)
         context["interval_coverage"] = coverage
         card["findings"] += narrow_intervals(coverage, test.scored, plan.target.name)
     if fitted.solution.candidates:
@@ -151,6 +151,13 @@ def _train(plan: Plan, progress: Progress) -> TrainingResult:
     usual = training.scored if plan.times is not None else judged
     reference = make_reference(plan, served.model, usual, diagnostics)
     return TrainingResult(replace(served.model, reference=reference), card, report)
+
+
+def _coverage(model: Model, test: ScoredRows) -> float:
+    scored = test.scored
+    return mean(
+        model.covers(test.matrix, scored.outputs, scored.truth, COVERAGE_LEVEL), scored.weights
+    )
 
 
 def _training_rows(plan: Plan, fitted: FittedModel, rows: Ints, needs_all: bool) -> ScoredRows:

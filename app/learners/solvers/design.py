@@ -147,17 +147,18 @@ class Design:
         self._kept: Ints | None = None
 
     @classmethod
-    def of(
-        cls,
-        data: TrainingSet,
-        intercept: bool,
-        kept: Ints | None = None,
-        centre: Floats | None = None,
-    ) -> "Design":
-        """With only the `kept` columns of the matrix, if they are given."""
-        matrix = data.matrix if kept is None else data.matrix.only(kept)
-        design = cls(matrix, intercept, centre, data.target, data.row_weights)
-        design.whole, design._kept = data.whole, kept
+    def of(cls, data: TrainingSet, intercept: bool, centre: Floats | None = None) -> "Design":
+        design = cls(data.matrix, intercept, centre, data.target, data.row_weights)
+        design.whole = data.whole
+        return design
+
+    def only(self, kept: Ints) -> "Design":
+        """With these columns of a matrix that still has them all."""
+        centre = self.centre[kept[kept < len(self.centre)]]
+        design = Design(self.matrix.only(kept), self.intercept, centre, self.target, self.weights)
+        places = np.append(np.arange(self.first), self.first + kept)
+        design.whole, design._kept = self.whole, kept
+        design.plain_gram = self.plain_gram[np.ix_(places, places)]
         return design
 
     def reduce(self, term: Callable[["Design"], T], merge: Callable[[T, T], T] = add) -> T:
@@ -270,7 +271,10 @@ class Design:
 def _on_partition(
     layout: tuple[bool, Ints | None, Floats], term: Callable[[Design], T], data: TrainingSet
 ) -> T:
-    design = Design.of(data, *layout)
+    intercept, kept, centre = layout
+    if kept is not None:
+        data = replace(data, matrix=data.matrix.only(kept))
+    design = Design.of(data, intercept, centre)
     design.is_used_once = True
     return term(design)
 

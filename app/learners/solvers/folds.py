@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from app.learners.base import OutOfFold, Solution, TrainingSet
-from app.model.arrays import Floats, Ints, Truth
+from app.model.arrays import Floats, Ints, Truth, distinct
 from app.model.scorers.base import Scorer
 
 Fold = tuple[Ints, Ints]
@@ -29,7 +29,7 @@ def sample_rows(truth: Truth, most: float, has_classes: bool, seed: int) -> Ints
         wanted = max(min(_ROWS_OF_A_RARE_CLASS, most // len(counts)), 1)
         for label in np.flatnonzero(np.bincount(truth[chosen[0]], minlength=len(counts)) < wanted):
             chosen.append(random.permutation(np.flatnonzero(truth == label))[:wanted])
-    return np.unique(np.concatenate(chosen))
+    return distinct(np.concatenate(chosen))
 
 
 def sample_of(data: TrainingSet, most: float) -> Ints:

@@ -119,7 +119,7 @@ def fit_independent_columns(
     matrix = design.matrix
     kept = np.setdiff1d(np.arange(matrix.width), dropped)
     if len(dropped):
-        design = Design.of(data, intercept, kept)
+        design = design.only(kept)
     solution = solve(design)
 
     def restored(values: Floats) -> Floats:

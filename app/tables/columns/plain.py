@@ -83,7 +83,9 @@ def _are_codes(cells: pl.Series, values: Floats, among: Mask) -> Mask:
     if not among.any():
         return among
     found = np.asarray((abs(values) >= _EXACT).any(axis=1))
-    places = (cells.str.starts_with("0") | cells.str.starts_with(" ")).arg_true()
+    may_be_padded = (cells < "1").fill_null(False).to_numpy()  # far quicker than `starts_with`
+    places = pl.Series(np.flatnonzero(may_be_padded & (values.ravel() >= 0)))
+    places = places.filter(cells.gather(places).str.len_bytes() > 1)
     is_padded = cells.gather(places).str.contains(r"^\s*0\d")
     found[places.filter(is_padded).to_numpy() // values.shape[1]] = True
     found &= among
