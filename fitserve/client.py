@@ -94,14 +94,14 @@ class Client:
         reading = {name: fields.pop(name) for name in fields.keys() & ReadOptions.__optional_keys__}
         fields, ids = wire.as_job(fields), list[str]()
         try:
-            for part in parts:
+            for number, part in enumerate(parts, 1):
                 try:
                     ids.append(self._store(part, reading)["id"])
                 except Invalid as error:  # Spark and Dask write such parts
-                    if error.code != "empty_table" or (part is parts[-1] and not ids):
+                    if error.code != "empty_table" or (number == len(parts) and not ids):
                         raise
-                    message = f"{part.name} has no rows, and was left out."
-                    warnings.warn(message, FitserveWarning, stacklevel=4)
+                    message = f"Part {number} ({part.name}) has no rows, and was left out."
+                    warnings.warn(message, FitserveWarning, stacklevel=3)
             return self.submit_stored(ids, **fields)
         except BaseException:
             with suppress(FitserveError):

@@ -140,11 +140,11 @@ def beats(value: Any, best: Extreme | None, is_high: bool) -> bool:
 
 
 def _ends(cells: Cells) -> list[tuple[Any, int]]:
-    """The lowest and the highest cell, each with its first row. None, if all are blank."""
+    """The lowest and the highest cell, each with its first row. Nothing, if all are blank."""
     if isinstance(cells, TextCells):
-        texts = cells.texts.to_list()
-        ends = [pick(filter(None, texts)) for pick in (min, max) if any(texts)]
-        return [(text, int((cells.codes == texts.index(text)).argmax())) for text in ends]
+        texts = cells.texts.clone().scatter((cells.texts == "").arg_true(), None)
+        ends = (code for code in (texts.arg_min(), texts.arg_max()) if code is not None)
+        return [(texts[code], int((cells.codes == code).argmax())) for code in ends]
     values = cells.values
     rows = [values.argmin(), values.argmax()]
     if np.isnan(values[rows[0]]):

@@ -185,7 +185,7 @@ def _showing_marks(cells: Cells) -> list[int]:
         if not cells.has_points:
             return []
         cells = as_text_cells(pl.Series(cells.values))
-    if not cells.sieved("[.,]").any():
+    if not cells.sieved("[.,]").any():  # which is far quicker to see
         return []
     return [cells.first_row(PATTERNS[form]) for form in find_forms(cells.texts)]
 

@@ -1,5 +1,6 @@
 """A failure as one line and an exit code."""
 
+import warnings
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, NoReturn
@@ -20,6 +21,7 @@ def stop(message: str, code: int = MISUSED) -> NoReturn:
 def with_exit_codes(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def run(**arguments: Any) -> None:
+        warnings.formatwarning = lambda message, *_, **__: f"{plain(str(message))}\n"
         try:
             command(**arguments)
         except FitserveError as error:

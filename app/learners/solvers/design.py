@@ -19,7 +19,7 @@ from app.threads import take_columns, total
 
 T = TypeVar("T")
 _NO_TARGET = np.empty(0)
-_BLOCK_CELLS, _BLOCK_ROWS = 2**20, 2**14
+_BLOCK_CELLS = 2**20
 """With smaller blocks, threads spend their time on handing the interpreter over."""
 _WIDEST_BY_BLOCK = 1000
 """Beyond this, a Gram matrix for each block would cost more memory than the threads are worth."""
@@ -198,7 +198,7 @@ class Design:
 
     @cached_property
     def blocks(self) -> list[Block]:
-        most = max(_BLOCK_ROWS, 4 * _BLOCK_CELLS // self.size)  # a block may be written out in full
+        most = 2**15 if self.size <= 128 else 2**14  # it may be written out, or scored by class
         step = min(max(_BLOCK_CELLS // (self.split + 1), 2 * self.split), most)
         rows = (slice(start, start + step) for start in range(0, len(self), step))
         return [

@@ -62,7 +62,7 @@ def minimise(
     rows, count = objective.design.all_rows, objective.design.size * objective.outputs
     if objective.has_full_hessian and rows * count**2 < _CHEAP_HESSIAN:
         point = objective.start() if start is None else start
-        return descend(objective, point, None, 1, max_iter, _FINE_GAP, tol)
+        return descend(objective, point, None, 1, max_iter, _FINE_GAP, tol, _precision(objective))
     patience, inverse = min(max(count // 15, 8), 30), None
     if start is None and objective.has_full_hessian and (sample := _sample(objective)):
         # The sample's optimum is off by about `count` in log-likelihood: no use going closer.

@@ -9,6 +9,8 @@ from app.model.arrays import Floats
 
 _NEAR = 1e-9
 _MOST_STEPS_FOR_DIGITS = 3
+"""Once the gap is closed. A weight that next to nothing holds back could take dozens."""
+_ROUNDING = 1e-12
 
 
 class Smooth(Protocol):
@@ -60,14 +62,15 @@ def descend(
         step = -_quasi_newton(gradient, pairs, inverse)
         gain = -float(gradient @ step)
         move = float(abs(step).max(initial=0))
-        is_precise = move * move <= precision * max(last_move, move, 1e-300)
+        next_move = move * move / last_move if move < last_move else move  # if it shrinks alike
+        is_precise = next_move <= precision
         is_close = gain <= 2 * gap * (scale := max(value, objective.least_scale))
-        steps_for_digits += is_close
-        if is_close and (
-            is_precise or steps_for_digits > _MOST_STEPS_FOR_DIGITS or iteration == max_iter
-        ):
+        steps_for_digits = steps_for_digits + 1 if is_close else 0
+        if is_close and is_precise:
             # The step costs no pass, and moves a rare level's weight more than the gain shows.
             return Optimum(point + step if objective.has_full_hessian else point, True, iteration)
+        if is_close and (steps_for_digits > _MOST_STEPS_FOR_DIGITS or iteration == max_iter):
+            return Optimum(point, True, iteration)
         # If the next step gains as the last did, with a wide margin, a pass to see that is wasted.
         is_near = objective.has_full_hessian and gain <= _NEAR * scale and iteration < max_iter
         if is_near and is_precise and 10 * gain * gain <= 2 * gap * scale * last_gain:
@@ -81,7 +84,8 @@ def descend(
         while True:
             new_value, new_gradient = objective(point + step)
             slope = float(gradient @ step)
-            if is_close or new_value <= value + 1e-4 * slope or length < 1e-18:
+            allowed = _ROUNDING * scale if is_close else 1e-4 * slope
+            if new_value <= value + allowed or length < 1e-18:
                 break
             # To the lowest point of the parabola through what is known. Each try costs a pass.
             best = -slope / (2 * (new_value - value - slope))

@@ -74,7 +74,9 @@ class TextCells:
         return self.texts[int(self.codes[row])]
 
     def take(self, rows: Ints) -> "TextCells":
-        codes = self.codes[rows]
+        if len(codes := self.codes[rows]) < len(self.texts):
+            used, codes = np.unique(codes, return_inverse=True)
+            return TextCells(codes, self.texts.gather(used))
         is_used = np.bincount(codes, minlength=len(self.texts)) > 0
         return TextCells(np.cumsum(is_used)[codes] - 1, self.texts.filter(is_used))
 

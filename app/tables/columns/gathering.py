@@ -22,6 +22,7 @@ from app.threads import ahead, parallel_map
 
 _CELLS_IN_A_GROUP = 2**15
 _SPARE = 1.05
+"""The number of rows is an estimate."""
 
 
 class Gathered(NamedTuple):
@@ -31,7 +32,7 @@ class Gathered(NamedTuple):
 
 
 class _NumberGatherer:
-    """It grows in place, where joining batches at the end would take twice the room."""
+    """From the second batch on it fills one array, as joining them would take twice the room."""
 
     def __init__(self, expected_rows: float) -> None:
         self._expected, self._rows, self.has_points = expected_rows, 0, False
