@@ -1,15 +1,17 @@
 """Metrics of more rows than memory holds, from sums and fine histograms that can be added up."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, fields, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from app.errors import Finding
 from app.evaluation.curves import Ranking
 from app.evaluation.metrics import Decisions, Scored, ScoreName
-from app.evaluation.uncertainty import brier_scores, calibration_bins
-from app.evaluation.worst_rows import SHOWN, worst_row
+from app.evaluation.uncertainty import Z, brier_scores, calibration_bins
+from app.evaluation.worst_rows import SHOWN, count_outlying, outlying_finding, worst_row
 from app.model.arrays import Floats, Ints, Mask
 from app.model.families import Tweedie
 from app.model.model import ABSTAIN, Model
@@ -97,11 +99,19 @@ class Totals:
     def coverage(self) -> float | None:
         return self.mean("covered") if "covered" in self.sums else None
 
+    @property
+    def worst_shares(self) -> Floats:
+        """Of the squared error."""
+        return np.asarray(self.worst[:, 0] / (self.sums["mse"] or 1))
+
+    def worst_places(self, like: Places) -> Places:
+        return replace(like, positions=self.worst[:, 3].astype(np.int64))
+
     def worst_rows(self, like: Places) -> list[WorstRow]:
-        places = replace(like, positions=self.worst[:, 3].astype(np.int64))
+        places, shares = self.worst_places(like), self.worst_shares.tolist()
         return [
-            worst_row(places, row, actual, predicted, square / (self.sums["mse"] or 1))
-            for row, (square, actual, predicted, _) in enumerate(self.worst.tolist())
+            worst_row(places, row, actual, predicted, shares[row])
+            for row, (_, actual, predicted, _) in enumerate(self.worst.tolist())
         ]
 
     def to_data(self) -> dict[str, Any]:
@@ -241,7 +251,29 @@ class Summed(Scored):
             return None
         shrink = (len(self.truth) / self.totals.rows) ** 0.5 if self.groups is None else 1
         low, high = (score + (end - own) * shrink for end in ends)
+        if self.classes is None:
+            ends = self._by_worst_rows(name, score)
+            low, high = min(low, *ends), max(high, *ends)
         return (low, high) if name in ("rmse", "mae") else (low, min(high, 1))
+
+    def _by_worst_rows(self, name: ScoreName, score: float) -> tuple[float, float]:
+        """The doubt that comes from those few alone, which a sample will seldom have."""
+        squares, truth, predicted, _ = self.totals.worst.T
+        shares = self.totals.worst_shares
+        if name == "mae":
+            shares = squares / abs(truth - predicted).clip(1e-300) / (self.totals.sums["mae"] or 1)
+        reach = Z * float(np.linalg.norm(shares))
+        less, more = max(1 - reach, 0), 1 + reach
+        if name == "r2":
+            return 1 - (1 - score) * more, 1 - (1 - score) * less
+        power = 0.5 if name == "rmse" else 1
+        return score * less**power, score * more**power
+
+    def outlying_rows(self, like: Places, target: str) -> Iterator[Finding]:
+        totals, shares = self.totals, self.totals.worst_shares.tolist()
+        if count := count_outlying(shares, totals.rows, self.score("r2", None)):
+            where = totals.worst_places(like).take(np.arange(count))
+            yield outlying_finding(sum(shares[:count]), where, None, target)
 
 
 def held_out_scores(report: Report, model: Model) -> Scored:

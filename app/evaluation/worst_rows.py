@@ -41,19 +41,27 @@ def worst_rows(scored: Scored, places: Places) -> list[WorstRow]:
     ]
 
 
-def outlying_rows(scored: Scored, places: Places, target: str) -> Iterator[Finding]:
-    if len(places) < _FEWEST_ROWS or (scored.score("r2", None) or 1) > _NO_ERROR_TO_SPEAK_OF:
-        return
-    found = [each for each in _worst(scored, places).items() if each[1] >= _LEAST_SHARE_EACH]
-    while found:
-        share = sum(share for _, share in found)
-        if found[-1][1] >= _TIMES_THE_REST * (1 - share) / (len(places) - len(found)):
-            break
+def count_outlying(shares: list[float], rows: int, r2: float | None) -> int:
+    """Among the worst of so many rows, by their shares of the squared error."""
+    if rows < _FEWEST_ROWS or (r2 or 1) > _NO_ERROR_TO_SPEAK_OF:
+        return 0
+    found = [share for share in shares if share >= _LEAST_SHARE_EACH]
+    while found and found[-1] < _TIMES_THE_REST * (1 - sum(found)) / (rows - len(found)):
         found.pop()
-    if not found or share < _LEAST_SHARE_TOGETHER:
-        return
-    rows = [row for row, _ in found]
-    rest = scored.take(np.delete(np.arange(len(places)), rows)).score("r2", None)
-    message = f"{share:.0%} of the squared error comes from {', '.join(map(places.of, rows))}."
+    return len(found) if sum(found) >= _LEAST_SHARE_TOGETHER else 0
+
+
+def outlying_finding(share: float, where: Places, rest: float | None, target: str) -> Finding:
+    lines = ", ".join(map(where.of, range(len(where))))
+    message = f"{share:.0%} of the squared error comes from {lines}."
     message += "" if rest is None else f" On the other rows, R² is {rest:.2f}."
-    yield finding("outlying_rows", f"{message} Check for a slip in the data.", [target])
+    return finding("outlying_rows", f"{message} Check for a slip in the data.", [target])
+
+
+def outlying_rows(scored: Scored, places: Places, target: str) -> Iterator[Finding]:
+    shares = _worst(scored, places)
+    if count := count_outlying(list(shares.values()), len(places), scored.score("r2", None)):
+        rows = list(shares)[:count]
+        rest = scored.take(np.delete(np.arange(len(places)), rows)).score("r2", None)
+        share = sum(shares[row] for row in rows)
+        yield outlying_finding(share, places.take(np.array(rows)), rest, target)

@@ -41,16 +41,15 @@ def metrics_of(
     if (first := next(chunks, None)) is None:
         detail = "The model learned from every row of this file, so its scores would flatter it."
         raise Invalid("seen_rows", f"{detail} Send new rows, or set include_seen=true.")
-    scored, outliers = first.scored, list[Finding]()
+    scored, outliers, target = first.scored, list[Finding](), version.card["target"]
     if second := next(chunks, None):
         scored = summed = _summed(chain([first, second], chunks), threshold)
         coverage, worst = summed.totals.coverage, summed.totals.worst_rows(first.places)
+        outliers += () if model.classes else summed.outlying_rows(first.places, target)
     else:
         coverage = None if first.covered is None else mean(first.covered, scored.weights)
         worst = [] if model.classes else worst_rows(scored, first.places)
-        outliers += (
-            () if model.classes else outlying_rows(scored, first.places, version.card["target"])
-        )
+        outliers += () if model.classes else outlying_rows(scored, first.places, target)
     findings = [*file.findings, *_seen_findings(seen, include_seen, version), *outliers]
     findings += worse_than_trained(scored, version.on_new_rows)
     rows = file.labelled if include_seen else file.labelled - seen
@@ -89,7 +88,8 @@ def _every(step: int, scored: Scored) -> Scored:
 
 def _seen_findings(seen: int, are_included: bool, version: Version) -> Iterator[Finding]:
     if seen:
-        learned = "may have learned" if "seen_below" in version.report else "learned"
+        is_guess = "seen_below" in version.report or version.report.get("is_coarse")
+        learned = "may have learned" if is_guess else "learned"
         what = "They flatter these scores." if are_included else "They were left out."
         message = f"The model {learned} from {counted(seen, 'row')} of this file. {what}"
         yield finding("seen_rows", message)

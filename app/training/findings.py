@@ -65,7 +65,7 @@ def fit_findings(plan: Plan, fitted: FittedModel, separating: list[str]) -> Iter
             f"The trees learned from {len(fitted.data):,} of the {whole.size:,} training rows,"
         )
         yield finding(
-            "sampled", f"{message} as many as memory holds. More of it would help a little."
+            "sampled", f"{message} as many as memory holds. More memory would help a little."
         )
     if fitted.data.has_class_weights:
         yield finding(

@@ -91,20 +91,23 @@ def _train(plan: Plan, progress: Progress) -> TrainingResult:
     diagnostics = diagnose(fitted, training, held_out, spec.random_state)
     test_scores = test.scored if test else None
     encoder, single_feature = fitted.model.encoder, diagnostics["single_feature"]
+    totals = plan.whole.totals(scored_fit.model, fitted.prior) if plan.whole else None
+    summed = Summed.of(held_out.scored, totals) if totals else None
     findings = [
         *leak_findings(plan, fitted, diagnostics, test_scores),
         *entity_findings(plan, fitted, diagnostics, test_scores),
         *later_row_findings(plan, fitted, test_scores),
         *fit_findings(plan, served.fitted, served.statistics.separating),
         *overdispersion(plan.target.name, diagnostics),
-        *score_findings(plan, fitted, training.scored, test, judged),
+        *score_findings(plan, fitted, training.scored, test, judged, summed if test else None),
         *plan.findings,
     ]
     places, is_number = plan.places.take(held_out.indexes), plan.target.classes is None
-    totals = plan.whole.totals(scored_fit.model, fitted.prior) if plan.whole else None
-    if is_number and not totals:
+    if is_number and summed:
+        findings += summed.outlying_rows(places, plan.target.name)
+    elif is_number:
         findings += outlying_rows(held_out.scored, places, plan.target.name)
-    scores = Summed.of(held_out.scored, totals) if totals else held_out.scored
+    scores = summed or held_out.scored
     card = describe(plan, served.fitted, scores.summary(plan.threshold), findings)
     context = Context(
         task=card["task"], evaluated_on=card["evaluated_on"], split=card["split"], rows=card["rows"]

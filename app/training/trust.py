@@ -8,6 +8,7 @@ from app.errors import Finding, counted, finding, quoted
 from app.evaluation.error_intervals import ratio_interval
 from app.evaluation.metrics import COVERAGE_LEVEL, Scored, ScoreName
 from app.evaluation.seen import as_numbers, chance_of_a_match, fingerprints, matches
+from app.evaluation.totals import Summed
 from app.evaluation.uncertainty import Z, mean_error
 from app.learners.solvers.folds import sample_rows
 from app.model.arrays import Floats, Ints
@@ -23,9 +24,17 @@ _FEW_ROWS, _FEW_OF_A_CLASS = 50, 10
 
 
 def score_findings(
-    plan: Plan, fitted: FittedModel, train: Scored, test: ScoredRows | None, judged: Scored
+    plan: Plan,
+    fitted: FittedModel,
+    train: Scored,
+    test: ScoredRows | None,
+    judged: Scored,
+    summed: Summed | None,
 ) -> Iterator[Finding]:
-    """`judged` is the most honest scores at hand: held out, else out of fold, else training."""
+    """`judged` is the most honest scores at hand: held out, else out of fold, else training.
+
+    Where it is a sample, `summed` has the scores of all held-out rows.
+    """
     target = plan.target.name
     yield from _against_guessing(target, judged)
     if judged.classes is not None:
@@ -43,7 +52,7 @@ def score_findings(
     # Trees always fit their own rows better, and other rows already told them when to stop.
     # A fall on the latest rows says that times change.
     if judged is not train and not fitted.learner.is_flexible and plan.times is None:
-        yield from _overfit(target, train, judged)
+        yield from _overfit(target, train, summed or judged)
 
 
 def narrow_intervals(coverage: float, test: Scored, target: str) -> Iterator[Finding]:
@@ -115,14 +124,14 @@ def _overfit(target: str, train: Scored, test: Scored) -> Iterator[Finding]:
     unseen = test.score(name, None)
     if seen is None or unseen is None:
         return
-    if test.classes is None:
+    if test.classes is None and not isinstance(test, Summed):
         errors = (test.truth - test.outputs[:, 0]) ** 2
         spread = (test.truth - mean(test.truth, test.weights)) ** 2
         error = mean_error(errors - (1 - unseen) * spread, test.groups, test.weights)
         error /= mean(spread, test.weights)
         ceiling = unseen + 3 * float(error)  # squared errors are skewed, so a lucky split is common
     else:
-        ceiling = test.auc_interval[1] if test.auc_interval else unseen
+        ceiling = ends[1] if (ends := test.interval(name)) else unseen
     if seen > max(unseen + 0.1, ceiling):
         yield finding(
             "overfit",

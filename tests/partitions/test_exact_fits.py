@@ -83,6 +83,18 @@ def test_a_rare_class_agrees_where_the_fit_in_memory_starts_from_a_sample():
     np.testing.assert_allclose(own.bias, expected.bias, atol=1e-6)
 
 
+def test_a_wild_row_that_the_sample_lacks_is_named_and_widens_the_intervals():
+    table = awkward("number").reset_index(drop=True)
+    table.loc[1234, "y"] = 5000
+    trained = fit_parts([table], memory=TINY, test_size=0, model_type="linear")
+    assert 5000 not in trained.report["truth"]
+    (found,) = (x for x in trained.card["findings"] if x["code"] == "outlying_rows")
+    assert "line 1236" in found["message"]
+    scores = held_out_scores(trained.report, trained.model)
+    low, high = scores.interval("rmse")
+    assert low < 0.2 * scores.score("rmse", None) and high > 1.5 * scores.score("rmse", None)
+
+
 def test_collinear_columns_get_no_weight():
     table = awkward("number").assign(twice=lambda t: 2 * t.b)
     fields = {"model_type": "linear", "test_size": 0}
