@@ -34,6 +34,7 @@ Rows = Sequence[Sequence[Any]]
 _ROWS_FOR_A_CELL = 8
 """The quickest way takes about as long over these as reading one cell does."""
 _NUMBERS = list[float | None]
+_TAGGED, _FLOAT_TAG = np.dtype([("tag", "u1"), ("value", ">f8")]), 0xCB
 _pack = msgspec.msgpack.Encoder().encode
 
 
@@ -172,6 +173,10 @@ class RowReader:
     def _read_by_column(self, columns: Rows) -> Inputs:
         rows, fields = len(columns[0]), self._signature.features
         self.afford(rows=rows)
+        if self._is_all_plain and rows and all(type(cells[0]) is float for cells in columns):
+            with suppress(OverflowError):  # of a very long whole number
+                if (floats := _if_all_floats(columns, rows)) is not None:
+                    return Inputs(floats.T.astype(float, order="C"), np.empty((rows, 0), np.int32))
         at_once = list(map(_read_at_once, fields, columns))
         self.afford(rows * at_once.count(None))
         read = [
@@ -265,13 +270,19 @@ def _read_each(field: Field, cells: Sequence[Any]) -> list[Any]:
 
 
 def _as_array(rows: Sequence[Sequence[float | None]], width: int) -> Floats:
-    """MessagePack writes a float as a tag and 8 bytes, many times faster than numpy converts it."""
-    if len(rows) * width > 64:
-        row_size = _header_size(width) + 9 * width
-        if len(packed := _pack(rows)) == _header_size(len(rows)) + len(rows) * row_size:  # no null
-            start = _header_size(len(rows)) + _header_size(width) + 1
-            return np.ndarray((len(rows), width), ">f8", packed, start, (row_size, 9)).astype(float)
+    if len(rows) * width > 64 and (floats := _if_all_floats(rows, width)) is not None:
+        return floats.astype(float)
     return np.array(rows, float).reshape(len(rows), width)
+
+
+def _if_all_floats(rows: Rows, width: int) -> Floats | None:
+    """MessagePack writes a float as a tag and 8 bytes, many times faster than numpy converts it."""
+    row_size = _header_size(width) + 9 * width
+    if len(packed := _pack(rows)) != _header_size(len(rows)) + len(rows) * row_size:
+        return None
+    start = _header_size(len(rows)) + _header_size(width)
+    cells = np.ndarray((len(rows), width), _TAGGED, packed, start, (row_size, 9))
+    return cells["value"] if (cells["tag"] == _FLOAT_TAG).all() else None
 
 
 def _header_size(items: int) -> int:
