@@ -141,7 +141,8 @@ class Design:
         self.first = int(intercept)
         self.split = self.first + matrix.dense.shape[1]
         self.size = self.first + matrix.width
-        self.centre = self._choose_centre() if centre is None else centre
+        if centre is not None:
+            self.centre = centre
         self.whole: Whole | None = None
         self.is_used_once = False
         self._kept: Ints | None = None
@@ -178,7 +179,8 @@ class Design:
         own = len(self) if self.weights is None else float(self.weights.sum())
         return own * self.all_rows / len(self)
 
-    def _choose_centre(self) -> Floats:
+    @cached_property
+    def centre(self) -> Floats:
         """A column far from zero is nearly a copy of the intercept. Moving it changes no fit."""
         sample = self.matrix.dense[:: len(self) // 256 + 1]
         mean: Floats = sample.mean(axis=0)

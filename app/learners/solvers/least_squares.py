@@ -26,10 +26,10 @@ def fit(design: Design, alpha: float) -> Solution:
     matrix = design.matrix
     words = 0 if matrix.words is None else matrix.width - matrix.words.first
     method = ridge_method(alpha, design.all_rows, matrix.dense.shape[1], words, matrix.width)
+    if alpha and method == "by rows" and not design.whole:
+        return Solution(Layers([_solve_by_rows(design, level, alpha)]), SQUARED_ERROR)
     if alpha and method == "sparse":
         parameters, converged = _solve_sparse(design, level, alpha)
-    elif alpha and method == "by rows" and not design.whole:
-        parameters = _solve_by_rows(design, level, alpha)
     else:
         parameters = _solve(design, level, alpha * design.penalised)
     parameters[: design.first] += level
@@ -62,11 +62,11 @@ def _solve_sparse(design: Design, level: float, alpha: float) -> tuple[Floats, b
     return parameters, not shortfall
 
 
-def _solve_by_rows(design: Design, level: float, alpha: float) -> Floats:
+def _solve_by_rows(design: Design, level: float, alpha: float) -> Layer:
     """The weights are a combination of the rows, so there is one unknown for each row."""
-    x, target = design.matrix.expanded(), design.target - np.float64(level)
-    centre = np.average(x, axis=0, weights=design.weights) * design.intercept
-    x -= centre
+    matrix, target = design.matrix, design.target - np.float64(level)
+    centre = matrix.column_means(design.weights) * design.intercept
+    x = (matrix.dense if matrix.dense.shape[1] == matrix.width else matrix.expanded()) - centre
     if design.weights is not None:
         roots = np.sqrt(design.weights)
         x *= roots[:, None]
@@ -76,7 +76,7 @@ def _solve_by_rows(design: Design, level: float, alpha: float) -> Floats:
     else:
         left, values, right = linalg.svd(x, full_matrices=False)
         weights = (target @ left * values / (values**2 + alpha)) @ right
-    return design.parameters(Layer(weights[:, None], -centre @ weights[:, None]))[:, 0]
+    return Layer(weights[:, None], level - centre @ weights[:, None])
 
 
 def _solve(design: Design, level: float, ridge: Floats) -> Floats:

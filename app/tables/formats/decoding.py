@@ -40,16 +40,17 @@ def decode(path: Path, scratch: Path, given: str | None) -> Decoded:
 def _detect(path: Path) -> tuple[str, list[Finding]]:
     with path.open("rb") as file:
         content = file.read(_MAX_BYTES)
+    is_ascii = content.isascii()
     encoding = chardet.detect(
         content,
         max_bytes=_MAX_BYTES,
         include_encodings=_CANDIDATES,
-        prefer_superset=True,
+        prefer_superset=not is_ascii,  # for which it would decode all of it
         compat_names=False,
     )["encoding"]
     if encoding is None or encoding.startswith("utf"):  # control characters make it None
         return encoding or "utf-8", []
-    if content.isascii():  # which chardet reports as its superset, cp1252
+    if is_ascii:
         return "utf-8", []
     word = quoted(_first_word_beyond_ascii(content, encoding))
     message = f"The file isn't Unicode, and was read as {encoding}, which gives {word}. If that is"
