@@ -102,7 +102,7 @@ class Totals:
     @property
     def worst_shares(self) -> Floats:
         """Of the squared error."""
-        return np.asarray(self.worst[:, 0] / (self.sums["mse"] or 1))
+        return np.asarray(self.worst[:, 0] / (self.sums.get("mse") or 1))
 
     def worst_places(self, like: Places) -> Places:
         return replace(like, positions=self.worst[:, 3].astype(np.int64))
