@@ -1,4 +1,4 @@
-"""Three real tables that nothing was tuned to, with the default model and a linear one."""
+"""More real tables, with the default model and a linear one. No work went into the last three."""
 
 from benchmarks.rows import beside_a_plain_route
 from benchmarks.servers import fitserve
@@ -12,6 +12,9 @@ def run():
         from_r(
             "hotel rates", "modeldata/hotel_rates", "avg_price_per_room", False, ["arrival_date"]
         ),
+        from_r("nassCDS", "DAAG/nassCDS", "dead", True, ["injSeverity", "caseid"]),
+        from_r("VietNamI", "Ecdat/VietNamI", "lnhhexp", False),
+        from_r("k401ksubs", "wooldridge/k401ksubs", "e401k", True, ["p401k"]),
     )
     with fitserve(core=None) as ours:
         for table in tables:

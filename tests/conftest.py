@@ -16,7 +16,11 @@ from tests.support.tables import churn_frame  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
-gc.set_threshold(50_000)  # each collection walks all the libraries that the tests import
+gc.set_threshold(50_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # else each collection walks all the libraries that the tests import
 
 
 @pytest.fixture(scope="session")

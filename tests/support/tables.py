@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import xlsxwriter
 
 from app.settings import Limits
@@ -21,9 +22,18 @@ from app.training.spec import TrainSpec
 from app.training.train import train
 
 
+def _as_csv(table):
+    """pandas takes a second for a million floats, so Polars writes a large frame of plain types."""
+    is_plain = all(kind.kind in "fib" or kind == "str" for kind in table.dtypes)
+    if table.size < 20_000 or not (is_plain and table.columns.is_unique):
+        return table.to_csv(index=False)
+    flags = dict.fromkeys(table.select_dtypes(bool), str)
+    return pl.from_pandas(table.astype(flags).rename(columns=str)).write_csv()
+
+
 def as_bytes(table):
     if isinstance(table, pd.DataFrame):
-        table = table.to_csv(index=False)
+        table = _as_csv(table)
     if isinstance(table, Path):
         return table.read_bytes()
     return table.encode() if isinstance(table, str) else table

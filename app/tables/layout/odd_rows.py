@@ -52,16 +52,16 @@ def _marked(batch: Batch, code: OddCode, rows: Ints) -> Batch:
 def _rows_like(cells: pl.DataFrame, texts: list[str]) -> Ints:
     """The rows that hold just these texts, but for padding."""
     texts = [text.strip(_PADDING) for text in texts]
-    first = cells.to_series()
-    if first.dtype != pl.String:
+    first = pl.first()
+    if cells.dtypes[0] != pl.String:
         maybe = first.is_null()
     else:
         maybe = (first < "!") | first.str.starts_with("\ufeff")  # a sieve: spaces sort before !
         maybe = maybe | first.str.starts_with(texts[0]) if texts[0] else maybe
-    rows: Ints = maybe.fill_null(True).arg_true().to_numpy()
-    for column, text in zip(cells, texts, strict=False):
+    rows: Ints = cells.select(maybe.fill_null(True).arg_true()).to_series().to_numpy()
+    for place, text in enumerate(texts[: cells.width]):
         if not len(rows):
             break
-        same = column.gather(rows).cast(pl.String).str.strip_chars(_PADDING).fill_null("") == text
-        rows = rows[same.to_numpy()]
+        own = pl.nth(place).gather(rows).cast(pl.String).str.strip_chars(_PADDING).fill_null("")
+        rows = rows[cells.select(own == text).to_series().to_numpy()]
     return rows
