@@ -224,9 +224,12 @@ class Summed(Scored):
         if name == "rmse":
             return float(totals.mean(prefix + "mse") ** 0.5)
         if name == "r2":
-            spread = totals.mean("truth squared") - totals.mean("truth") ** 2
-            return 1 - totals.mean(prefix + "mse") / spread if spread > 0 else None
+            return 1 - totals.mean(prefix + "mse") / self._variance if self._variance > 0 else None
         return totals.mean(prefix + name)
+
+    @property
+    def _variance(self) -> float:
+        return self.totals.mean("truth squared") - self.totals.mean("truth") ** 2
 
     def baseline(self) -> Baseline:
         if self.classes is None:
@@ -258,22 +261,32 @@ class Summed(Scored):
 
     def _by_worst_rows(self, name: ScoreName, score: float) -> tuple[float, float]:
         """The doubt that comes from those few alone, which a sample will seldom have."""
-        squares, truth, predicted, _ = self.totals.worst.T
-        shares = self.totals.worst_shares
+        totals = self.totals
+        squares, truth, predicted, _ = totals.worst.T
+        errors, pulls = abs(truth - predicted), totals.worst_shares
+        weights = squares / (errors**2).clip(1e-300)
         if name == "mae":
-            shares = squares / abs(truth - predicted).clip(1e-300) / (self.totals.sums["mae"] or 1)
-        reach = Z * float(np.linalg.norm(shares))
+            pulls = weights * errors / (totals.sums["mae"] or 1)
+        elif name == "r2":  # a wild true value swells the variance too
+            distances = truth - self.prior[0] - totals.mean("truth")
+            pulls = pulls - weights * distances**2 / (self._variance * totals.sums["weight"])
+        reach = Z * float(np.linalg.norm(pulls))
         less, more = max(1 - reach, 0), 1 + reach
         if name == "r2":
             return 1 - (1 - score) * more, 1 - (1 - score) * less
         power = 0.5 if name == "rmse" else 1
         return score * less**power, score * more**power
 
+    @property
+    def outlying(self) -> int:
+        """How many of a regression's worst rows are."""
+        shares = self.totals.worst_shares.tolist()
+        return count_outlying(shares, self.totals.rows, self.score("r2", None)) if shares else 0
+
     def outlying_rows(self, like: Places, target: str) -> Iterator[Finding]:
-        totals, shares = self.totals, self.totals.worst_shares.tolist()
-        if count := count_outlying(shares, totals.rows, self.score("r2", None)):
-            where = totals.worst_places(like).take(np.arange(count))
-            yield outlying_finding(sum(shares[:count]), where, None, target)
+        if count := self.outlying:
+            where = self.totals.worst_places(like).take(np.arange(count))
+            yield outlying_finding(self.totals.worst_shares[:count].sum(), where, None, target)
 
 
 def held_out_scores(report: Report, model: Model) -> Scored:

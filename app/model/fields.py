@@ -208,6 +208,14 @@ class JsonCommaField(NumberField):
         return number
 
 
+_A_DATE = {
+    None: "a date such as 2024-01-31",
+    "ymd": "a date such as 2024-01-31",
+    "dmy": "a date such as 2024-01-31 or, day first, 31/01/2024",
+    "mdy": "a date such as 2024-01-31 or, month first, 01/31/2024",
+}
+
+
 @dataclass(frozen=True, kw_only=True)
 class DateField(Field):
     """Reads days since 1970, on the clock of its zone."""
@@ -223,7 +231,7 @@ class DateField(Field):
     """None takes every time as it is written."""
 
     def read(self, cell: object) -> float:
-        wanted = "a date such as 2024-01-31"
+        wanted = _A_DATE[self.order]
         if self.is_missing(text := cell_text(cell, wanted)):
             return math.nan
         days = read_date(

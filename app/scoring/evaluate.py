@@ -105,10 +105,8 @@ class _Chunk:
         model, signature, truth = self._model, rows.signature, rows.truth(batch)
         inputs = rows.read_strictly(batch)
         prediction = model.predict(inputs, interval=COVERAGE_LEVEL if model.has_intervals else None)
-        fields, intervals = (
-            (*model.signature.features, model.signature.target),
-            prediction.intervals,
-        )
+        fields = *model.signature.features, model.signature.target
+        intervals = prediction.intervals
         found = {
             "truth": truth,
             "outputs": prediction.outputs,

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TypeGuard
 
 import numpy as np
 import polars as pl
@@ -34,6 +35,7 @@ class FileRows:
     signature: Signature
     """The model's, as this file spells it."""
     places: dict[str, int]
+    options: ReadOptions
     id_column: str | None = None
 
     def in_blocks(self, model: Model, explain: bool = False) -> "FileRows":
@@ -58,18 +60,33 @@ class FileRows:
         return inputs, faults
 
     @cached_property
-    def with_date_orders(self) -> Signature:
-        """Those that the file proves. That takes a pass, which waits until some cell needs one."""
-        orders = {x.name: Counter[str]() for x in self.signature.features if _lacks_order(x)}
-        for batch in self.source.batches() if orders else ():
+    def _orders(self) -> dict[str, Counter[str]]:
+        """What each date column proves. That takes a pass, which waits until a cell needs it."""
+        dates = (x.name for x in self.signature.features if isinstance(x, DateField))
+        orders = {name: Counter[str]() for name in dates}
+        for batch in self.source.batches():
             cells = batch.without_odd_rows().cells
             for name in orders:
                 orders[name] += count_orders(as_text_cells(cells.to_series(self.places[name])))
+        return orders
+
+    def check_date_order(self, field: Field) -> None:
+        """Before its bad cells are skipped: the others may have day and month swapped."""
+        if not (isinstance(field, DateField) and field.order) or self.options.date_order:
+            return
+        if (proven := settle_order(self._orders[field.name])) not in (None, field.order):
+            detail = f"The model reads {quoted(field.name)} as '{field.order}', but this file's"
+            raise Invalid("ambiguous_date", f"{detail} dates look like '{proven}'. Set date_order.")
+
+    @cached_property
+    def with_date_orders(self) -> Signature:
+        """The signature, with the file's own order for each date that has none."""
 
         def respell(field: Field) -> Field:
-            if not (isinstance(field, DateField) and field.name in orders):
+            if not (_lacks_order(field) and field in self.signature.features):
                 return field
-            if not (order := settle_order(orders[field.name])) and orders[field.name]["any"]:
+            counts = self._orders[field.name]
+            if not (order := settle_order(counts)) and counts["any"]:
                 detail = f"The dates in column {quoted(field.name)} could have the day or the month"
                 raise Invalid(
                     "ambiguous_date", f"{detail} first. Set date_order to 'dmy' or 'mdy'."
@@ -125,7 +142,7 @@ class FileRows:
         )
 
 
-def _lacks_order(field: Field) -> bool:
+def _lacks_order(field: Field) -> TypeGuard[DateField]:
     return isinstance(field, DateField) and not field.order
 
 
@@ -158,7 +175,8 @@ def open_rows(
         signature = signature.respelled(
             lambda field: _as_given(field, options, declared.get(spelled.get(field.name, "")))
         )
-        yield FileRows(source, _as_proven(source, signature, places, options), places, id_column)
+        signature = _as_proven(source, signature, places, options)
+        yield FileRows(source, signature, places, options, id_column)
 
 
 def _check_width(source: Source, signature: Signature, options: ReadOptions) -> None:

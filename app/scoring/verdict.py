@@ -45,7 +45,7 @@ def metrics_of(
     if second := next(chunks, None):
         scored = summed = _summed(chain([first, second], chunks), threshold)
         coverage, worst = summed.totals.coverage, summed.totals.worst_rows(first.places)
-        outliers += () if model.classes else summed.outlying_rows(first.places, target)
+        outliers += summed.outlying_rows(first.places, target)
     else:
         coverage = None if first.covered is None else mean(first.covered, scored.weights)
         worst = [] if model.classes else worst_rows(scored, first.places)

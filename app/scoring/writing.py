@@ -16,7 +16,8 @@ def _inert(texts: pl.Series) -> pl.Series:
     """An apostrophe before whatever a spreadsheet would run. Signed numbers stay numbers."""
     if texts.dtype != pl.String:
         return texts
-    # Patterns are slow, and few cells start with a space, a sign or a letter beyond ASCII.
+    # Patterns are slow, so they see only the cells that sort where a formula can: blanks and signs
+    # come before ".", and "=" and "@" before "A". A finite number among those is harmless.
     is_odd = texts < "."
     if (is_high := texts >= "=").any():
         is_odd |= (is_high & (texts < "A")) | (texts >= "\x7f")

@@ -52,7 +52,10 @@ def score_findings(
     # Trees always fit their own rows better, and other rows already told them when to stop.
     # A fall on the latest rows says that times change.
     if judged is not train and not fitted.learner.is_flexible and plan.times is None:
-        yield from _overfit(target, train, summed or judged)
+        found = list(_overfit(target, train, judged))
+        if found and summed:  # what two samples suggest, all the held-out rows must bear out
+            found = [] if summed.outlying else list(_overfit(target, train, summed))
+        yield from found
 
 
 def narrow_intervals(coverage: float, test: Scored, target: str) -> Iterator[Finding]:

@@ -21,9 +21,10 @@ def stop(message: str, code: int = MISUSED) -> NoReturn:
 def with_exit_codes(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def run(**arguments: Any) -> None:
-        warnings.formatwarning = lambda message, *_, **__: f"{plain(str(message))}\n"
         try:
-            command(**arguments)
+            with warnings.catch_warnings():
+                warnings.showwarning = lambda text, *_, **__: typer.echo(plain(str(text)), err=True)
+                command(**arguments)
         except FitserveError as error:
             stop(plain(error.detail), UNREACHABLE if isinstance(error, Unreachable) else REFUSED)
 

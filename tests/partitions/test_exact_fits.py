@@ -93,6 +93,7 @@ def test_a_wild_row_that_the_sample_lacks_is_named_and_widens_the_intervals():
     scores = held_out_scores(trained.report, trained.model)
     low, high = scores.interval("rmse")
     assert low < 0.2 * scores.score("rmse", None) and high > 1.5 * scores.score("rmse", None)
+    assert scores.interval("r2")[1] < 0.5  # the row swells the variance as well as the error
 
 
 def test_collinear_columns_get_no_weight():

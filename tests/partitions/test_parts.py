@@ -16,6 +16,15 @@ def levels(trained, name):
     return next(x["levels"] for x in trained.card["features"] if x["name"] == name)
 
 
+def test_a_part_in_another_date_order_than_the_given_one_is_refused(memory):
+    days = pd.Timestamp("2023-01-01") + pd.to_timedelta(TABLE.index * 37 % 365, "D")
+    a, b = in_parts(TABLE.assign(on=days), 2)
+    parts = [x.to_csv(index=False, date_format=y) for x, y in ((a, "%d/%m/%Y"), (b, "%m/%d/%Y"))]
+    options = {"date_order": "dmy", "column_types": {"on": "date"}}
+    with pytest.raises(Invalid, match=r"part 2.*read as 'dmy'"):
+        fit_parts(parts, "churn", memory, options)
+
+
 def test_each_part_has_its_own_dialect_and_order(memory):
     days = pd.Timestamp("2023-01-01") + pd.to_timedelta(TABLE.index * 37 % 365, "D")
     table = TABLE.assign(on=days, size=(TABLE.index % 977 + 1000) / 1000)

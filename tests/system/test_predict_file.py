@@ -25,6 +25,16 @@ def score(server, model, table, **fields):
     return list(csv.DictReader(io.StringIO(reply.text, newline="")))
 
 
+def test_skipping_never_hides_that_the_dates_have_another_order(server):
+    table = "on,y\n" + "".join(f"{day:02}/03/2024,{day}.5\n" for day in range(1, 29))
+    ref, swapped = server.train(table, model_type="linear")["model"], "on\n03/02/2024\n03/14/2024\n"
+    problem(server.upload("/predict/file", swapped, model=ref), 422, "day first")
+    reply = server.upload("/predict/file", swapped, model=ref, on_error="skip")
+    assert problem(reply, 422, "'mdy'") == "ambiguous_date"
+    rows = score(server, ref, swapped, on_error="skip", date_order="dmy")
+    assert [bool(row["prediction"]) for row in rows] == [True, False]
+
+
 def test_rows_come_back_in_order_with_the_answers_of_predict(server, churn):
     table = churn_frame(50).assign(note="007", prediction="mine").rename(columns={"age": " AGE"})
     table.loc[3, ["plan", "spend"]] = "green", np.nan

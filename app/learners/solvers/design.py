@@ -154,7 +154,8 @@ class Design:
         return design
 
     def only(self, kept: Ints) -> "Design":
-        """With these columns of a matrix that still has them all."""
+        """With these of its columns, and so with their part of the Gram matrix."""
+        assert self._kept is None
         centre = self.centre[kept[kept < len(self.centre)]]
         design = Design(self.matrix.only(kept), self.intercept, centre, self.target, self.weights)
         places = np.append(np.arange(self.first), self.first + kept)
