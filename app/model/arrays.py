@@ -1,6 +1,6 @@
 """The array shapes that pass between the packages."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -57,6 +57,12 @@ class Inputs(NamedTuple):
     """[row, category] indexes into each field's levels, or BLANK or UNSEEN."""
     texts: Texts = np.empty((0, 0), object)
     """[row, text]. Without text columns, it needn't have rows."""
+
+    @classmethod
+    def joined(cls, parts: Iterable["Inputs"]) -> "Inputs":
+        numbers, levels, texts = zip(*parts, strict=True)
+        all_texts = np.concatenate(texts) if texts[0].shape[1] else texts[0]
+        return cls(np.concatenate(numbers), np.concatenate(levels), all_texts)
 
     def take(self, rows: Ints) -> "Inputs":
         texts = self.texts[rows] if self.texts.shape[1] else self.texts

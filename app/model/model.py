@@ -34,6 +34,17 @@ class Prediction:
     explanation: Explanation | None = None
     intervals: Floats | None = None
 
+    def by_row(self) -> list["Prediction"]:
+        """Without explanations and intervals."""
+        rows = [Prediction(outputs, [], self.threshold) for outputs in self.outputs[:, None]]
+        if self.decisions is not None:
+            for row, decision in zip(rows, self.decisions[:, None], strict=True):
+                row.decisions = decision
+        for note in self.notes:
+            for i in note.rows.nonzero()[0].tolist():
+                rows[i].notes.append(note._replace(rows=note.rows[i : i + 1]))
+        return rows
+
 
 @dataclass(frozen=True)
 class Model:
@@ -121,16 +132,32 @@ class Model:
     ) -> Prediction:
         notes: list[Note] = []
         matrix = self.encoder.transform(inputs, notes)
-        outputs = self.outputs(matrix)
+        prediction = self._prediction(self.outputs(matrix), notes, threshold)
+        if explain:
+            prediction.explanation = self.explanation(matrix, prediction.outputs)
+        if interval is not None:
+            prediction.intervals = self.intervals(matrix, prediction.outputs, interval)
+        return prediction
+
+    def predict_each(self, inputs: Inputs, threshold: float | None) -> list[Prediction]:
+        """For each row, to the last bit, what `predict` gives for it alone.
+
+        Only the scorer's sums round by the rows beside them, so it alone takes one at a time.
+        """
+        notes: list[Note] = []
+        matrix = self.encoder.transform(inputs, notes)
+        matrix.dense = np.ascontiguousarray(matrix.dense)
+        scores = np.concatenate([self.scorer.scores(row) for row in matrix.blocks(1)])
+        return self._prediction(self.linked(scores, matrix), notes, threshold).by_row()
+
+    def _prediction(
+        self, outputs: Floats, notes: list[Note], threshold: float | None
+    ) -> Prediction:
         if self.bounds and np.count_nonzero(are_cut := self._are_cut(outputs)):
             notes.append(Note("out_of_range", self.signature.target.name, are_cut))
         prediction = Prediction(outputs, notes, self.threshold if threshold is None else threshold)
         if self.classes is not None:
             prediction.decisions = decide(outputs, self.positive, prediction.threshold)
-        if explain:
-            prediction.explanation = self.explanation(matrix, outputs)
-        if interval is not None:
-            prediction.intervals = self.intervals(matrix, outputs, interval)
         return prediction
 
     def to_data(self) -> dict[str, Any]:

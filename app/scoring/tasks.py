@@ -116,7 +116,7 @@ class MlflowTable(JsonReply[bytes]):
                 batches = [rows.read_strictly(batch.data()) for batch in rows.source.batches()]
         if not batches:
             raise no_rows()
-        return Question(Inputs(*map(np.concatenate, zip(*batches, strict=True))))
+        return Question(Inputs.joined(batches))
 
     def _by_place(
         self, path: Path, options: ReadOptions, signature: Signature

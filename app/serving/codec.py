@@ -12,7 +12,7 @@ from app.errors import TooLarge
 from app.inputs import too_deep
 from app.model.model import Prediction
 from app.serving.cost import Cost, Costly, cost, with_warnings
-from app.serving.predictor import Predictor, Question
+from app.serving.predictor import Asked, Predictor, Question
 from app.serving.traffic import Predicted, Traffic
 
 Body = TypeVar("Body")
@@ -49,15 +49,15 @@ def serve(
     most_work: float = math.inf,
     most_cells: float = math.inf,
 ) -> tuple[Reply, Predicted]:
-    *_, served = in_steps(codec, predictor, body, most_work, most_cells)
-    assert served
+    _, served = in_steps(codec, predictor, body, most_work, most_cells)
+    assert not isinstance(served, Asked)
     return served
 
 
 def in_steps(
     codec: Codec[Body, Reply], predictor: Predictor, body: Body, most_work: float, most_cells: float
-) -> Iterator[tuple[Reply, Predicted] | None]:
-    """Decoding, predicting and encoding. Only the last step gives something."""
+) -> Iterator[Asked | tuple[Reply, Predicted]]:
+    """It pauses once it has read the question, which its caller may answer with others."""
     try:
         question = codec.decode(predictor, body)
     except RecursionError:
@@ -65,9 +65,8 @@ def in_steps(
     rows = len(question.inputs.numbers)
     price = cost(predictor.model, rows, question.explain, question.interval)
     _admit(price, most_work, most_cells)
-    yield None
-    prediction = predictor.predict(question)
-    yield None
+    yield (asked := Asked(predictor, question))
+    prediction = asked.prediction or predictor.predict(question)
     if prediction.notes:
         _admit(with_warnings(price, prediction.notes), most_work, most_cells)
     predicted = Predicted(predictor, question.inputs, prediction.outputs, question.ids, time.time())

@@ -2,6 +2,9 @@
 
 import math
 import pickle
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
 from functools import lru_cache
 from operator import itemgetter
 from typing import Any
@@ -16,6 +19,7 @@ from app.model.terms.base import Note
 from app.results.predictions import Predictions, RowWarning
 from app.serving.rows import RowReader
 
+_FEWEST_TOGETHER = 4
 _NO_ERRORS_KEPT = "it had too few rows, or is from an older release. Train it again"
 
 
@@ -90,6 +94,28 @@ class Predictor:
         if prediction.intervals is not None:
             reply["intervals"] = prediction.intervals.tolist()
         return reply
+
+
+class Asked(msgspec.Struct):
+    predictor: Predictor
+    question: Question
+    prediction: Prediction | None = None
+
+
+def predict_together(waiting: Iterable[Asked]) -> None:
+    """Answers the plain questions of one row that share a model."""
+    alike: dict[tuple[Predictor, float | None], list[Asked]] = defaultdict(list)
+    for asked in waiting:
+        question = asked.question
+        if len(question.inputs.numbers) == 1 and not (question.explain or question.interval):
+            alike[asked.predictor, question.threshold].append(asked)
+    for (predictor, threshold), group in alike.items():
+        if len(group) >= _FEWEST_TOGETHER:
+            with suppress(Exception):  # each then meets its own failure
+                inputs = Inputs.joined([asked.question.inputs for asked in group])
+                predictions = predictor.model.predict_each(inputs, predictor.threshold(threshold))
+                for asked, prediction in zip(group, predictions, strict=True):
+                    asked.prediction = prediction
 
 
 @lru_cache(maxsize=2)

@@ -71,8 +71,7 @@ def counts_of(batch: Sequence[Predicted]) -> Ints | None:
     ends = np.cumsum([len(each.outputs) for each in batch])
     cuts = np.flatnonzero(np.diff(ends // _ROWS_IN_CACHE)) + 1
     for start, end in pairwise([0, *cuts, len(batch)]):
-        by_kind = zip(*[each.inputs for each in batch[start:end]], strict=True)
-        inputs = Inputs._make(np.concatenate(x) if x[0].shape[1] else x[0] for x in by_kind)
+        inputs = Inputs.joined([each.inputs for each in batch[start:end]])
         outputs = np.concatenate([each.outputs for each in batch[start:end]])
         counts += model.reference.count(model.signature, inputs, outputs)
     return counts
