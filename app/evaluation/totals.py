@@ -278,13 +278,12 @@ class Summed(Scored):
         return score * less**power, score * more**power
 
     @property
-    def outlying(self) -> int:
-        """How many of a regression's worst rows are."""
+    def outlying_count(self) -> int:
         shares = self.totals.worst_shares.tolist()
         return count_outlying(shares, self.totals.rows, self.score("r2", None)) if shares else 0
 
     def outlying_rows(self, like: Places, target: str) -> Iterator[Finding]:
-        if count := self.outlying:
+        if count := self.outlying_count:
             where = self.totals.worst_places(like).take(np.arange(count))
             yield outlying_finding(self.totals.worst_shares[:count].sum(), where, None, target)
 

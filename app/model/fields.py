@@ -245,6 +245,15 @@ class DateField(Field):
             raise BadCell(wanted)
         return days
 
+    def other_order(self, bad_cell: object) -> DateOrder | None:
+        """The order that makes it a date. If there is one, good cells may have been misread.
+
+        The year never comes first here, since the slip 31/02/24 would then be a date in 2031.
+        """
+        orders: tuple[DateOrder, ...] = "dmy", "mdy"
+        text = folded(str(bad_cell))
+        return next((order for order in orders if read_date(text, order) is not None), None)
+
     def written(self, value: float) -> str:
         return date_text(value)
 

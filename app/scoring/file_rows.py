@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TypeGuard
 
 import numpy as np
 import polars as pl
@@ -59,33 +58,31 @@ class FileRows:
             return self.with_date_orders.read(columns, len(batch.lines))
         return inputs, faults
 
-    @cached_property
-    def _orders(self) -> dict[str, Counter[str]]:
-        """What each date column proves. That takes a pass, which waits until a cell needs it."""
-        dates = (x.name for x in self.signature.features if isinstance(x, DateField))
-        orders = {name: Counter[str]() for name in dates}
-        for batch in self.source.batches():
-            cells = batch.without_odd_rows().cells
-            for name in orders:
-                orders[name] += count_orders(as_text_cells(cells.to_series(self.places[name])))
-        return orders
-
-    def check_date_order(self, field: Field) -> None:
-        """Before its bad cells are skipped: the others may have day and month swapped."""
-        if not (isinstance(field, DateField) and field.order) or self.options.date_order:
+    def check_date_order(self, batch: Batch, field: Field, row: int, cell: object) -> None:
+        """Before a bad cell is skipped: the others may have day and month swapped."""
+        if not isinstance(field, DateField) or self.options.date_order:
             return
-        if (proven := settle_order(self._orders[field.name])) not in (None, field.order):
-            detail = f"The model reads {quoted(field.name)} as '{field.order}', but this file's"
-            raise Invalid("ambiguous_date", f"{detail} dates look like '{proven}'. Set date_order.")
+        if order := field.other_order(cell):
+            raise Invalid(
+                "ambiguous_date",
+                f"Column {quoted(field.name)} is read as '{field.order}', but {self.source.unit} "
+                f"{batch.lines[row]} has {quoted(cell)}, which is '{order}'. Mend it, or set "
+                "date_order.",
+            )
 
     @cached_property
     def with_date_orders(self) -> Signature:
-        """The signature, with the file's own order for each date that has none."""
+        """Those that the file proves. That takes a pass, which waits until some cell needs one."""
+        orders = {x.name: Counter[str]() for x in self.signature.features if _lacks_order(x)}
+        for batch in self.source.batches() if orders else ():
+            cells = batch.without_odd_rows().cells
+            for name in orders:
+                orders[name] += count_orders(as_text_cells(cells.to_series(self.places[name])))
 
         def respell(field: Field) -> Field:
-            if not (_lacks_order(field) and field in self.signature.features):
+            if not (isinstance(field, DateField) and field.name in orders):
                 return field
-            counts = self._orders[field.name]
+            counts = orders[field.name]
             if not (order := settle_order(counts)) and counts["any"]:
                 detail = f"The dates in column {quoted(field.name)} could have the day or the month"
                 raise Invalid(
@@ -142,7 +139,7 @@ class FileRows:
         )
 
 
-def _lacks_order(field: Field) -> TypeGuard[DateField]:
+def _lacks_order(field: Field) -> bool:
     return isinstance(field, DateField) and not field.order
 
 

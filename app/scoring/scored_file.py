@@ -50,7 +50,7 @@ class ScoredFile(Codec[Batch, list[pl.Series]]):
                     continue
                 if not self.skips_bad_rows:
                     raise self.rows.bad_cell(body, column, row)
-                self.rows.check_date_order(column)
+                self.rows.check_date_order(body, column, row, cells[row])
                 why = f"{quoted(cells[row])} is not {column.wanted_for(cells[row])}"
                 self._unscored.setdefault(row, f"invalid_value: {column.name} ({why})")
         scored = None

@@ -111,7 +111,7 @@ def predict_together(waiting: Iterable[Asked]) -> None:
             alike[asked.predictor, question.threshold].append(asked)
     for (predictor, threshold), group in alike.items():
         if len(group) >= _FEWEST_TOGETHER:
-            with suppress(Exception):  # each then meets its own failure
+            with suppress(Exception):  # each is then answered alone, and meets its own failure
                 inputs = Inputs.joined([asked.question.inputs for asked in group])
                 predictions = predictor.model.predict_each(inputs, predictor.threshold(threshold))
                 for asked, prediction in zip(group, predictions, strict=True):

@@ -12,7 +12,6 @@ from app.errors import Finding, Invalid, TooLarge, quoted
 from app.model.arrays import fractions
 from app.model.fields import CategoryField, DateField, Field, NumberField
 from app.model.names import match_names
-from app.tables.columns.calendars import NEEDS_ORDER
 from app.tables.columns.cells import NumberCells, TextCells, as_text_cells, end_to_end
 from app.tables.columns.column import Column
 from app.tables.columns.decimals import find_forms
@@ -135,11 +134,7 @@ def _spelling(column: Column, in_parts: list[Column | None]) -> Field | Invalid 
     if not (isinstance(field, DateField) and field.order):
         return None
     # A bad cell is passed on as it is, and the whole table might read it in another order.
-    bad = column.cells.take(column.reading.bad_rows)
-    if column.problem and isinstance(bad, TextCells) and bad.count(NEEDS_ORDER):
-        hint = f"Its dates are read as '{field.order}'. If that is wrong, set date_order."
-        return Invalid(column.problem.code, f"{column.problem.detail} {hint}")
-    return field
+    return column.problem if column.has_other_date_order else field
 
 
 def _as_in_others(column: Column, others: list[Column]) -> Field | Invalid | None:

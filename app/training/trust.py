@@ -54,7 +54,7 @@ def score_findings(
     if judged is not train and not fitted.learner.is_flexible and plan.times is None:
         found = list(_overfit(target, train, judged))
         if found and summed:  # what two samples suggest, all the held-out rows must bear out
-            found = [] if summed.outlying else list(_overfit(target, train, summed))
+            found = [] if summed.outlying_count else list(_overfit(target, train, summed))
         yield from found
 
 

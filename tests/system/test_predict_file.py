@@ -34,6 +34,18 @@ def test_skipping_never_hides_that_the_dates_have_another_order(server):
     rows = score(server, ref, swapped, on_error="skip", date_order="dmy")
     assert [bool(row["prediction"]) for row in rows] == [True, False]
 
+    joined = "on\n" + "25/03/2024\n" * 9 + "03/02/2024\n03/14/2024\n"
+    problem(server.upload("/predict/file", joined, model=ref, on_error="skip"), 422, "line 12")
+    rows = score(server, ref, "on\n01/02/24\n01/99/24\n31/02/24\n", on_error="skip")
+    assert [bool(row["prediction"]) for row in rows] == [True, False, False]
+
+
+def test_a_model_with_the_year_first_skips_what_is_no_date(server):
+    table = "on,y\n" + "".join(f"23/03/{day:02},{day}.5\n" for day in range(1, 29))
+    ref = server.train(table, model_type="linear", date_order="ymd")["model"]
+    rows = score(server, ref, "on\n23/01/05\n23/02/20\nsoon\n", on_error="skip")
+    assert [bool(row["prediction"]) for row in rows] == [True, True, False]
+
 
 def test_rows_come_back_in_order_with_the_answers_of_predict(server, churn):
     table = churn_frame(50).assign(note="007", prediction="mine").rename(columns={"age": " AGE"})

@@ -17,6 +17,7 @@ from app.model.fields import (
     BadCell,
     CategoryField,
     CodeField,
+    DateField,
     Field,
     NumberField,
     Reading,
@@ -80,6 +81,13 @@ class Column:
     @property
     def values(self) -> NDArray[Any]:
         return self.reading.values
+
+    @property
+    def has_other_date_order(self) -> bool:
+        """Whether some cell that can't be read is a date with its day and month swapped."""
+        if not isinstance(self.field, DateField):
+            return False
+        return any(map(self.field.other_order, self.cells.distinct(self.reading.bad_rows)[1]))
 
     @cached_property
     def missing(self) -> Mask:

@@ -178,6 +178,9 @@ class Inference:
             if not self.options.date_order and calendars.may_start_with_year(cells):
                 question = self._ask_order(column, "the day or the year", "ymd")
         column.problem = self._stray(column) or question
+        if column.problem and column.has_other_date_order:
+            hint = f"Its dates are read as '{field.order}'. If that is wrong, set date_order."
+            column.problem = Invalid(column.problem.code, f"{column.problem.detail} {hint}")
         return column
 
     def _clock(self, name: str, cells: TextCells, declared: ColumnType | None) -> Column:
