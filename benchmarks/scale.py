@@ -1,10 +1,9 @@
 """Tables that don't fit in memory: beside Spark, beside our own fit in memory, and on Dask."""
 
 import shutil
-import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 
 import distributed
@@ -57,14 +56,16 @@ def task_and_reduction(client):
 
 
 def on_dask(parts):
-    by_cores = {}
-    for cores in (1, 2):
-        with cluster(cores) as (served, client), ThreadPoolExecutor() as pool:
+    with ExitStack() as stack, ThreadPoolExecutor() as pool:
+        sides = {}
+        for cores in (1, 2):
+            served, client = stack.enter_context(cluster(cores))
             run_job = partial(job, served, [upload(served, part) for part in parts])
             for warming in [pool.submit(run_job) for _ in range(cores)]:  # each worker leads one
                 warming.result()
-            by_cores[cores] = statistics.median(timed(run_job) for _ in range(3))
-            task, reduction = task_and_reduction(client)
+            sides[cores] = partial(timed, run_job)
+        by_cores = alternate(sides, rounds=5)
+        task, reduction = task_and_reduction(client)
     yield Row("5M rows on two one-core Dask workers", "one", by_cores[2], by_cores[1], "s", 1.6)
     yield Row("A Dask task", "", task, None, "ms")
     yield Row("Fetching and adding its result", "", reduction, None, "ms")

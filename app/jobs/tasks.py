@@ -36,6 +36,8 @@ if TYPE_CHECKING:
 STANDBY_MODULES = ["app.jobs.tasks", "app.training.train", "app.learners.solvers.likelihood"]
 """All that a job needs but scikit-learn, which would double an idle server's memory."""
 _TO_DESCRIBE = 2.0
+_CACHED_SHARE = 0.25
+"""Of the machine's memory. A table is in the file cache twice: as files, and as partitions."""
 
 
 @dataclass(frozen=True)
@@ -156,6 +158,7 @@ def _planned(order: Order, progress: Progress) -> Iterator[tuple["Plan", Descrip
     except TooBig as error:
         if not order.takes_partitions:
             raise _needs_memory(order, error.bytes) from None
+        outgrows_cache = error.bytes > _CACHED_SHARE * memory.available_bytes()
     else:
         description = table.describe() if len(order.data.files) == 1 else None
         plan = order.plan_in_memory(table)
@@ -168,7 +171,8 @@ def _planned(order: Order, progress: Progress) -> Iterator[tuple["Plan", Descrip
 
     budget = order.budget
     with spread(budget.at_once) as tasks:
-        shelf, advance = Shelf(order.data.store, order.token), progress.enter("reading", 0, 0.2)
+        shelf = Shelf(order.data.store, order.token, outgrows_cache)
+        advance = progress.enter("reading", 0, 0.2)
         large = LargeTable.surveyed(order.data, shelf, budget, tasks, advance=advance)
         yield plan_large(large, order.plan, order.previous, order.earlier(), progress), None
 

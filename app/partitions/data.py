@@ -1,6 +1,7 @@
 """A stored table, as a worker gets hold of it. The heavy imports wait until then."""
 
 import math
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -35,7 +36,8 @@ class Data:
         return [file.filename for file in self.files]
 
     @contextmanager
-    def opened(self, number: int) -> Iterator[Source]:
+    def opened(self, number: int, uncache: bool = False) -> Iterator[Source]:
+        """With `uncache`, the file then makes room in the system's cache."""
         from app.tables.formats.opening import open_source
         from app.tables.parts import naming_part
 
@@ -46,6 +48,9 @@ class Data:
             open_source(path, file.options, self.limits) as source,
         ):
             yield source
+            if uncache and hasattr(os, "posix_fadvise"):
+                with path.open("rb") as content:
+                    os.posix_fadvise(content.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
     def read(self, most_bytes: float = math.inf, as_text: frozenset[str] = frozenset()) -> "Table":
         """Raises TooBig as soon as the parts so far suggest that."""

@@ -1,13 +1,13 @@
 """One attempt's partitions in the store. They go when the attempt ends.
 
 A file holds its columns' bytes, then their index as MessagePack, then where that starts. It is
-mapped into memory, so a pass neither decodes nor copies it.
+mapped into memory, so a pass needn't copy it.
 """
 
 import mmap
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -20,6 +20,7 @@ from app.storage.files import Store
 from app.tables.columns.cells import NumberCells, TextCells, as_text_cells
 
 LINES = "lines"
+_LARGEST_WHOLE_SINGLE = 2**24
 Columns = dict[str, NDArray[Any]]
 
 
@@ -27,23 +28,26 @@ Columns = dict[str, NDArray[Any]]
 class Shelf:
     store: Store
     token: str
+    outgrows_cache: bool = False
+    """Whether the table is too large for the system's file cache, so bytes cost the most."""
 
     def open(self) -> None:
         self.store.write("partitions", self.token, b"")
 
     def write(self, name: str, columns: Columns) -> None:
+        stored = {k: _halved(x) if self.outgrows_cache else _Stored(x) for k, x in columns.items()}
         # The widest type first, so that every column is aligned.
-        columns = dict(sorted(columns.items(), key=lambda named: -named[1].itemsize))
-        *starts, end = accumulate((values.nbytes for values in columns.values()), initial=0)
+        stored = dict(sorted(stored.items(), key=lambda named: -named[1].values.itemsize))
+        *starts, end = accumulate((x.values.nbytes for x in stored.values()), initial=0)
         index = [
-            (key, x.dtype.str, len(x), at)
-            for (key, x), at in zip(columns.items(), starts, strict=True)
+            (key, x.dtype.str, len(x), at, scale)
+            for (key, (x, scale)), at in zip(stored.items(), starts, strict=True)
         ]
         name, staged = f"{self.token}-{name}", self.store.staging_path("partitions")
         staged = staged.with_name(f"{self.token}-{staged.name}")
         try:
             with staged.open("wb") as file:
-                file.writelines(np.ascontiguousarray(values).data for values in columns.values())
+                file.writelines(np.ascontiguousarray(x.values).data for x in stored.values())
                 file.write(msgspec.msgpack.encode(index) + end.to_bytes(8))
             self.store.adopt("partitions", name, staged)
             self.store.read("partitions", self.token)
@@ -61,7 +65,31 @@ class Shelf:
         with self.store.local("partitions", f"{self.token}-{name}") as path, path.open() as file:
             content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         index = msgspec.msgpack.decode(content[int.from_bytes(content[-8:]) : -8])
-        return {key: np.frombuffer(content, kind, count, at) for key, kind, count, at in index}
+        return {
+            key: _Stored(np.frombuffer(content, kind, count, at), scale).restored()
+            for key, kind, count, at, scale in index
+        }
+
+
+class _Stored(NamedTuple):
+    values: NDArray[Any]
+    scale: float | None = None
+
+    def restored(self) -> NDArray[Any]:
+        return np.divide(self.values, self.scale, dtype=np.float64) if self.scale else self.values
+
+
+def _halved(values: NDArray[Any]) -> _Stored:
+    """Numbers of up to seven digits as whole single floats, if that gives back every bit."""
+    if values.dtype != np.float64:
+        return _Stored(values)
+    largest = max(np.fmax.reduce(values, initial=1), -np.fmin.reduce(values, initial=0))
+    if largest > _LARGEST_WHOLE_SINGLE:
+        return _Stored(values)
+    scale = 10.0 ** int(np.log10(_LARGEST_WHOLE_SINGLE / largest))
+    halved = _Stored(np.rint(values * scale).astype(np.float32), scale)
+    is_exact = np.array_equal(halved.restored().view(np.int64), values.view(np.int64))
+    return halved if is_exact else _Stored(values)
 
 
 def narrowed(values: Ints) -> Ints:

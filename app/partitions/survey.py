@@ -63,7 +63,8 @@ def survey(
     data: Data, shelf: Shelf, budget: Budget, as_text: frozenset[str], part: int
 ) -> Surveyed:
     dropped, surveyed, options = DroppedRows(), None, data.files[part].options
-    with replace(data, limits=budget.for_reading(data.limits)).opened(part) as source:
+    data = replace(data, limits=budget.for_reading(data.limits))
+    with data.opened(part, uncache=shelf.outgrows_cache) as source:
         size = budget.partition_rows(max(source.size.row_bytes, 8 * len(source.names)))
         read = source.quickest(spelled_columns(source, options, as_text))
         for number, batches in enumerate(_in_partitions(read, size, dropped)):
