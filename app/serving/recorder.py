@@ -23,6 +23,8 @@ _SECONDS = 0.3
 _COUNT_SECONDS = 5
 _MOST_ANSWER_BYTES = 2**26
 _BYTES_BESIDE_TEXTS = 200
+_MOST_HELD_CELLS = 2**18
+"""More are counted at once. Else they would need new memory, which costs more than scoring."""
 _MOST_SLOTS = 2**22
 _ANSWERS_IN_A_MOMENT = 30_000
 """More than this, waiting, would take too long to store for the promise about a crash."""
@@ -41,6 +43,7 @@ class Recorder:
         self._is_failing = False
         self._gathering, self._storing = threading.RLock(), threading.Lock()
         self._closed, self._has_answers = threading.Event(), threading.Event()
+        self._held_cells, self._has_many_cells = 0, threading.Event()
         self._counts_due = 0.0
         for name, step in (("counter", self._count_step), ("recorder", self._store_step)):
             threading.Thread(target=self._repeat, args=[step], name=name, daemon=True).start()
@@ -48,6 +51,9 @@ class Recorder:
     def add(self, predicted: Predicted) -> None:
         PREDICTED_ROWS.inc(len(predicted.outputs))
         self._predicted.append(predicted)
+        self._held_cells += predicted.inputs.numbers.size + predicted.inputs.levels.size
+        if self._held_cells > _MOST_HELD_CELLS:
+            self._has_many_cells.set()
         if predicted.ids:
             self._taken += len(predicted.ids)
 
@@ -106,7 +112,9 @@ class Recorder:
                 self._closed.wait(1)
 
     def _count_step(self) -> None:
-        self._closed.wait(_SECONDS / 10 if self.is_behind else _SECONDS)
+        self._has_many_cells.wait(_SECONDS / 10 if self.is_behind else _SECONDS)
+        self._held_cells = 0
+        self._has_many_cells.clear()
         self.gather()
 
     def _store_step(self) -> None:
