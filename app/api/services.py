@@ -11,7 +11,8 @@ import anyio
 from fastapi import Depends, Request
 from threadpoolctl import threadpool_limits
 
-from app.api import heap, threads
+from app import heap
+from app.api import threads
 from app.api.kept import Kept
 from app.api.lockstep import Lockstep
 from app.api.waits import JobWaits

@@ -18,7 +18,7 @@ import psutil
 from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
-from app import forks
+from app import forks, heap
 from app.jobs import memory
 from app.storage import scratch
 
@@ -53,6 +53,7 @@ def start(modules: list[str], memory_mb: float | None) -> None:
     os.environ["POLARS_MAX_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = str(threads)
     os.environ["OMP_NUM_THREADS"] = str(threads)
     forks.allow()
+    heap.reuse_arrays()
     sys.meta_path.insert(0, _WithoutPandas())
     gc.disable()  # what is imported stays for good, so no collection need ever walk it
     for module in modules:
