@@ -1,11 +1,17 @@
-"""What a process holds for a database that is down is bounded, and the rest is counted."""
+"""What a process holds of its predictions is bounded."""
 
+import weakref
 from unittest.mock import Mock
 
+import numpy as np
+
 from app.errors import Unavailable
+from app.model.arrays import Inputs
 from app.monitoring import DROPPED_ANSWERS
 from app.serving import recorder
+from app.serving.traffic import Predicted
 from app.storage.batches import append_rows
+from tests.support.machine import until
 
 
 def test_answers_past_the_buffer_are_dropped_and_counted(tmp_path, monkeypatch):
@@ -19,3 +25,14 @@ def test_answers_past_the_buffer_are_dropped_and_counted(tmp_path, monkeypatch):
     log.add_answers = stored.extend
     held.close()
     assert [answer[1] for answer in stored] == list(map(str, range(10_000)))
+
+
+def test_many_cells_are_let_go_of_without_waiting_for_the_next_round(monkeypatch):
+    monkeypatch.setattr(recorder, "_SECONDS", 3600)
+    held, predictor = recorder.Recorder(Mock()), Mock(model=Mock(reference=None))
+    inputs = Inputs(np.zeros((10_000, 30)), np.zeros((10_000, 0), np.int32))
+    numbers = weakref.ref(inputs.numbers)
+    held.add(Predicted(predictor, inputs, np.zeros((10_000, 1)), None, 0.0))
+    del inputs
+    assert until(lambda: numbers() is None)
+    held.close()
