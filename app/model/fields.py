@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
 from typing import Any, ClassVar, Literal, NamedTuple, Protocol
@@ -245,14 +245,13 @@ class DateField(Field):
             raise BadCell(wanted)
         return days
 
-    def other_order(self, bad_cell: object) -> DateOrder | None:
-        """The order that makes it a date. If there is one, good cells may have been misread.
+    def fits_another_order(self, bad_cell: object) -> bool:
+        """If it does, good cells may have been misread.
 
-        The year never comes first here, since the slip 31/02/24 would then be a date in 2031.
+        Year first isn't tried, since the slip 31/02/24 would then be a date in 2031.
         """
         orders: tuple[DateOrder, ...] = "dmy", "mdy"
-        text = folded(str(bad_cell))
-        return next((order for order in orders if read_date(text, order) is not None), None)
+        return any(not replace(self, order=order).wanted_for(bad_cell) for order in orders)
 
     def written(self, value: float) -> str:
         return date_text(value)

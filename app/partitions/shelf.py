@@ -5,6 +5,7 @@ mapped into memory, so a pass needn't copy it.
 """
 
 import mmap
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -21,7 +22,7 @@ from app.tables.columns.cells import NumberCells, TextCells, as_text_cells
 
 LINES = "lines"
 _LARGEST_WHOLE_SINGLE = 2**24
-Columns = dict[str, NDArray[Any]]
+Columns = Mapping[str, NDArray[Any]]
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class Shelf:
         finally:
             staged.unlink(missing_ok=True)
 
-    def read(self, name: str) -> Columns:
+    def read(self, name: str) -> dict[str, NDArray[Any]]:
         return {key: values.copy() for key, values in self.mapped(name).items()}
 
     def mapped(self, name: str) -> Columns:
@@ -65,10 +66,12 @@ class Shelf:
         with self.store.local("partitions", f"{self.token}-{name}") as path, path.open() as file:
             content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         index = msgspec.msgpack.decode(content[int.from_bytes(content[-8:]) : -8])
-        return {
-            key: _Stored(np.frombuffer(content, kind, count, at), scale).restored()
-            for key, kind, count, at, scale in index
-        }
+        return _Restoring(
+            {
+                key: _Stored(np.frombuffer(content, kind, count, at), scale)
+                for key, kind, count, at, scale in index
+            }
+        )
 
 
 class _Stored(NamedTuple):
@@ -77,6 +80,22 @@ class _Stored(NamedTuple):
 
     def restored(self) -> NDArray[Any]:
         return np.divide(self.values, self.scale, dtype=np.float64) if self.scale else self.values
+
+
+@dataclass
+class _Restoring(Columns):
+    """A column that nobody asks for is never read."""
+
+    stored: dict[str, _Stored]
+
+    def __getitem__(self, key: str) -> NDArray[Any]:
+        return self.stored[key].restored()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.stored)
+
+    def __len__(self) -> int:
+        return len(self.stored)
 
 
 def _halved(values: NDArray[Any]) -> _Stored:
@@ -121,7 +140,7 @@ def values_as_columns(by_key: Columns) -> Columns:
     return columns
 
 
-def values_in(columns: Columns) -> Columns:
+def values_in(columns: Columns) -> dict[str, NDArray[Any]]:
     by_key = {key: cells_in(columns, key) for key in columns if not key.endswith(" texts")}
     return {
         key: cells.values if isinstance(cells, NumberCells) else cells.texts.to_numpy()[cells.codes]

@@ -58,21 +58,14 @@ class FileRows:
             return self.with_date_orders.read(columns, len(batch.lines))
         return inputs, faults
 
-    def check_date_order(self, batch: Batch, field: Field, row: int, cell: object) -> None:
-        """Before a bad cell is skipped: the others may have day and month swapped."""
-        if not isinstance(field, DateField) or self.options.date_order:
-            return
-        if order := field.other_order(cell):
-            raise Invalid(
-                "ambiguous_date",
-                f"Column {quoted(field.name)} is read as '{field.order}', but {self.source.unit} "
-                f"{batch.lines[row]} has {quoted(cell)}, which is '{order}'. Mend it, or set "
-                "date_order.",
-            )
+    def doubts_date_order(self, field: Field, bad_cell: object) -> bool:
+        """Then it mustn't be skipped: other rows may have day and month swapped."""
+        is_assumed = not self.options.date_order
+        return isinstance(field, DateField) and is_assumed and field.fits_another_order(bad_cell)
 
     @cached_property
     def with_date_orders(self) -> Signature:
-        """Those that the file proves. That takes a pass, which waits until some cell needs one."""
+        """With the file's own order where it has none. That takes a pass, so it waits for need."""
         orders = {x.name: Counter[str]() for x in self.signature.features if _lacks_order(x)}
         for batch in self.source.batches() if orders else ():
             cells = batch.without_odd_rows().cells
@@ -131,11 +124,13 @@ class FileRows:
     def bad_cell(self, batch: Batch, field: Field, row: int) -> Invalid:
         cell = self.cells(batch, field).series[row]
         options = ", date_order or column_types" if isinstance(field, DateField) else " or decimal"
+        way_out = f"Mend it, or set na_values{options}."
+        if self.doubts_date_order(field, cell):
+            way_out = "It is a date in another order, as other rows may be. Set date_order."
         return Invalid(
             "invalid_value",
             f"Column {quoted(field.name)}, {self.source.unit} {batch.lines[row]}, has "
-            f"{quoted(cell)}, but the model needs {field.wanted_for(cell)}. Mend it, or set "
-            f"na_values{options}.",
+            f"{quoted(cell)}, but the model needs {field.wanted_for(cell)}. {way_out}",
         )
 
 

@@ -48,9 +48,8 @@ class ScoredFile(Codec[Batch, list[pl.Series]]):
             for row in bad_rows.tolist():
                 if row in body.odd_rows:
                     continue
-                if not self.skips_bad_rows:
+                if not self.skips_bad_rows or self.rows.doubts_date_order(column, cells[row]):
                     raise self.rows.bad_cell(body, column, row)
-                self.rows.check_date_order(body, column, row, cells[row])
                 why = f"{quoted(cells[row])} is not {column.wanted_for(cells[row])}"
                 self._unscored.setdefault(row, f"invalid_value: {column.name} ({why})")
         scored = None

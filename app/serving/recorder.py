@@ -98,6 +98,7 @@ class Recorder:
 
     def close(self) -> None:
         self._closed.set()
+        self._has_many_cells.set()
         with suppress(Unavailable):
             self.flush()
 

@@ -28,9 +28,9 @@ def score(server, model, table, **fields):
 def test_skipping_never_hides_that_the_dates_have_another_order(server):
     table = "on,y\n" + "".join(f"{day:02}/03/2024,{day}.5\n" for day in range(1, 29))
     ref, swapped = server.train(table, model_type="linear")["model"], "on\n03/02/2024\n03/14/2024\n"
-    problem(server.upload("/predict/file", swapped, model=ref), 422, "day first")
-    reply = server.upload("/predict/file", swapped, model=ref, on_error="skip")
-    assert problem(reply, 422, "'mdy'") == "ambiguous_date"
+    for on_error in ({}, {"on_error": "skip"}):
+        reply = server.upload("/predict/file", swapped, model=ref, **on_error)
+        assert problem(reply, 422, "day first, 31/01/2024. It is a date in") == "invalid_value"
     rows = score(server, ref, swapped, on_error="skip", date_order="dmy")
     assert [bool(row["prediction"]) for row in rows] == [True, False]
 
@@ -38,6 +38,8 @@ def test_skipping_never_hides_that_the_dates_have_another_order(server):
     problem(server.upload("/predict/file", joined, model=ref, on_error="skip"), 422, "line 12")
     rows = score(server, ref, "on\n01/02/24\n01/99/24\n31/02/24\n", on_error="skip")
     assert [bool(row["prediction"]) for row in rows] == [True, False, False]
+    rows = score(server, ref, "on\n01/02/24\n2024-01-03T10:00+25:00\n", on_error="skip")
+    assert [bool(row["prediction"]) for row in rows] == [True, False]
 
 
 def test_a_model_with_the_year_first_skips_what_is_no_date(server):

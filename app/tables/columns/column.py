@@ -87,7 +87,8 @@ class Column:
         """Whether some cell that can't be read is a date with its day and month swapped."""
         if not isinstance(self.field, DateField):
             return False
-        return any(map(self.field.other_order, self.cells.distinct(self.reading.bad_rows)[1]))
+        _, bad_cells = self.cells.distinct(self.reading.bad_rows)
+        return any(map(self.field.fits_another_order, bad_cells))
 
     @cached_property
     def missing(self) -> Mask:
