@@ -87,7 +87,7 @@ class Worker:
     def _started(self) -> ProcessPool:
         if self._pool is None or not self._pool.active:  # killing an idle worker breaks a pool
             self.close()
-            for name, value in worker.WITHOUT_SPINNING.items():
+            for name, value in worker.BRIEF_SPINNING.items():
                 os.environ.setdefault(name, value)
             self._pool = ProcessPool(
                 1,

@@ -28,7 +28,11 @@ OUT_OF_MEMORY = 77
 CROWDED_OUT = 78
 """The exit code of the largest of several busy workers that passed the limit together."""
 OVERRAN = (-signal.SIGPROF, -signal.SIGALRM)
-WITHOUT_SPINNING = {"OMP_WAIT_POLICY": "passive", "OPENBLAS_THREAD_TIMEOUT": "20"}
+BRIEF_SPINNING = {
+    "OMP_WAIT_POLICY": "passive",
+    "GOMP_SPINCOUNT": "500",  # the steps of a tree follow each other sooner than a thread wakes
+    "OPENBLAS_THREAD_TIMEOUT": "20",
+}
 """An idle thread that spins takes a core from the busy ones. A worker must start with these."""
 _is_busy, _has_worked = threading.Event(), threading.Event()
 
