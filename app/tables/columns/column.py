@@ -82,7 +82,7 @@ class Column:
     def values(self) -> NDArray[Any]:
         return self.reading.values
 
-    @property
+    @cached_property
     def has_other_date_order(self) -> bool:
         """Whether some cell that can't be read is a date with its day and month swapped."""
         if not isinstance(self.field, DateField):
