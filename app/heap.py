@@ -19,6 +19,7 @@ def keep_small() -> None:
     if not _IS_GLIBC:
         return
     _libc.mallopt(_M_ARENA_MAX, 1)  # the threads take turns at the interpreter anyway
+    reuse_arrays()
 
     def trim() -> None:
         while True:

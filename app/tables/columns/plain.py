@@ -14,6 +14,8 @@ from app.tables.columns.cells import cast_plain
 from app.tables.columns.decimals import PATTERNS
 
 _EXACT = 2**53
+_LEAST_BY_LENGTH = np.append([0, 0], 10.0 ** np.arange(1, 17))
+"""A smaller number leaves room for a leading zero in a text of this length."""
 _FIRST_ROWS = 20
 """Most columns show their decimal point within these, which spares the rest."""
 
@@ -83,11 +85,13 @@ def _are_codes(cells: pl.Series, values: Floats, among: Mask) -> Mask:
     if not among.any():
         return among
     found = np.asarray((abs(values) >= _EXACT).any(axis=1))
-    may_be_padded = (cells < "1").fill_null(False).to_numpy()  # far quicker than `starts_with`
-    places = pl.Series(np.flatnonzero(may_be_padded & (values.ravel() >= 0)))
-    places = places.filter(cells.gather(places).str.len_bytes() > 1)
-    is_padded = cells.gather(places).str.contains(r"^\s*0\d")
-    found[places.filter(is_padded).to_numpy() // values.shape[1]] = True
+    lengths, flat = cells.str.len_bytes().fill_null(0).to_numpy(), values.ravel()
+    has_room = (flat >= 0) & (flat < _LEAST_BY_LENGTH.take(lengths, mode="clip"))
+    if has_room.any():
+        starts_low = (cells < "1").fill_null(False).to_numpy()  # far quicker than `starts_with`
+        places = pl.Series(np.flatnonzero(has_room & starts_low))
+        is_padded = cells.gather(places).str.contains(r"^\s*0\d")
+        found[places.filter(is_padded).to_numpy() // values.shape[1]] = True
     found &= among
     return found
 

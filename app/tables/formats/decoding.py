@@ -16,6 +16,7 @@ _CANDIDATES = [
     *("cp1252", "iso8859-1", "cp932", "cp949", "gb18030", "big5hkscs"),
 ]
 _MAX_BYTES = 16 * MB  # chardet holds all that it reads, and memory mustn't grow with the file
+_MAX_ASCII_BYTES = 2**16  # only UTF-16 is left to find, and its first line shows it
 
 
 class Decoded(NamedTuple):
@@ -43,7 +44,7 @@ def _detect(path: Path) -> tuple[str, list[Finding]]:
     is_ascii = content.isascii()
     encoding = chardet.detect(
         content,
-        max_bytes=_MAX_BYTES,
+        max_bytes=_MAX_ASCII_BYTES if is_ascii else _MAX_BYTES,
         include_encodings=_CANDIDATES,
         prefer_superset=not is_ascii,  # for which it would decode all of it
         compat_names=False,
