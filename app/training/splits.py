@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from app.errors import Finding, Invalid, counted, finding, listed
-from app.model.arrays import Floats, Ints, Truth, distinct
+from app.model.arrays import Floats, Ints, distinct
 from app.results.metrics import SplitKind
+from app.training.shuffles import shuffled, shuffled_by_class
 from app.training.spec import TrainSpec
 from app.training.target import Target
 
@@ -42,13 +43,9 @@ def split_rows(
     return _random(rows, spec)
 
 
-def _random(rows: Ints, spec: TrainSpec, by: Truth | None = None) -> Split:
-    """The splitters behind `train_test_split`."""
-    from sklearn.model_selection import ShuffleSplit, StratifiedShuffleSplit
-
-    kind = ShuffleSplit if by is None else StratifiedShuffleSplit
-    splitter = kind(1, test_size=spec.test_size, random_state=spec.random_state)
-    train, test = next(splitter.split(rows, by))
+def _random(rows: Ints, spec: TrainSpec, by: Ints | None = None) -> Split:
+    asked = spec.test_size, spec.random_state
+    train, test = shuffled(len(rows), *asked) if by is None else shuffled_by_class(by, *asked)
     if rows[-1] >= len(rows):  # some were dropped
         train, test = rows[train], rows[test]
     return Split(train, test, "random" if by is None else "stratified")
@@ -80,14 +77,12 @@ def _stratified(rows: Ints, target: Target, spec: TrainSpec) -> Split:
 
 
 def _grouped(rows: Ints, groups: Ints, spec: TrainSpec) -> Split:
-    from sklearn.model_selection import GroupShuffleSplit
-
-    count = len(distinct(groups))
+    count = len(names := distinct(groups))
     if math.ceil(spec.test_size * count) >= count:
         detail = f"With {counted(count, 'group')}, none is left to train on."
         raise Invalid("too_few_groups", f"{detail} Change group_by, or lower test_size.")
-    splitter = GroupShuffleSplit(1, test_size=spec.test_size, random_state=spec.random_state)
-    train, test = next(splitter.split(rows, groups=groups))
+    is_held = np.isin(groups, names[shuffled(count, spec.test_size, spec.random_state)[1]])
+    train, test = np.flatnonzero(~is_held), np.flatnonzero(is_held)
     sizes = np.bincount(groups[test])
     if not spec.group_by and len(test) > 2 * spec.test_size * len(rows) and sizes.max() < len(test):
         is_largest = groups[test] == sizes.argmax()  # such as the customer "guest"
