@@ -92,7 +92,7 @@ def are_told_apart(report: Report) -> bool:
 
 @lru_cache(maxsize=256)
 def _of_levels(field: CategoryField) -> NDArray[Any]:
-    return np.append(_of_texts(map(field.key, field.levels)), [UNSEEN, BLANK]).astype(np.int32)
+    return np.append(_of_texts(field.level_keys), [UNSEEN, BLANK]).astype(np.int32)
 
 
 def _of_texts(texts: Iterable[str]) -> NDArray[Any]:

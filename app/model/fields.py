@@ -378,6 +378,15 @@ class CategoryField(Field):
         return usual
 
     @cached_property
+    def level_keys(self) -> list[str]:
+        return list(map(self.key, self.levels))
+
+    @cached_property
+    def are_like_blank(self) -> Mask:
+        """Of the levels."""
+        return np.array([key in self.like_blank for key in self.level_keys], bool)
+
+    @cached_property
     def _by_key(self) -> dict[str, int]:
         return {level_key(level): i for i, level in enumerate(self.levels)}
 

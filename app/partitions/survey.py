@@ -69,7 +69,7 @@ def survey(
         read = source.quickest(spelled_columns(source, options, as_text))
         for number, batches in enumerate(_in_partitions(read, size, dropped)):
             batches[:] = [_as_one(batches)]
-            held = replace(source, batches=batches.__iter__, with_fractions=None)
+            held = replace(source, batches=batches.__iter__, with_numbers=None)
             raw = gathered(held, options, as_text)
             batches.clear()
             surveyed = surveyed or Surveyed(raw)

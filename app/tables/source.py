@@ -113,14 +113,14 @@ class Source:
     """The columns that the format itself types as categories."""
     unreadable: dict[str, Invalid] = field(default_factory=dict)
     """The columns whose cells are all null, with the error for whoever needs one of them."""
-    with_fractions: Callable[[set[str]], Iterator[Batch]] | None = None
-    """A quicker pass over a large text, in which columns of fractions, but for the named ones,
-    come as doubles. From the first batch that has any other cell in one, all come as text."""
+    with_numbers: Callable[[set[str]], Iterator[Batch]] | None = None
+    """A quicker pass over a large text, in which columns of plain numbers, but for the named
+    ones, come as integers or as doubles. From the first batch with any other cell, as text."""
     may_have_commas: Callable[[], bool] = lambda: True
     """In a cell."""
 
     def quickest(self, as_text: set[str]) -> Iterator[Batch]:
-        return self.with_fractions(as_text) if self.with_fractions else self.batches()
+        return self.with_numbers(as_text) if self.with_numbers else self.batches()
 
 
 class DroppedRows:

@@ -76,9 +76,8 @@ def _bins(name: str, values: Floats, low: float = -np.inf, high: float = np.inf)
 
 def _of_category(field: CategoryField, codes: Ints, term: OneHot) -> Slots:
     known = {term.baseline, *term.levels, *term.pooled}
-    is_blank = np.array([field.key(level) in field.like_blank for level in field.levels], bool)
     is_known = np.array([level in known for level in field.levels], bool)
-    return _levels(field.name, list(field.levels), codes, is_known, is_blank)
+    return _levels(field.name, list(field.levels), codes, is_known, field.are_like_blank)
 
 
 def _levels(name: str, levels: list[str], codes: Ints, is_known: Mask, is_blank: Mask) -> Slots:

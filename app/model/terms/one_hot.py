@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -89,7 +90,7 @@ class OneHot(Term):
         seen |= dict.fromkeys(self.pooled, (other, _AS_GIVEN))
         if self.baseline is not None:
             seen[self.baseline] = (NO_COLUMN, _AS_GIVEN)
-        blanks = [x for x in ("", *field.levels) if not x or field.key(x) in field.like_blank]
+        blanks = ["", *compress(field.levels, field.are_like_blank)]
         imputed, unseen = (seen[self.commonest][0], _IMPUTED), (other, _NEW)
         blank = next((seen[level] for level in blanks if level in seen), imputed)
         return np.array([unseen, blank, *(seen.get(x, unseen) for x in field.levels)], np.int32)

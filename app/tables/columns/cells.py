@@ -50,6 +50,10 @@ class NumberCells:
     def distinct(self, rows: Ints | None = None) -> tuple[Ints, list[float]]:
         return self._distinct if rows is None else NumberCells(self.values[rows]).distinct()
 
+    @property
+    def counts(self) -> Ints:
+        return np.bincount(self._distinct[0])
+
     @cached_property
     def _distinct(self) -> tuple[Ints, list[float]]:
         numbers, codes = np.unique(self.values, return_inverse=True)

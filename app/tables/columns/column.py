@@ -1,7 +1,7 @@
 """A file's column, with the field that reads it."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -29,6 +29,7 @@ from app.tables.columns.cells import NumberCells, TextCells
 from app.tables.columns.names import named_as_id
 from app.tables.columns.places import are_places
 
+_PLAIN_NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _LIKE_BLANK = ("na", "nan", "null", "<na>", "\\n")
 
 
@@ -107,9 +108,8 @@ class Column:
             decimal = field.decimal if isinstance(field, NumberField) else None
             field = CategoryField(name=field.name, na_values=field.na_values, decimal=decimal)
         spellings = _spellings_by_level(field, self.cells)
-        levels = (min(seen, key=lambda text: (-seen[text], text)) for seen in spellings)
         merged = min((sorted(seen) for seen in spellings if len(seen) > 1), default=[])
-        field = replace(field, levels=tuple(sorted(levels, key=_sort_key)))
+        field = replace(field, levels=tuple(sorted(map(_commonest, spellings), key=_sort_key)))
         if not (isinstance(field, CodeField) or are_places([x for x in field.levels if x != "NA"])):
             field = replace(field, like_blank=_LIKE_BLANK)
         return replace(self, field=field, is_free_text=False, merged=tuple(merged))
@@ -144,24 +144,29 @@ class Column:
         return codes
 
 
-def _spellings_by_level(field: CategoryField, cells: NumberCells | TextCells) -> list[Counter[str]]:
-    codes, distinct = cells.distinct()
-    by_key: dict[str, Counter[str]] = defaultdict(Counter)
-    for cell, count in zip(distinct, np.bincount(codes).tolist(), strict=True):
+def _spellings_by_level(
+    field: CategoryField, cells: NumberCells | TextCells
+) -> list[dict[str, int]]:
+    """How many cells have each."""
+    by_key: dict[str, dict[str, int]] = defaultdict(dict)
+    for cell, count in zip(cells.distinct()[1], cells.counts.tolist(), strict=True):
         try:
             key = field.key(cell)
         except BadCell:  # an infinity, which the column's problem names
             continue
         if key:
-            by_key[key][key if field.decimal else shown(str(cell))] += count
+            seen, spelling = by_key[key], key if field.decimal else shown(str(cell))
+            seen[spelling] = seen.get(spelling, 0) + count
     truth = {} if isinstance(field, CodeField) else truth_values(set(by_key))
-    by_meaning: dict[object, Counter[str]] = defaultdict(Counter)
+    by_meaning: dict[object, dict[str, int]] = defaultdict(dict)
     for key, spellings in by_key.items():
-        by_meaning[truth.get(key, key)].update(spellings)
+        by_meaning[truth.get(key, key)] |= spellings
     return list(by_meaning.values())
 
 
+def _commonest(counts: dict[str, int]) -> str:
+    return min(counts, key=lambda text: (-counts[text], text)) if len(counts) > 1 else min(counts)
+
+
 def _sort_key(level: str) -> tuple[int, float, str]:
-    if re.fullmatch(r"-?\d+(\.\d+)?", level):
-        return 0, float(level), level
-    return 1, 0, level
+    return (0, float(level), level) if _PLAIN_NUMBER.fullmatch(level) else (1, 0, level)

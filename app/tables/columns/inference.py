@@ -27,6 +27,7 @@ from app.tables.columns.prose import is_recurring_prose
 from app.tables.columns.sentinels import find_sentinel
 from app.tables.options import ColumnType, ReadOptions
 from app.tables.places import Places
+from app.threads import parallel_map
 
 LEADING_ZERO = r"^\s*0\d+\s*$"
 _STRAY_SHARE = 0.05
@@ -75,7 +76,8 @@ class Inference:
             else:
                 columns[name] = numbers[name]
             columns[name].is_declared = name in declared
-            self._check_for_sentinel(columns[name])
+        in_numbers = len(self.places) * len(numbers)
+        parallel_map(self._check_for_sentinel, list(columns.values()), in_numbers)
         return columns
 
     def _check_for_sentinel(self, column: Column) -> None:

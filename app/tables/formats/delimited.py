@@ -5,9 +5,8 @@ is sure to read the same way.
 """
 
 import codecs
-import math
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate, islice
@@ -21,9 +20,17 @@ from app.settings import MB, Limits
 from app.tables.formats.bounds import check_width
 from app.tables.formats.dialect import Dialect, find_dialect
 from app.tables.formats.lines import Lines
+from app.tables.formats.number_columns import (
+    ALL_TEXT,
+    Kinds,
+    exact_in,
+    likely_kinds,
+    schema_of,
+    without_codes,
+)
 from app.tables.formats.text_rows import in_batches, text_schema
-from app.tables.layout.body import is_value, usual_width
-from app.tables.layout.header import Layout, find_layout, top_rows
+from app.tables.layout.body import usual_width
+from app.tables.layout.header import find_layout, top_rows
 from app.tables.layout.odd_rows import with_odd_rows
 from app.tables.options import ReadOptions
 from app.tables.source import Batch, Detected, Size, Source, TextRow, no_rows
@@ -31,10 +38,6 @@ from app.tables.source import Batch, Detected, Size, Source, TextRow, no_rows
 _TOP_BLOCK_BYTES = 2**16
 _DIALECT_LINES, _FEWEST_DIALECT_LINES = 100, 10
 _EXCEL_HINT = re.compile(r'"?sep=([\t -~])"?[\t,;]*\r?$', re.IGNORECASE)
-_FIRST_ROWS = 20
-_PLAIN = re.compile(r"(-?\d+(\.\d+)?)?", re.ASCII)
-_FRACTION = re.compile(r"-?\d+\.(?!\d{3}$)0*[1-9]\d*", re.ASCII)
-"""With three decimals, the point could be a thousands mark."""
 _ONE_COLUMN = "\x1f"
 
 
@@ -54,19 +57,21 @@ def read_delimited(
     width = len(layout.names)
     written_width = max(width, usual_width([row.cells for row in top]))
 
-    def regular_cells(block: bytes, fractions: Collection[int]) -> pl.DataFrame | None:
-        cells = _parse_regular(block, dialect, written_width, fractions)
+    def regular_cells(block: bytes, kinds: Kinds) -> pl.DataFrame | None:
+        cells = _parse_regular(block, dialect, written_width, kinds)
         return cells[:, :width] if cells is not None and _has_nothing_past(cells, width) else None
 
-    def parse(fractions: Collection[int] = ()) -> Iterator[Batch]:
+    def parse(kinds: Kinds = ALL_TEXT) -> Iterator[Batch]:
         with path.open("rb") as file:
             lines = Lines(file, limits.block_bytes)
             lines.skip(layout.first_line - 1)
             while block := lines.take_block():
-                cells = regular_cells(block, fractions)
-                if cells is None and fractions:
-                    fractions = ()
-                    cells = regular_cells(block, fractions)
+                kinds = without_codes(kinds, block, dialect.delimiter)
+                cells = regular_cells(block, kinds)
+                if cells is None and kinds:
+                    cells = regular_cells(block, ALL_TEXT)
+                    kinds = ALL_TEXT if cells is None else exact_in(kinds, cells)
+                    cells = None if cells is None else cells.cast(pl.Schema(schema_of(kinds)))
                 if cells is not None:
                     yield Batch(cells, lines.number + np.arange(len(cells)))
                     lines.number += len(cells)
@@ -89,30 +94,17 @@ def read_delimited(
     )
     if file_bytes < limits.block_bytes or "," in (options.decimal, layout.decimal):
         return source
-    found = _fraction_columns(top, layout)
-    return replace(
-        source, with_fractions=lambda but: batches({found[name] for name in found.keys() - but})
-    )
+    likely = likely_kinds(top, layout).items()
+
+    def with_numbers(but: set[str]) -> Iterator[Batch]:
+        return batches({place: kind for place, kind in likely if layout.names[place] not in but})
+
+    return replace(source, with_numbers=with_numbers)
 
 
 def _has_byte(path: Path, byte: bytes) -> bool:
     with path.open("rb") as file:
         return any(byte in block for block in iter(partial(file.read, MB), b""))
-
-
-def _fraction_columns(top: list[TextRow], layout: Layout) -> dict[str, int]:
-    """Those whose first cells are plain and prove a decimal point, with their places."""
-    rows = [row.cells for row in top if row.line >= layout.first_line][:_FIRST_ROWS]
-    columns = zip(
-        layout.names, layout.header or layout.names, zip(*rows, strict=False), strict=False
-    )
-    return {
-        name: place
-        for place, (name, heading, cells) in enumerate(columns)
-        if all(map(_PLAIN.fullmatch, cells))
-        and 2 * sum(bool(_FRACTION.fullmatch(cell)) for cell in cells) > len(cells)
-        and not is_value(heading)
-    }
 
 
 def _dialect(lines: Lines, delimiter: str | None, expected: Sequence[str]) -> Dialect:
@@ -140,9 +132,7 @@ def _to_end_of_block(rows: Iterator[TextRow], lines: Lines) -> Iterator[TextRow]
             return
 
 
-def _parse_regular(
-    block: bytes, dialect: Dialect, width: int, fractions: Collection[int]
-) -> pl.DataFrame | None:
+def _parse_regular(block: bytes, dialect: Dialect, width: int, kinds: Kinds) -> pl.DataFrame | None:
     """The block's cells if each of its lines is one whole row, else None."""
     delimiter, has_quotes = dialect.delimiter, b'"' in block
     if dialect.is_spaced or block.startswith((codecs.BOM_UTF8, b"\r", b"\n")):
@@ -157,11 +147,11 @@ def _parse_regular(
             has_header=False,
             separator=delimiter,
             quote_char='"' if has_quotes else None,  # which is a quarter quicker
-            schema=text_schema(width) | {str(place): pl.Float64 for place in fractions},
+            schema=text_schema(width) | schema_of(kinds),
         )
     except pl.exceptions.PolarsError:
         return None
-    if fractions and not math.isfinite(sum(cells.select(pl.col(pl.Float64).sum()).row(0))):
+    if kinds and exact_in(kinds, cells) != kinds:
         return None
     texts = pl.col(pl.String)
     if cells[:, -1].has_nulls():  # Polars pads a short row, so the delimiters have to be counted

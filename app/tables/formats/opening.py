@@ -65,8 +65,8 @@ def open_source(
                     check_cells(batch, source, limits)
                     yield batch
 
-        quick = source.with_fractions and partial(checked, source.with_fractions)
-        yield replace(source, batches=partial(checked, source.batches), with_fractions=quick)
+        quick = source.with_numbers and partial(checked, source.with_numbers)
+        yield replace(source, batches=partial(checked, source.batches), with_numbers=quick)
 
 
 def _open(
