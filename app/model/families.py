@@ -219,14 +219,16 @@ class Sigmoid(OneVersusRest):
 
     def loss_and_gradient(self, scores: Floats, truth: Truth) -> tuple[Floats, Floats]:
         against = _SIGNS.take(truth)
-        wrongness = scores[0] * against
+        wrongness = np.multiply(scores[0], against, out=scores[0])
         if wrongness.max() < _LARGEST_EXPONENT:
-            odds = np.exp(wrongness)
-            losses = np.log(1 + odds)  # a sum can't show what `log1p` gains in twice the time
+            odds = np.exp(wrongness, out=wrongness)
+            losses = np.log(whole := 1 + odds)  # a sum can't show what the slower `log1p` gains
         else:
             odds = np.exp(np.minimum(wrongness, _LARGEST_EXPONENT))
-            losses = np.logaddexp(0, wrongness)
-        return losses, (against * odds / (1 + odds))[None]
+            losses, whole = np.logaddexp(0, wrongness), 1 + odds
+        against *= odds
+        against /= whole
+        return losses, against[None]
 
     def among_more_classes(self, seen: Ints) -> tuple[Family, Ints]:
         return SOFTMAX, seen[1:]
