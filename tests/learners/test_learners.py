@@ -277,6 +277,21 @@ def test_a_wide_ridge_is_exact_and_knows_its_memory(dense, blocks, alpha, weight
     )
 
 
+def test_a_plain_fit_of_few_rows_needs_no_product_of_all_its_columns():
+    random = np.random.default_rng(0)
+    x, y = random.normal(size=(30, 2000)), random.normal(size=30)
+    data = TrainingSet(Matrix(x, np.empty((30, 0), np.int32), 2000), y)
+    tracemalloc.start()
+    solution = make_learner("linear", {}).fit(data)
+    used = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert used < 20 * x.nbytes
+    kept = np.setdiff1d(np.arange(2000), solution.aliased)
+    assert len(kept) == 29
+    (layer,), reference = solution.scorer.layers, sk.LinearRegression().fit(x[:, kept], y)
+    np.testing.assert_allclose(np.append(layer.bias, layer.weights[kept]), weights_of(reference))
+
+
 @pytest.mark.parametrize("gap", [0, 1e-3, 1e-7])
 def test_a_large_collinear_fit_takes_the_slow_qr_only_where_it_must(monkeypatch, gap):
     table = regression_frame(3000)

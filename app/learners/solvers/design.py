@@ -154,13 +154,14 @@ class Design:
         return design
 
     def only(self, kept: Ints) -> "Design":
-        """With these of its columns, and so with their part of the Gram matrix."""
+        """With these of its columns, and with their part of the Gram matrix if that is known."""
         assert self._kept is None
         centre = self.centre[kept[kept < len(self.centre)]]
         design = Design(self.matrix.only(kept), self.intercept, centre, self.target, self.weights)
         places = np.append(np.arange(self.first), self.first + kept)
         design.whole, design._kept = self.whole, kept
-        design.plain_gram = self.plain_gram[np.ix_(places, places)]
+        if "plain_gram" in vars(self):
+            design.plain_gram = self.plain_gram[np.ix_(places, places)]
         return design
 
     def reduce(self, term: Callable[["Design"], T], merge: Callable[[T, T], T] = add) -> T:

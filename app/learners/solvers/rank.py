@@ -68,20 +68,31 @@ def _own_qr_factor(level: float | None, design: Design) -> Floats:
 
 def _dependencies(design: Design) -> tuple[Ints, Ints]:
     """The columns to drop, and all columns that take part."""
-    if gram_factor(design.plain_gram)[1] > _POOR:
-        return np.empty(0, np.intp), np.empty(0, np.intp)
-    scaled, scale = unit_diagonal(design.plain_gram)
     # Pivoting takes the longest column next, so ties go to the intercept, then to earlier columns.
     preference = np.linspace(1.0001, 1, design.size) + (1 - design.penalised)
-    weighted = scaled * preference * preference[:, None]
-    factor, order, rank, _ = linalg.lapack.dpstrf(weighted, tol=1e-11)
-    order = order - 1
-    if needs_qr(design, 0) and not _are_exact(design, factor, order, rank, preference / scale):
-        factor, order = linalg.qr(qr_factor(design) * preference / scale, mode="r", pivoting=True)
-        rank = int((abs(factor.diagonal()) > 1e-11).sum())
+    if 8 * design.all_rows < design.size:  # the Gram matrix would dwarf the rows
+        factor, order, rank = _pivoted_qr(design, preference)
+    elif gram_factor(design.plain_gram)[1] > _POOR:
+        return np.empty(0, np.intp), np.empty(0, np.intp)
+    else:
+        scaled, scale = unit_diagonal(design.plain_gram)
+        weighted = scaled * preference * preference[:, None]
+        factor, order, rank, _ = linalg.lapack.dpstrf(weighted, tol=1e-11)
+        order = order - 1
+        if needs_qr(design, 0) and not _are_exact(design, factor, order, rank, preference / scale):
+            factor, order, rank = _pivoted_qr(design, preference)
     recipes = linalg.solve_triangular(factor[:rank, :rank], factor[:rank, rank:])
     involved = np.concatenate([order[:rank][(abs(recipes) > 1e-6).any(axis=1)], order[rank:]])
     return order[rank:] - design.first, involved[involved >= design.first] - design.first
+
+
+def _pivoted_qr(design: Design, lengths: Floats) -> tuple[Floats, Ints, int]:
+    """Of the columns, scaled to these lengths: R, their order, and their rank."""
+    factor = qr_factor(design)
+    scale = linalg.norm(factor, axis=0)
+    scale[scale == 0] = 1
+    factor, order = linalg.qr(factor * (lengths / scale), mode="r", pivoting=True)
+    return factor, order, int((abs(factor.diagonal()) > 1e-11).sum())
 
 
 def _are_exact(design: Design, factor: Floats, order: Ints, rank: int, units: Floats) -> bool:
