@@ -1,12 +1,13 @@
 """Decides from all of a column's cells what it holds, and so which field reads it."""
 
 from dataclasses import dataclass, replace
+from typing import get_args
 
 import numpy as np
 
 from app.errors import Invalid, counted, finding, listed, quoted
 from app.model.arrays import Floats, fractions
-from app.model.dates import MONTHS
+from app.model.dates import MONTHS, DateOrder
 from app.model.fields import (
     LARGEST_NUMBER,
     CategoryField,
@@ -25,17 +26,23 @@ from app.tables.columns.decimals import PATTERNS, Form, find_forms, settle_decim
 from app.tables.columns.names import named_as_code, named_as_id, named_as_key
 from app.tables.columns.prose import is_recurring_prose
 from app.tables.columns.sentinels import find_sentinel
+from app.tables.columns.strays import is_mostly_read, is_ruled_out
 from app.tables.options import ColumnType, ReadOptions
 from app.tables.places import Places
 from app.threads import parallel_map
 
 LEADING_ZERO = r"^\s*0\d+\s*$"
-_STRAY_SHARE = 0.05
 # Every number or date matches its sieve. They spare a column of words from being read cell by cell.
 _NUMBER_SIEVE = r"(?i)^\W*(\d[\d\W]*(e\W?\d+)?|inf(inity)?)\W*$"
 _MONTH = "|".join(month[:3] for month in MONTHS)
 _DATE_SIEVE = rf"(?i)^\W*(\d{{1,4}}[-/.．／－]\d|(\w+\W+)?(\d+\w*\W*)?({_MONTH})\w*\W*\d)"
 _CLOCK_SIEVE = r"(?i)^\W*(\d+[:：]\d\d|\d\d\.\d\d\.\d\d|[\d.]+\s*([ap]\.? ?m|day)|pt?\d)"
+_ANY_NUMBER: list[Field] = [NumberField(name="", decimal=mark, is_flag=True) for mark in ".,"]
+_ANY_DATE: list[Field] = [DateField(name="", order=x, zone=None) for x in get_args(DateOrder)]
+_ANY_CLOCK: list[Field] = [
+    TimeField(name=""),
+    *(DurationField(name="", starts_at_minutes=x) for x in (False, True)),
+]
 _MOST_LEVELS_BESIDE_WORDS = 20
 _COMMONEST = 100
 
@@ -62,7 +69,7 @@ class Inference:
         for name in forms:
             decimal = self.options.decimal or ("," if "," in forms[name] else ".")
             column = self._number(name, cells[name], decimal)
-            if name in declared or (_is_mostly_read(column) and not _is_code(column)):
+            if name in declared or (is_mostly_read(column) and not _is_code(column)):
                 numbers[name] = column
         if not self.options.decimal:
             marks = settle_decimals({name: forms[name] for name in numbers}, self.delimiter, {})
@@ -103,7 +110,12 @@ class Inference:
         keys = set(map(level_key, cells.texts)) if len(cells.texts) < 100 else set()
         if (keys & truth_values(keys).keys()) - {"0", "1"}:  # yes and no, in words
             return False
-        return self._is_half(cells, _NUMBER_SIEVE)
+        return self._may_be(cells, _NUMBER_SIEVE, _ANY_NUMBER)
+
+    def _may_be(self, cells: TextCells, sieve: str, fields: list[Field]) -> bool:
+        if not self._is_half(cells, sieve):
+            return False
+        return not is_ruled_out([replace(x, na_values=self._na_values) for x in fields], cells)
 
     def _is_half(self, cells: TextCells, sieve: str) -> bool:
         """Whether the cells that pass the sieve are at least half of those that aren't missing."""
@@ -143,17 +155,17 @@ class Inference:
         self, name: str, cells: NumberCells | TextCells, declared: ColumnType | None
     ) -> Column:
         assert isinstance(cells, TextCells)  # other cells are always taken for numbers
-        if declared == "date" or (declared is None and self._is_half(cells, _DATE_SIEVE)):
+        if declared == "date" or (declared is None and self._may_be(cells, _DATE_SIEVE, _ANY_DATE)):
             column = self._date(name, cells, is_declared=bool(declared))
-            if declared or _is_mostly_read(column):
+            if declared or is_mostly_read(column):
                 return column
         if declared in ("time", "duration") or (
-            not declared and self._is_half(cells, _CLOCK_SIEVE)
+            not declared and self._may_be(cells, _CLOCK_SIEVE, _ANY_CLOCK)
         ):
             column = self._clock(name, cells, declared)
             # As levels, "30 days" and "60 days" may stand beside "at once".
             has_levels = column.problem and len(cells.texts) <= _MOST_LEVELS_BESIDE_WORDS
-            if declared or (_is_mostly_read(column) and not has_levels):
+            if declared or (is_mostly_read(column) and not has_levels):
                 return column
         kind = CodeField if declared == "code" else CategoryField
         column = Column(kind(name=name, na_values=self._na_values), cells)
@@ -242,21 +254,6 @@ def _is_zero_and_one(values: Floats) -> bool:
         return False
     zeros, ones = np.count_nonzero(values == 0), np.count_nonzero(values == 1)
     return bool(zeros and ones and zeros + ones == np.count_nonzero(~np.isnan(values)))
-
-
-def _is_mostly_read(column: Column) -> bool:
-    """Whether what can't be read is a few strays among values, not a category's levels."""
-    cells, bad_rows = column.cells, column.reading.bad_rows
-    if isinstance(cells, NumberCells) or not len(bad_rows):
-        return True
-    words = cells.codes[bad_rows]
-    if column.type == "number":  # infinity is a number, though none to learn from
-        words = words[np.isnan(cast_plain(cells.texts))[words]]
-    read = int(np.isfinite(column.values).sum()) + len(bad_rows) - len(words)
-    if len(words) < _STRAY_SHARE * (len(words) + read):
-        return True
-    kinds = len(np.unique(words))
-    return len(words) < read and len(np.unique(column.values)) > max(12, 5 * kinds) and kinds <= 20
 
 
 def _is_whole(column: Column) -> bool:
