@@ -8,14 +8,13 @@ import polars as pl
 from app.model.values import UNITS
 
 _GROUP_ROWS, _GROUP_CELLS = 2**17, 2**22
+_CELLS_IN_A_CALL = 2**15
 _FORMULA = r"^[\s\x00-\x1f]*[=+\-@＝＋－＠]|^[\t\r]"
 _NUMBER = rf"^ *[+-][{UNITS}]? ?[\d.,'’\s]*([eE][+-]?\d+)? ?[{UNITS}]? *$"
 
 
 def _inert(texts: pl.Series) -> pl.Series:
     """An apostrophe before whatever a spreadsheet would run. Signed numbers stay numbers."""
-    if texts.dtype != pl.String:
-        return texts
     # Patterns are slow, so they see only the cells that sort where a formula can: blanks and signs
     # come before ".", and "=" and "@" before "A". A finite number among those is harmless.
     is_odd = texts < "."
@@ -32,13 +31,24 @@ def _inert(texts: pl.Series) -> pl.Series:
     return texts.clone().scatter(rows.filter(runs), "'" + odd.filter(runs)) if runs.any() else texts
 
 
+def _inert_columns(batch: pl.DataFrame) -> Iterator[pl.Series]:
+    """Those of text. A call to Polars costs as much as a thousand cells, so short ones share it."""
+    columns, rows = [column for column in batch if column.dtype == pl.String], batch.height
+    size = _CELLS_IN_A_CALL // rows + 1
+    for start in range(0, len(columns), size):
+        group = columns[start : start + size]
+        cells = _inert(pl.concat(group, rechunk=size > 1))
+        yield from (cells.slice(i * rows, rows).alias(x.name) for i, x in enumerate(group))
+
+
 def write_csv(batches: Iterator[pl.DataFrame], path: Path) -> None:
     with path.open("wb") as file:
         for i, batch in enumerate(batches):
             if i == 0:
                 header = _inert(pl.Series(batch.columns)).to_frame().transpose()
                 header.write_csv(file, include_header=False)
-            pl.DataFrame([_inert(column) for column in batch]).write_csv(file, include_header=False)
+            columns = batch.to_dict() | {column.name: column for column in _inert_columns(batch)}
+            pl.DataFrame(columns).write_csv(file, include_header=False)
 
 
 def write_parquet(batches: Iterator[pl.DataFrame], path: Path) -> None:

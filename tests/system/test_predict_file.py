@@ -99,6 +99,9 @@ def test_formulas_stay_text(server):
     rows = score(server, ref, churn_frame(len(notes)).assign(**{"=name": notes}))
     assert [row["'=name"] for row in rows] == [f"'{note}" for note in notes[:5]] + notes[5:]
     assert rows[0]["prediction"] == "'=YES()"
+    wide = pd.DataFrame({f"note{i}": np.roll(["a", "-1", "=A1"] * 400, i) for i in range(40)})
+    scored = pd.DataFrame(score(server, ref, churn_frame(1200).join(wide)))
+    assert scored[wide.columns].equals(wide.replace("=A1", "'=A1"))
 
 
 def test_a_late_bad_row_fails_the_whole_request(server, churn):
