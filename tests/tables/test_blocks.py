@@ -85,6 +85,10 @@ def test_a_cell_is_read_the_same_wherever_it_stands(monkeypatch, seed):
         assert (cells.source.names, cells.data) == (["kind", "n", "x"], data)
 
 
+def test_a_block_may_start_as_a_packed_file_does():
+    assert read_cells("term,n\n" + "x^2,1\nx^3,2\n" * 50).data == [("x^2", "1"), ("x^3", "2")] * 50
+
+
 def test_parts_of_a_batch_keep_their_odd_rows(tmp_path):
     (path := tmp_path / "table").write_text("a,b\n1,2\n\n3,4\n5\n6,7\n")
     with open_source(path, ReadOptions(), Limits()) as source:

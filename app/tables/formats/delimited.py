@@ -149,7 +149,7 @@ def _parse_regular(block: bytes, dialect: Dialect, width: int, kinds: Kinds) -> 
             quote_char='"' if has_quotes else None,  # which is a quarter quicker
             schema=text_schema(width) | schema_of(kinds),
         )
-    except pl.exceptions.PolarsError:
+    except (pl.exceptions.PolarsError, OSError):  # it takes a start such as x^ for compression
         return None
     if kinds and exact_in(kinds, cells) != kinds:
         return None
@@ -165,11 +165,12 @@ def _parse_regular(block: bytes, dialect: Dialect, width: int, kinds: Kinds) -> 
 
 
 def _has_plain_quotes(block: bytes, delimiter: str) -> bool:
-    """Whether all quotes enclose whole cells of one line, and no cell starts with a space."""
+    """Whether all quotes enclose whole cells of one line, where no cell starts with a space."""
     mark = rf"\x{ord(delimiter):02x}"
     cell = rf'("([^"\r\n]|"")*"|[^ "{mark}\r\n][^"{mark}\r\n]*)?'
+    line = rf'([^"\r\n]*|{cell}({mark}{cell})*)'
     text = pl.Series([block]).cast(pl.String)
-    return bool(text.str.contains(rf"\A{cell}(({mark}|\r?\n){cell})*\z").item())
+    return bool(text.str.contains(rf"\A{line}(\r?\n{line})*\z").item())
 
 
 def _has_nothing_past(cells: pl.DataFrame, width: int) -> bool:
