@@ -27,6 +27,9 @@ from app.tables.options import ReadOptions
 from app.tables.source import Batch, Source
 from app.tables.table import declared_types, find_name
 
+_MOST_ROWS = 2**17
+"""Scored at a time. More gain no speed, and several blocks are under way at once."""
+
 
 @dataclass(frozen=True)
 class FileRows:
@@ -39,7 +42,7 @@ class FileRows:
 
     def in_blocks(self, model: Model, explain: bool = False) -> "FileRows":
         """A narrow file has a great many rows in a batch, and each may have many outputs."""
-        most_rows = BLOCK_CELLS // cost(model, 1, explain).cells + 1
+        most_rows = min(BLOCK_CELLS // cost(model, 1, explain).cells + 1, _MOST_ROWS)
 
         def blocks() -> Iterator[Batch]:
             for batch in self.source.batches():
