@@ -15,10 +15,9 @@ _IS_GLIBC = hasattr(_libc, "malloc_trim")
 
 @cache
 def keep_small() -> None:
-    """Hands what a burst has freed back to the system. Call it before other threads start."""
+    """Hands what a burst has freed back to the system."""
     if not _IS_GLIBC:
         return
-    _libc.mallopt(_M_ARENA_MAX, 1)  # the threads take turns at the interpreter anyway
     reuse_arrays()
 
     def trim() -> None:
@@ -30,7 +29,8 @@ def keep_small() -> None:
 
 
 def reuse_arrays() -> None:
-    """New memory costs as much as a pass over it. glibc can reach these limits too, but seldom."""
+    """New memory costs as much as a pass over it. Call this before other threads start."""
     if _IS_GLIBC:
+        _libc.mallopt(_M_ARENA_MAX, 1)  # else each thread would keep as much for itself
         _libc.mallopt(_M_MMAP_THRESHOLD, 32 * MB)
         _libc.mallopt(_M_TRIM_THRESHOLD, 64 * MB)

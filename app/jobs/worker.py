@@ -52,12 +52,12 @@ def start(modules: list[str], memory_mb: float | None) -> None:
     with suppress(OSError):  # if Linux has to kill something for memory, let it be this
         Path("/proc/self/oom_score_adj").write_text("900")
     scratch.claim()
+    heap.reuse_arrays()
     threading.Thread(target=_watch, args=[memory_mb], daemon=True).start()
     threads = cpu_count()  # unlike os.cpu_count, this heeds a container's quota
     os.environ["POLARS_MAX_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = str(threads)
     os.environ["OMP_NUM_THREADS"] = str(threads)
     forks.allow()
-    heap.reuse_arrays()
     sys.meta_path.insert(0, _WithoutPandas())
     gc.disable()  # what is imported stays for good, so no collection need ever walk it
     for module in modules:
