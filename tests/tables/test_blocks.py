@@ -64,7 +64,7 @@ def test_neither_the_block_size_nor_the_parser_changes_a_row(monkeypatch, seed):
         return cells.rows, cells.odd, cells.findings
 
     in_blocks = [result(rng.uniform(0.02, 0.2)), result(rng.uniform(0.2, 1)), result(8192)]
-    monkeypatch.setattr(delimited, "_parse_regular", lambda *_: None)
+    monkeypatch.setattr(delimited, "parse_regular", lambda *_: None)
     assert in_blocks == [result(8192)] * 3
 
 

@@ -4,7 +4,6 @@
 is sure to read the same way.
 """
 
-import codecs
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -12,7 +11,6 @@ from functools import partial
 from itertools import accumulate, islice
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 from app.model.values import folded
@@ -25,10 +23,11 @@ from app.tables.formats.number_columns import (
     Kinds,
     exact_in,
     likely_kinds,
-    schema_of,
+    with_kinds,
     without_codes,
 )
-from app.tables.formats.text_rows import in_batches, text_schema
+from app.tables.formats.regular_blocks import Regular, length_of_rows, parse_regular
+from app.tables.formats.text_rows import in_batches
 from app.tables.layout.body import usual_width
 from app.tables.layout.header import find_layout, top_rows
 from app.tables.layout.odd_rows import with_odd_rows
@@ -57,9 +56,11 @@ def read_delimited(
     width = len(layout.names)
     written_width = max(width, usual_width([row.cells for row in top]))
 
-    def regular_cells(block: bytes, kinds: Kinds) -> pl.DataFrame | None:
-        cells = _parse_regular(block, dialect, written_width, kinds)
-        return cells[:, :width] if cells is not None and _has_nothing_past(cells, width) else None
+    def regular(block: bytes, kinds: Kinds) -> Regular | None:
+        found = parse_regular(block, dialect, written_width, kinds)
+        if found and _has_nothing_past(found.cells, width):
+            return found._replace(cells=found.cells[:, :width])
+        return None
 
     def parse(kinds: Kinds = ALL_TEXT) -> Iterator[Batch]:
         with path.open("rb") as file:
@@ -67,14 +68,14 @@ def read_delimited(
             lines.skip(layout.first_line - 1)
             while block := lines.take_block():
                 kinds = without_codes(kinds, block, dialect.delimiter)
-                cells = regular_cells(block, kinds)
-                if cells is None and kinds:
-                    cells = regular_cells(block, ALL_TEXT)
-                    kinds = ALL_TEXT if cells is None else exact_in(kinds, cells)
-                    cells = None if cells is None else cells.cast(pl.Schema(schema_of(kinds)))
-                if cells is not None:
-                    yield Batch(cells, lines.number + np.arange(len(cells)))
-                    lines.number += len(cells)
+                found = regular(whole_rows := block[: length_of_rows(block)], kinds)
+                if not found and kinds:
+                    found = regular(whole_rows, ALL_TEXT)
+                    kinds = exact_in(kinds, found.cells) if found else ALL_TEXT
+                if found:
+                    yield Batch(with_kinds(found.cells, kinds), lines.number + found.starts[:-1])
+                    lines.number += int(found.starts[-1])
+                    lines.put_back_block(block[len(whole_rows) :])
                 else:
                     lines.put_back_block(block)
                     rows = _to_end_of_block(dialect.rows(lines, limits), lines)
@@ -130,47 +131,6 @@ def _to_end_of_block(rows: Iterator[TextRow], lines: Lines) -> Iterator[TextRow]
         yield row
         if not lines.waiting:
             return
-
-
-def _parse_regular(block: bytes, dialect: Dialect, width: int, kinds: Kinds) -> pl.DataFrame | None:
-    """The block's cells if each of its lines is one whole row, else None."""
-    delimiter, has_quotes = dialect.delimiter, b'"' in block
-    if dialect.is_spaced or block.startswith((codecs.BOM_UTF8, b"\r", b"\n")):
-        return None  # Polars would drop that start
-    if b"\r" in block and block.count(b"\r") != block.count(b"\r\n"):
-        return None
-    try:
-        if has_quotes and not _has_plain_quotes(block, delimiter):
-            return None
-        cells = pl.read_csv(
-            block,
-            has_header=False,
-            separator=delimiter,
-            quote_char='"' if has_quotes else None,  # which is a quarter quicker
-            schema=text_schema(width) | schema_of(kinds),
-        )
-    except (pl.exceptions.PolarsError, OSError):  # it takes a start such as x^ for compression
-        return None
-    if kinds and exact_in(kinds, cells) != kinds:
-        return None
-    texts = pl.col(pl.String)
-    if cells[:, -1].has_nulls():  # Polars pads a short row, so the delimiters have to be counted
-        between = block.count(delimiter.encode())
-        if has_quotes:
-            inside = cells.select(texts.str.count_matches(delimiter, literal=True).sum())
-            between -= sum(column[0] for column in inside)
-        if width == 1 or between != len(cells) * (width - 1):
-            return None
-    return cells.with_columns(texts.replace("", None)) if has_quotes and b'""' in block else cells
-
-
-def _has_plain_quotes(block: bytes, delimiter: str) -> bool:
-    """Whether all quotes enclose whole cells of one line, where no cell starts with a space."""
-    mark = rf"\x{ord(delimiter):02x}"
-    cell = rf'("([^"\r\n]|"")*"|[^ "{mark}\r\n][^"{mark}\r\n]*)?'
-    line = rf'([^"\r\n]*|{cell}({mark}{cell})*)'
-    text = pl.Series([block]).cast(pl.String)
-    return bool(text.str.contains(rf"\A{line}(\r?\n{line})*\z").item())
 
 
 def _has_nothing_past(cells: pl.DataFrame, width: int) -> bool:

@@ -19,10 +19,10 @@ _SHAPE = 'Send an array of records, such as [{"a": 1}, {"a": 2}], or one record 
 
 
 def read_json(path: Path, options: ReadOptions, limits: Limits, is_array: bool) -> Source:
-    keys: dict[str, None] = {}
+    keys: dict[str, object] = {}
     count, has_cells = 0, False
     for record in _objects(path, is_array):
-        keys |= dict.fromkeys(record)
+        keys |= record
         check_width(len(keys), limits)
         count += 1
         has_cells = has_cells or not any(isinstance(v, list | dict) for v in record.values())
@@ -50,8 +50,9 @@ def _objects(path: Path, is_array: bool) -> Iterator[dict[str, Any]]:
             query = "select * from read_json_objects(?, format=?)"
             database.execute(query, [str(path), "array" if is_array else "unstructured"])
             while rows := database.fetchmany(2048):
-                for (text,) in rows:
-                    if not isinstance(record := json.loads(text), dict):
+                records = json.loads(f"[{','.join(text for (text,) in rows)}]")  # twice as fast
+                for record, (text,) in zip(records, rows, strict=True):
+                    if not isinstance(record, dict):
                         raise Invalid("unreadable_file", f"{quoted(text)} is no record. {_SHAPE}")
                     yield record
         except (duckdb.Error, ValueError, RecursionError) as error:
