@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from app.model.arrays import Floats, Ints, Mask
 from app.model.clocks import clock_text, read_duration, read_time
 from app.model.dates import FIRST_YEAR, DateOrder, date_text, read_date
+from app.model.timestamps import Timestamps
 from app.model.values import (
     MISSING_WORDS,
     TRUTH_WORDS,
@@ -50,6 +51,9 @@ class Cells(Protocol):
 
     def plain_numbers(self, decimal: str) -> Floats:
         """The cells that are simply numbers, and NaN for any other."""
+
+    def timestamps(self) -> Timestamps | None:
+        """If it has many."""
 
     def distinct(self, rows: Ints | None = None) -> tuple[Ints, Sequence[object]]:
         """`codes` and `cells`, where row i (of `rows`, if given) holds `cells[codes[i]]`."""
@@ -244,6 +248,14 @@ class DateField(Field):
         if days is None:
             raise BadCell(wanted)
         return days
+
+    def read_column(self, cells: Cells) -> Reading:
+        if ":" in "".join(self.na_values) or not (timestamps := cells.timestamps()):
+            return super().read_column(cells)
+        values = timestamps.in_days(lambda x: self._read_distinct(np.arange(len(x)), x).values)
+        rows = np.flatnonzero(np.isnan(values))
+        values[rows], bad_rows = self._read_distinct(*cells.distinct(rows))
+        return Reading(values, rows[bad_rows])
 
     def fits_another_order(self, bad_cell: object) -> bool:
         """If it does, good cells may have been misread.

@@ -217,6 +217,9 @@ class _JsonCells(NamedTuple):
     def plain_numbers(self, decimal: str) -> Floats:
         return np.array([cell if type(cell) is float else math.nan for cell in self.cells], float)
 
+    def timestamps(self) -> None:
+        return None
+
     def distinct(self, rows: Ints | None = None) -> tuple[Ints, Sequence[object]]:
         cells = self.cells if rows is None else [self.cells[row] for row in rows.tolist()]
         keys = list(map(repr, cells))  # 1, 1.0 and true are equal, and a list has no hash

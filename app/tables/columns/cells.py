@@ -9,19 +9,10 @@ import numpy as np
 import polars as pl
 
 from app.model.arrays import Floats, Ints, Mask, Truth
+from app.model.timestamps import Timestamps
+from app.tables.columns.at_once import cast_amounts, cut_timestamps
 
 _FEW_TEXTS, _SHORT_TEXT = 100, 60
-
-
-def cast_plain(texts: pl.Series, decimal: str = ".") -> Floats:
-    """NaN for whatever isn't simply a number with this decimal mark."""
-    if decimal == ",":
-        texts = texts.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True)
-    values = texts.cast(pl.Float64, strict=False)
-    if values.null_count() > texts.null_count():
-        rows = (values.is_null() & texts.is_not_null()).arg_true()
-        values.scatter(rows, texts.gather(rows).str.strip_chars(" ").cast(pl.Float64, strict=False))
-    return values.to_numpy()
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +37,9 @@ class NumberCells:
 
     def plain_numbers(self, decimal: str) -> Floats:
         return self.values
+
+    def timestamps(self) -> None:
+        return None
 
     def distinct(self, rows: Ints | None = None) -> tuple[Ints, list[float]]:
         return self._distinct if rows is None else NumberCells(self.values[rows]).distinct()
@@ -104,7 +98,10 @@ class TextCells:
         return int(self.texts.str.contains(pattern).to_numpy()[self.codes].argmax())
 
     def plain_numbers(self, decimal: str) -> Floats:
-        return cast_plain(self.texts, decimal).take(self.codes)
+        return cast_amounts(self.texts, decimal).take(self.codes)
+
+    def timestamps(self) -> Timestamps | None:
+        return cut_timestamps(self.codes, self.texts)
 
     def distinct(self, rows: Ints | None = None) -> tuple[Ints, list[str]]:
         own = self if rows is None else self.take(rows)
@@ -160,13 +157,20 @@ class BatchCells:
 
     def plain_numbers(self, decimal: str) -> Floats:
         if self.series.dtype == pl.String:
-            return cast_plain(self.series, decimal)
+            return cast_amounts(self.series, decimal)
         return self.series.cast(pl.Float64).to_numpy()
+
+    @cached_property
+    def _as_text(self) -> TextCells:
+        return as_text_cells(self.series)
+
+    def timestamps(self) -> Timestamps | None:
+        return self._as_text.timestamps() if self.series.dtype == pl.String else None
 
     def distinct(self, rows: Ints | None = None) -> tuple[Ints, Sequence[object]]:
         series = self.series if rows is None else self.series.gather(rows)
         if series.dtype == pl.String:
-            return as_text_cells(series).distinct()
+            return (self._as_text if rows is None else as_text_cells(series)).distinct()
         distinct, codes = np.unique(series.drop_nulls().to_numpy(), return_inverse=True)
         by_row = np.full(len(series), len(distinct))
         by_row[series.is_not_null().to_numpy()] = codes

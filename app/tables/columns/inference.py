@@ -20,7 +20,8 @@ from app.model.fields import (
 )
 from app.model.values import UNITS, level_key, truth_values
 from app.tables.columns import calendars
-from app.tables.columns.cells import NumberCells, TextCells, cast_plain
+from app.tables.columns.at_once import cast_plain
+from app.tables.columns.cells import NumberCells, TextCells
 from app.tables.columns.column import Column
 from app.tables.columns.decimals import PATTERNS, Form, find_forms, settle_decimals
 from app.tables.columns.names import named_as_code, named_as_id, named_as_key
@@ -33,7 +34,7 @@ from app.threads import parallel_map
 
 LEADING_ZERO = r"^\s*0\d+\s*$"
 # Every number or date matches its sieve. They spare a column of words from being read cell by cell.
-_NUMBER_SIEVE = r"(?i)^\W*(\d[\d\W]*(e\W?\d+)?|inf(inity)?)\W*$"
+_NUMBER_SIEVE = r"(?i)^\W*(\d(\d|[^\w:/])*(e\W?\d+)?|inf(inity)?)\W*$"
 _MONTH = "|".join(month[:3] for month in MONTHS)
 _DATE_SIEVE = rf"(?i)^\W*(\d{{1,4}}[-/.．／－]\d|(\w+\W+)?(\d+\w*\W*)?({_MONTH})\w*\W*\d)"
 _CLOCK_SIEVE = r"(?i)^\W*(\d+[:：]\d\d|\d\d\.\d\d\.\d\d|[\d.]+\s*([ap]\.? ?m|day)|pt?\d)"

@@ -10,7 +10,7 @@ import polars as pl
 
 from app.model.arrays import Floats, Mask, fractions
 from app.model.values import MISSING_WORDS
-from app.tables.columns.cells import cast_plain
+from app.tables.columns.at_once import cast_plain
 from app.tables.columns.decimals import PATTERNS
 
 _EXACT = 2**53

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from app.model.fields import Field
-from app.tables.columns.cells import NumberCells, TextCells, cast_plain
+from app.tables.columns.at_once import cast_plain
+from app.tables.columns.cells import NumberCells, TextCells
 from app.tables.columns.column import Column
 
 _STRAY_SHARE = 0.05
