@@ -67,4 +67,4 @@ def _text(value: Any) -> str:
         return native_number(value)
     if value is None:
         return ""
-    return value if type(value) is str else json.dumps(value)
+    return str(value) if type(value) in (str, int) else json.dumps(value)
