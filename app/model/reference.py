@@ -39,9 +39,13 @@ class Bins(Slots):
             blocks = np.array_split(values, len(values) // _BLOCK_ROWS + 1)
             return np.asarray(np.sum(list(map(self.count, blocks)), axis=0))
         # Counting the bits of comparisons is quicker than sorting, or a search for each value.
-        are_within = np.ascontiguousarray(values) <= self._ends
-        reached = np.bitwise_count(np.packbits(are_within, axis=1)).sum(axis=1, dtype=np.intp)
-        return np.diff(np.concatenate([[0], reached, [len(values)]]))
+        words = -(-len(values) // 64)
+        padded = np.full(64 * words, np.nan)
+        padded[: len(values)] = values
+        bits = np.packbits(padded <= self._ends).view(np.uint64).reshape(len(self._ends), words)
+        reached = np.zeros(len(bits) + 2, np.intp)
+        reached[1:-1], reached[-1] = np.bitwise_count(bits).sum(axis=1), len(values)
+        return reached[1:] - reached[:-1]
 
     @cached_property
     def _ends(self) -> Floats:
