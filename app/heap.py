@@ -15,7 +15,7 @@ _IS_GLIBC = hasattr(_libc, "malloc_trim")
 
 @cache
 def keep_small() -> None:
-    """Hands what a burst has freed back to the system."""
+    """Hands what a burst has freed back to the system. Call it before other threads start."""
     if not _IS_GLIBC:
         return
     reuse_arrays()

@@ -50,7 +50,7 @@ class Cells(Protocol):
     """One column of a file or a request, as it came."""
 
     def plain_numbers(self, decimal: str) -> Floats:
-        """The cells that are simply numbers, and NaN for any other."""
+        """The cells that are numbers in a usual spelling, and NaN for any other."""
 
     def timestamps(self) -> Timestamps | None:
         """If it has many."""
@@ -170,10 +170,10 @@ class NumberField(Field):
         largest = self.largest
         if isinstance(cell, float) and math.isfinite(cell):
             number = cell
-        elif self.is_missing(text := cell_text(cell, "a finite number")):
-            return math.nan
         else:
-            number = self.parse(text)
+            number = self.parse(text := cell_text(cell, "a finite number"))
+            if number is None and self.is_missing(text):  # a listed number goes by its value
+                return math.nan
             if "%" in folded(text):
                 largest = LARGEST_NUMBER
         if number is None:

@@ -12,6 +12,8 @@ MISSING_WORDS = frozenset(
 """Missing among numbers and dates. Among words they are levels: NA is also Namibia."""
 TRUTH_WORDS = dict.fromkeys(("1", "true", "t", "yes", "y"), True)
 TRUTH_WORDS |= dict.fromkeys(("0", "false", "f", "no", "n"), False)
+EXACT = 2**53
+"""Below it, a double holds every whole number."""
 UNITS = "$€£¥₹₩₽₺₪%"
 PADDING = " \t\r\n\x00\u00a0\u2007\u202f\u3000\ufeff\u200b"
 # Typed numbers are written with a fourth decimal where three could be taken for thousands.

@@ -92,7 +92,7 @@ def write_cells(shelf: Shelf, name: str, cells: list[Cells], lines: Ints) -> Non
 
 
 def _in_partitions(read: Iterator[Batch], size: int, dropped: DroppedRows) -> Iterator[list[Batch]]:
-    """A partition's column is all doubles or all text, so it is known if spellings were lost."""
+    """A partition's column is all numbers or all text, so it is known if spellings were lost."""
     held, room = list[Batch](), size
     for batch in read:
         dropped.add(batch)

@@ -6,9 +6,9 @@ from pathlib import Path
 import polars as pl
 
 from app.model.values import UNITS
+from app.tables.columns.plain import CELLS_IN_A_CALL
 
 _GROUP_ROWS, _GROUP_CELLS = 2**17, 2**22
-_CELLS_IN_A_CALL = 2**15
 _FORMULA = r"^[\s\x00-\x1f]*[=+\-@＝＋－＠]|^[\t\r]"
 _NUMBER = rf"^ *[+-][{UNITS}]? ?[\d.,'’\s]*([eE][+-]?\d+)? ?[{UNITS}]? *$"
 
@@ -32,9 +32,9 @@ def _inert(texts: pl.Series) -> pl.Series:
 
 
 def _inert_columns(batch: pl.DataFrame) -> Iterator[pl.Series]:
-    """Those of text. A call to Polars costs as much as a thousand cells, so short ones share it."""
+    """Those of text. Short ones are taken together."""
     columns, rows = [column for column in batch if column.dtype == pl.String], batch.height
-    size = _CELLS_IN_A_CALL // rows + 1
+    size = CELLS_IN_A_CALL // rows + 1
     for start in range(0, len(columns), size):
         group = columns[start : start + size]
         cells = _inert(pl.concat(group, rechunk=size > 1))

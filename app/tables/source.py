@@ -115,7 +115,7 @@ class Source:
     """The columns whose cells are all null, with the error for whoever needs one of them."""
     with_numbers: Callable[[set[str]], Iterator[Batch]] | None = None
     """A quicker pass over a large text, in which columns of plain numbers, but for the named
-    ones, come as integers or as doubles. From the first batch with any other cell, as text."""
+    ones, come as integers or as doubles. From a batch with other cells on, they may be text."""
     may_have_commas: Callable[[], bool] = lambda: True
     """In a cell."""
 

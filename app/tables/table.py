@@ -9,7 +9,7 @@ import numpy as np
 from app.errors import Finding, Invalid, finding, quoted, suggestion
 from app.model.fields import CategoryField, DateField, DurationField, Field, NumberField, cell_text
 from app.model.names import match_names
-from app.model.values import shown
+from app.model.values import EXACT, shown
 from app.results.datasets import DatasetColumn, Description
 from app.tables.columns.cells import NumberCells, TextCells
 from app.tables.columns.column import Column
@@ -165,4 +165,4 @@ def _shown(field: Field, value: float) -> int | float | str:
         return field.levels[int(value)]
     if isinstance(cell := field.written(value), str):
         return cell
-    return int(value) if value.is_integer() and abs(value) < 2**53 else value
+    return int(value) if value.is_integer() and abs(value) < EXACT else value

@@ -43,7 +43,9 @@ def test_timestamps(field):
         hour = rng.choice(["{}", "{:02}"]).format(rng.randrange(26))
         seconds = rng.choice(["", f":{rng.randrange(62):02}", f":{60 * rng.random():09.6f}", ":٠٥"])
         clock = f"{hour}:{rng.randrange(62):02}{seconds}{rng.choice(['', '', '', ' PM', 'am'])}"
-        return rng.choice(DAYS) + rng.choice(["T", " ", ", ", ""]) + clock + rng.choice(OFFSETS)
+        return (
+            rng.choice(DAYS) + rng.choice(["T", " ", ", ", "", " T"]) + clock + rng.choice(OFFSETS)
+        )
 
     texts = [timestamp() for _ in range(8000)] + DAYS + ["2024-03-10 00:00"]
     assert as_text_cells(pl.Series(texts)).timestamps()
@@ -63,6 +65,13 @@ def test_amounts(decimal):
 
     field = NumberField(name="sum", decimal=decimal, largest=1e7, na_values=("$1",))
     assert_as_one_by_one(field, [amount() for _ in range(5000)])
+
+
+@pytest.mark.parametrize("rows", [20, 400])
+def test_a_listed_number_goes_by_its_value(rows):
+    cells = ["999.000", "999", "999,0", *(f"1.{100 + i},50" for i in range(rows))]
+    table = read("sum;n\n" + "".join(f"{cell};1\n" for cell in cells), na_values=["999"])
+    assert_array_equal(table.columns["sum"].values[:4], [999_000, np.nan, np.nan, 1100.5])
 
 
 def test_a_log_across_summer_time_keeps_its_local_clock():

@@ -89,6 +89,12 @@ def test_a_block_may_start_as_a_packed_file_does():
     assert read_cells("term,n\n" + "x^2,1\nx^3,2\n" * 50).data == [("x^2", "1"), ("x^3", "2")] * 50
 
 
+def test_stray_quotes_around_many_lines_spoil_only_their_rows(monkeypatch):
+    monkeypatch.setenv("FITSERVE_MAX_CELL_KB", "1")
+    cells = read_cells("a,b\n" + "1,x\n" * 400 + '2,"y\n' + "3,z\n" * 400 + '4,5"\n')
+    assert cells.odd == {402: "cell_too_large"}
+
+
 def test_parts_of_a_batch_keep_their_odd_rows(tmp_path):
     (path := tmp_path / "table").write_text("a,b\n1,2\n\n3,4\n5\n6,7\n")
     with open_source(path, ReadOptions(), Limits()) as source:

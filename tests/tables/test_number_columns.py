@@ -15,7 +15,7 @@ from tests.support.tables import read
 SMALL_BLOCKS = Limits(block_kb=2)
 NUMBERS = np.random.default_rng(0).normal(50, 20, (400, 2))
 LINES = ["a,word,b", *(f"{a:.2f},w{i % 3},{b:.4f}" for i, (a, b) in enumerate(NUMBERS))]
-WHOLE = ["a,word,b", *(f"{a:.0f},w{i % 3},{b:.0f}.0" for i, (a, b) in enumerate(NUMBERS))]
+WHOLE = ["a,word,b", *(f"{int(a)},w{i % 3},{int(b)}.0" for i, (a, b) in enumerate(NUMBERS))]
 
 
 def types_by_batch(tmp_path, lines, as_text=()):
@@ -32,8 +32,9 @@ def test_a_column_comes_as_numbers_until_another_cell_does(tmp_path):
     assert types_by_batch(tmp_path, lines, {"b"}) == [[Float64, String, String], [String] * 3]
 
 
-def test_whole_numbers_come_as_text_once_a_cell_has_a_leading_zero(tmp_path):
-    lines = [*WHOLE[:250], "1,2024-01-01 05:00,2.0", *WHOLE[250:], "007,w,1.0"]
+@pytest.mark.parametrize("line", ["007,w,1.0", "-07,w,1.0", "+7,w,1.0", "7,w,-0", "7,w,07"])
+def test_whole_numbers_come_as_text_once_a_spelling_would_be_lost(tmp_path, line):
+    lines = [*WHOLE[:250], "1,2024-01-01 05:00,-0.0", *WHOLE[250:], line]
     assert types_by_batch(tmp_path, lines) == [[Int64, String, Float64], [String] * 3]
 
 

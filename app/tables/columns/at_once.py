@@ -45,7 +45,9 @@ def cut_timestamps(codes: Ints, texts: pl.Series) -> Timestamps | None:
     """Row i holds `texts[codes[i]]`. None if that would gain nothing."""
     if len(texts) < _FEWEST or not texts.str.contains(":", literal=True).any():
         return None
-    parts = texts.str.to_lowercase().str.extract_groups(rf"^(?P<day>[^:]*?){TIME}$").struct.unnest()
+    parts = (
+        texts.str.to_lowercase().str.extract_groups(rf"^(?P<day>[^:]*?\d){TIME}$").struct.unnest()
+    )
     hour, minute, second = (
         pl.col(name).fill_null("0").cast(pl.Float64, strict=False)
         for name in ("hour", "minute", "second")

@@ -16,11 +16,10 @@ import polars as pl
 from app.errors import Finding
 from app.model.arrays import Floats, Ints
 from app.tables.columns.cells import NumberCells, TextCells, TextGatherer
-from app.tables.columns.plain import plain_numbers, starts_with_words
+from app.tables.columns.plain import CELLS_IN_A_CALL, plain_numbers, starts_with_words
 from app.tables.source import DroppedRows, Source, no_rows
 from app.threads import ahead, parallel_map
 
-_CELLS_IN_A_GROUP = 2**15
 _SPARE = 1.05
 """The number of rows is an estimate."""
 
@@ -113,5 +112,5 @@ def _in_groups(names: Iterable[str], columns: dict[str, pl.Series], rows: int) -
             written.append(name)
         else:
             typed.append([name])
-    size = _CELLS_IN_A_GROUP // rows + 1
+    size = CELLS_IN_A_CALL // rows + 1
     return typed + [written[start : start + size] for start in range(0, len(written), size)]

@@ -18,7 +18,7 @@ from app.model.fields import (
     NumberField,
     TimeField,
 )
-from app.model.values import UNITS, level_key, truth_values
+from app.model.values import EXACT, UNITS, level_key, truth_values
 from app.tables.columns import calendars
 from app.tables.columns.at_once import cast_plain
 from app.tables.columns.cells import NumberCells, TextCells
@@ -267,7 +267,7 @@ def _is_code(column: Column) -> bool:
         return False
     if named_as_code(column.name) and len(column.reading.bad_rows):
         return True
-    if (abs(column.values) >= 2**53).any() and cells.count(r"^\s*-?\d{16,}\s*$"):
+    if (abs(column.values) >= EXACT).any() and cells.count(r"^\s*-?\d{16,}\s*$"):
         return named_as_id(column.name) or not hardly_recur(cells)
     if not (padded := cells.count(LEADING_ZERO)):
         return False

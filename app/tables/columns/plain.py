@@ -9,11 +9,11 @@ import numpy as np
 import polars as pl
 
 from app.model.arrays import Floats, Mask, fractions
-from app.model.values import MISSING_WORDS
+from app.model.values import EXACT, MISSING_WORDS
 from app.tables.columns.at_once import cast_plain
 from app.tables.columns.decimals import PATTERNS
 
-_EXACT = 2**53
+CELLS_IN_A_CALL = 2**15
 _LEAST_BY_LENGTH = np.append([0, 0], 10.0 ** np.arange(1, 17))
 """A smaller number leaves room for a leading zero in a text of this length."""
 _FIRST_ROWS = 20
@@ -32,7 +32,7 @@ def plain_numbers(columns: list[pl.Series], had_points: Mask, allows_points: boo
     """The columns are all text, or there is one."""
     if (cells := columns[0]).dtype != pl.String:
         values = (cells if cells.dtype == pl.Float64 else cells.cast(pl.Float64)).to_numpy()[None]
-        is_inexact = cells.dtype.is_integer() and (abs(values) >= _EXACT).any()
+        is_inexact = cells.dtype.is_integer() and (abs(values) >= EXACT).any()
         return Plain(values, np.array([not is_inexact]), had_points)
     cells, shape = pl.concat(columns).rechunk(), (len(columns), -1)
     may_be_whole = not had_points.any() and _as_whole(cells.head(_FIRST_ROWS)) is not None
@@ -84,7 +84,7 @@ def _are_codes(cells: pl.Series, values: Floats, among: Mask) -> Mask:
     """Whole numbers that would lose a leading zero, or their last digits."""
     if not among.any():
         return among
-    found = np.asarray((abs(values) >= _EXACT).any(axis=1))
+    found = np.asarray((abs(values) >= EXACT).any(axis=1))
     lengths, flat = cells.str.len_bytes().fill_null(0).to_numpy(), values.ravel()
     has_room = (flat >= 0) & (flat < _LEAST_BY_LENGTH.take(lengths, mode="clip"))
     if has_room.any():

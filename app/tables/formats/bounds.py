@@ -22,13 +22,17 @@ def check_width(count: int, limits: Limits) -> None:
         )
 
 
+def oversized_column(cells: pl.DataFrame, limits: Limits) -> str | None:
+    """The first that has a cell over the limit."""
+    longest = cells.select(pl.col(pl.String).str.len_bytes().max())
+    return next((x.name for x in longest if (x[0] or 0) > limits.max_cell_kb * 1024), None)
+
+
 def check_cells(batch: Batch, source: Source, limits: Limits) -> None:
-    longest = batch.cells.select(pl.col(pl.String).str.len_bytes().max())
-    for column in longest:
-        if (column[0] or 0) > limits.max_cell_kb * 1024:
-            row = batch.cells[column.name].str.len_bytes().arg_max() or 0
-            name = source.names[batch.cells.get_column_index(column.name)]
-            raise cell_too_large(f"Column {quoted(name)}, {source.unit} {batch.lines[row]}", limits)
+    if column := oversized_column(batch.cells, limits):
+        row = batch.cells[column].str.len_bytes().arg_max() or 0
+        name = source.names[batch.cells.get_column_index(column)]
+        raise cell_too_large(f"Column {quoted(name)}, {source.unit} {batch.lines[row]}", limits)
 
 
 def cell_too_large(place: str, limits: Limits) -> Invalid:

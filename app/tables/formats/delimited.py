@@ -57,7 +57,7 @@ def read_delimited(
     written_width = max(width, usual_width([row.cells for row in top]))
 
     def regular(block: bytes, kinds: Kinds) -> Regular | None:
-        found = parse_regular(block, dialect, written_width, kinds)
+        found = parse_regular(block, dialect, written_width, kinds, limits)
         if found and _has_nothing_past(found.cells, width):
             return found._replace(cells=found.cells[:, :width])
         return None
@@ -66,12 +66,15 @@ def read_delimited(
         with path.open("rb") as file:
             lines = Lines(file, limits.block_bytes)
             lines.skip(layout.first_line - 1)
+            may_narrow = True
             while block := lines.take_block():
                 kinds = without_codes(kinds, block, dialect.delimiter)
                 found = regular(whole_rows := block[: length_of_rows(block)], kinds)
                 if not found and kinds:
                     found = regular(whole_rows, ALL_TEXT)
-                    kinds = exact_in(kinds, found.cells) if found else ALL_TEXT
+                    # Each change costs a second parse, and in a large table cuts a partition.
+                    kinds = exact_in(kinds, found.cells) if found and may_narrow else ALL_TEXT
+                    may_narrow = False
                 if found:
                     yield Batch(with_kinds(found.cells, kinds), lines.number + found.starts[:-1])
                     lines.number += int(found.starts[-1])

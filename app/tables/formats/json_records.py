@@ -50,9 +50,8 @@ def _objects(path: Path, is_array: bool) -> Iterator[dict[str, Any]]:
             query = "select * from read_json_objects(?, format=?)"
             database.execute(query, [str(path), "array" if is_array else "unstructured"])
             while rows := database.fetchmany(2048):
-                records = json.loads(f"[{','.join(text for (text,) in rows)}]")  # twice as fast
-                for record, (text,) in zip(records, rows, strict=True):
-                    if not isinstance(record, dict):
+                for (text,) in rows:
+                    if not isinstance(record := json.loads(text), dict):
                         raise Invalid("unreadable_file", f"{quoted(text)} is no record. {_SHAPE}")
                     yield record
         except (duckdb.Error, ValueError, RecursionError) as error:

@@ -11,6 +11,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
+from app.model.values import EXACT
 from app.tables.layout.body import is_value
 from app.tables.layout.header import Layout
 from app.tables.source import TextRow
@@ -29,7 +30,6 @@ _FORMS: dict[Kind, re.Pattern[str]] = {
     "whole": re.compile(r"-?\d+", re.ASCII),
 }
 _TYPES = {"fractions": pl.Float64(), "pointed": pl.Float64(), "whole": pl.Int64()}
-_EXACT = 2**53
 _BYTES_IN_CACHE = 2**17
 
 
@@ -63,20 +63,22 @@ def with_kinds(cells: pl.DataFrame, kinds: Kinds) -> pl.DataFrame:
 
 
 def without_codes(kinds: Kinds, block: bytes, delimiter: str) -> Kinds:
-    """Only fractions, if any cell of the block may start with an idle zero."""
+    """Only fractions, if a whole number in the block might not give its spelling back."""
     fractions = {place: kind for place, kind in kinds.items() if kind == "fractions"}
     return fractions if fractions == kinds or _may_be_padded(block, delimiter) else kinds
 
 
 def _may_be_padded(block: bytes, delimiter: str) -> bool:
-    """Whether a cell starts like 07, or with a space. A regular expression takes twice as long."""
+    """Whether a cell starts like 07, -07, +7 or with a space. A regular expression is slower."""
     content, step = np.frombuffer(block, np.uint8), _BYTES_IN_CACHE
-    pieces = (content[start : start + step + 2] for start in range(0, len(block), step))
-    for codes in (np.append(np.uint8(ord("\n")), content[:2]), *pieces):
-        before, first, second = codes[:-2], codes[1:-1], codes[2:]
+    pieces = (content[start : start + step + 3] for start in range(0, len(block), step))
+    ends = b"\n" + block[:3], block[-3:] + b"\n\n"
+    for codes in (*(np.frombuffer(end, np.uint8) for end in ends), *pieces):
+        before, first, second, third = codes[:-3], codes[1:-2], codes[2:-1], codes[3:]
         is_padding = (first == ord("0")) & (second - ord("0") < 10)
-        for space in " \t".replace(delimiter, ""):
-            is_padding |= first == ord(space)
+        is_padding |= (first == ord("-")) & (second == ord("0")) & (third != ord("."))
+        for character in "+ \t".replace(delimiter, ""):
+            is_padding |= first == ord(character)
         if any((is_padding & (before == mark)).any() for mark in f'{delimiter}\n"'.encode()):
             return True
     return False
@@ -89,6 +91,6 @@ def exact_in(kinds: Kinds, cells: pl.DataFrame) -> Kinds:
         numbers = column.cast(_TYPES[kind], strict=False) if column.dtype == pl.String else column
         if numbers.null_count() > column.null_count() or not math.isfinite(numbers.sum()):
             return False
-        return kind == "fractions" or not (numbers.abs() >= _EXACT).any()
+        return kind == "fractions" or not (numbers.abs() >= EXACT).any()
 
     return {place: x for place, x in kinds.items() if is_exact(cells.to_series(place), x)}

@@ -7,6 +7,8 @@ import numpy as np
 import polars as pl
 
 from app.model.arrays import Ints
+from app.settings import Limits
+from app.tables.formats.bounds import oversized_column
 from app.tables.formats.dialect import Dialect
 from app.tables.formats.number_columns import Kinds, exact_in, schema_of
 from app.tables.formats.text_rows import text_schema
@@ -32,7 +34,9 @@ def length_of_rows(block: bytes) -> int:
     return len(block)
 
 
-def parse_regular(block: bytes, dialect: Dialect, width: int, kinds: Kinds) -> Regular | None:
+def parse_regular(
+    block: bytes, dialect: Dialect, width: int, kinds: Kinds, limits: Limits
+) -> Regular | None:
     delimiter, has_quotes = dialect.delimiter, b'"' in block
     if dialect.is_spaced or block.startswith((codecs.BOM_UTF8, b"\r", b"\n")):
         return None  # Polars would drop that start
@@ -60,6 +64,8 @@ def parse_regular(block: bytes, dialect: Dialect, width: int, kinds: Kinds) -> R
     if not has_quotes:
         return Regular(cells, starts)
     if (lines := _count(block, "\n") + (block[-1] != _LF)) > len(cells):
+        if oversized_column(cells, limits):  # likelier two stray quotes, which spoil only a row
+            return None
         starts[1:] += _in_each_row(cells, "\n").cumsum()
     cells = cells.with_columns(pl.col(pl.String).replace("", None)) if b'""' in block else cells
     return Regular(cells, starts) if starts[-1] == lines else None
