@@ -18,8 +18,11 @@ from sklearn.svm import SVC
 from app.errors import Invalid
 from app.learners.base import TrainingSet
 from app.learners.registry import make_learner
-from app.learners.solvers import rank
+from app.learners.solvers import objective, rank
+from app.learners.solvers.design import Design
 from app.model.arrays import Matrix
+from app.model.families import SOFTMAX
+from app.model.scorers.layers import Layer, Layers
 from app.training.fitting import fit_rows
 from tests.support.tables import churn_frame, classes_frame, codes, estimates, fit, frame, plan
 
@@ -274,6 +277,33 @@ def test_a_wide_ridge_is_exact_and_knows_its_memory(dense, blocks, alpha, weight
     reference.fit(matrix.expanded(), y, weights)
     np.testing.assert_allclose(
         np.append(layer.bias, layer.weights), weights_of(reference), atol=1e-7
+    )
+
+
+def test_a_softmax_of_many_levels_has_the_same_hessian_by_pairs_of_classes(monkeypatch):
+    random = np.random.default_rng(0)
+    matrix = Matrix(random.normal(size=(500, 1)), random.integers(1, 40, (500, 1), np.int32), 40)
+    design = Design(matrix, True, None, random.integers(4, size=500), random.uniform(1, 3, 500))
+    loss, point = objective.Objective(SOFTMAX, design, 4, 1), random.normal(size=164)
+    monkeypatch.setattr(objective, "_MOST_DENSE_WORK", 0)
+    monkeypatch.delattr(objective.Objective, "_products")
+    slopes = [(loss(point + x)[1] - loss(point - x)[1]) / 2e-5 for x in 1e-5 * np.eye(164)]
+    np.testing.assert_allclose(loss.hessian(point), slopes, atol=1e-6)
+
+
+def test_a_start_that_is_far_wrong_on_some_rows_needs_few_hessians(monkeypatch):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(900, 300)) ** 3 * (random.random((900, 300)) < 0.01)
+    x, y = x / x.std(axis=0), random.integers(2, size=900)
+    data = TrainingSet(Matrix(x, np.empty((900, 0), np.int32), 300), y, 2)
+    learner, made, hessian = make_learner("logistic", {}), [], objective.Objective.hessian
+    near = Layers([Layer(random.normal(scale=3, size=(300, 1)), np.zeros(1))])
+    monkeypatch.setattr(objective.Objective, "hessian", lambda *x: made.append(1) or hessian(*x))
+    (layer,) = learner.fit(replace(data, near=near)).scorer.layers
+    assert len(made) < 15
+    reference = sk.LogisticRegression(solver="newton-cholesky", tol=1e-12).fit(x, y)
+    np.testing.assert_allclose(
+        np.append(layer.bias, layer.weights), weights_of(reference), atol=1e-5
     )
 
 

@@ -23,6 +23,8 @@ _GAP = 3e-9
 """The share of the objective that may be left to gain."""
 _FINE_GAP = 1e-12
 _PRECISION = 1e-6
+_MOST_OVERSHOOTS = 3
+"""From a guess that is far wrong on some rows, every step overshoots. A new start is quicker."""
 
 
 def fit(
@@ -33,7 +35,8 @@ def fit(
         optimum = lasso.minimise(objective, l1, learner.max_iter or 20_000, learner.tol)
     else:
         start = None if learner.max_iter or learner.tol else _near(objective, data.near)
-        optimum = minimise(objective, learner.max_iter or 2000, learner.tol, start)
+        most_iter = learner.max_iter or 2000
+        optimum = minimise(objective, most_iter, learner.tol, start, is_guess=start is not None)
     layer = design.layer(optimum.parameters)
     if data.outputs > 1:
         layer = layer._replace(bias=layer.bias - layer.bias.mean())
@@ -55,6 +58,7 @@ def minimise(
     max_iter: int = 200,
     tol: float | None = None,
     start: Floats | None = None,
+    is_guess: bool = False,
 ) -> Optimum:
     """Newton's method where the Hessian is cheap. Otherwise L-BFGS, from a sample's optimum."""
     if objective.design.whole and start is None:
@@ -76,7 +80,9 @@ def minimise(
     # Finer where the gap's estimate is rough, or where a coefficient table will show the digits.
     is_coarse = objective.has_full_hessian and objective.l2 and not objective.family.power
     gap = _GAP if is_coarse else _FINE_GAP
-    return descend(objective, point, inverse, patience, max_iter, gap, tol, _precision(objective))
+    limits = _precision(objective), _MOST_OVERSHOOTS if is_guess else math.inf
+    optimum = descend(objective, point, inverse, patience, max_iter, gap, tol, *limits)
+    return minimise(objective, max_iter, tol) if is_guess and not optimum.converged else optimum
 
 
 def _from_the_rows_at_hand(objective: Objective, max_iter: int, tol: float | None) -> Optimum:

@@ -8,6 +8,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import combinations
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from app.model.families import Family, softmax
 from app.threads import total
 
 LARGEST_FULL_HESSIAN = 2500
+_MOST_DENSE_WORK = 1e8
 
 
 def _scores(block: Block, parameters: Floats) -> Floats:
@@ -118,8 +120,20 @@ class Objective:
         if outputs == 1:
             return self.design.gram(self._curvatures(flat)[0])
 
-        def products(block: Block) -> Floats:
-            """Σ weight · pₐ p_b · x xᵀ for all pairs of classes, as one matrix product."""
+        # Many rows that are mostly zeros aren't worth writing out.
+        filled = self.design.split + self.design.matrix.codes.shape[1]
+        is_sparse = size > 8 * filled and len(self.design) * size**2 > _MOST_DENSE_WORK
+        hessian = -(self._products_by_pair if is_sparse else self._products)(flat)
+        for a in range(outputs):  # pₐ(1 - pₐ) is the sum of pₐ p_b over the other classes
+            hessian[:, a, :, a] = 0
+            hessian[:, a, :, a] = -hessian[:, a].sum(axis=2)
+        return hessian.reshape(len(flat), len(flat))
+
+    def _products(self, flat: Floats) -> Floats:
+        """Σ weight · pₐ p_b · x xᵀ for all pairs of classes, as one matrix product."""
+        size, outputs = self.design.size, self.outputs
+
+        def of_block(block: Block) -> Floats:
             roots = softmax(block.scores(flat.reshape(size, outputs)), axis=0)
             if self.weights is not None:
                 roots *= np.sqrt(self.weights[block.rows])
@@ -132,11 +146,17 @@ class Objective:
                 sums += spread @ spread.T
             return sums
 
-        hessian = -total(products, self.design.blocks).reshape(size, outputs, size, outputs)
-        for a in range(outputs):  # pₐ(1 - pₐ) is the sum of pₐ p_b over the other classes
-            hessian[:, a, :, a] = 0
-            hessian[:, a, :, a] = -hessian[:, a].sum(axis=2)
-        return hessian.reshape(len(flat), len(flat))
+        return total(of_block, self.design.blocks).reshape(size, outputs, size, outputs)
+
+    def _products_by_pair(self, flat: Floats) -> Floats:
+        design, outputs = self.design, self.outputs
+        chances = softmax(design.dot(flat.reshape(-1, outputs)).T, axis=0)
+        sums = np.zeros((design.size, outputs, design.size, outputs))
+        for a, b in combinations(range(outputs), 2):
+            sums[:, a, :, b] = sums[:, b, :, a] = design.gram(
+                design.weighted(chances[a] * chances[b])
+            )
+        return sums
 
     @property
     def _ridges(self) -> Floats:

@@ -10,6 +10,7 @@ from app.model.arrays import Floats
 _NEAR = 1e-9
 _MOST_STEPS_FOR_DIGITS = 3
 """Once the gap is closed. A weight that next to nothing holds back could take dozens."""
+_POOR_STEP = 0.3
 _ROUNDING = 1e-12
 
 
@@ -44,11 +45,13 @@ def descend(
     gap: float,
     tol: float | None,
     precision: float = math.inf,
+    most_overshoots: float = math.inf,
 ) -> Optimum:
     """L-BFGS from an inverse Hessian, which is renewed after `patience` steps or a poor one.
 
     It ends only on the gradient over all of the objective's rows. The weight of a rare class or
     level hardly shows in the `gap`, so each parameter should also be within `precision`.
+    It gives up once new Hessians have led to more than `most_overshoots` poor steps.
     """
     value, gradient = objective(point)
     pairs: deque[tuple[Floats, Floats]] = deque(maxlen=30)
@@ -94,7 +97,10 @@ def descend(
         has_gained = is_close or new_value < value
         if is_fresh and not has_gained:  # rounding hides any further gain
             return Optimum(point, gain <= 1e-8 * scale, iteration)
-        age += patience if length < 0.3 or not has_gained else 1
+        most_overshoots -= is_fresh and length < _POOR_STEP
+        if most_overshoots < 0:
+            return Optimum(point, False, iteration)
+        age += patience if length < _POOR_STEP or not has_gained else 1
         if step @ (change := new_gradient - gradient) > 0:
             pairs.append((step, change))
         point, value, gradient = point + step, new_value, new_gradient
