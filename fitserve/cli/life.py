@@ -77,7 +77,8 @@ def drift(
         show.as_json(found)
     elif found["rows"]:
         verdict = "drift" if drifted else "no drift"
-        show.out.print(f"{found['model']}: {verdict} in {found['rows']:,} rows", style="bold")
+        noun = "row" if found["rows"] == 1 else "rows"
+        show.out.print(f"{found['model']}: {verdict} in {found['rows']:,} {noun}", style="bold")
         if drifted:
             rows = ([each["name"], each["distance"], each["message"]] for each in drifted)
             show.table(["column", "distance", "what moved"], rows)

@@ -55,7 +55,7 @@ def _ragged(line: int, count: int, width: int) -> Invalid:
         "ragged_row",
         f"Line {line} has {counted(count, 'cell')}, but the table has "
         f"{counted(width, 'column')}. Mend or remove that line, and put quotes around any cell "
-        "that holds the delimiter.",
+        "that holds the delimiter or a line break, such as a lone \\r.",
     )
 
 
