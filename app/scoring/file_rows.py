@@ -213,7 +213,9 @@ def _as_proven(
         if (mark := getattr(field, "decimal", None)) and not options.decimal:
             marks[field.name] = mark
     forms: dict[str, set[Form]] = {name: set() for name in marks}
-    unsettled = list(marks) if "," in marks.values() or source.may_have_commas() else []
+    delimiter = source.detected.get("delimiter")
+    may_differ = "," in marks.values() or delimiter == ";" or source.may_have_commas()
+    unsettled = list(marks) if may_differ else []
     batches = source.batches()
     while unsettled and (batch := next(batches, None)):
         cells = batch.without_odd_rows().cells
@@ -222,7 +224,7 @@ def _as_proven(
                 forms[name] |= find_forms(texts)
         # Once a column has proven the model's mark, nothing further on can overturn it.
         unsettled = [name for name in unsettled if marks[name] not in forms[name]]
-    settled = settle_decimals(forms, source.detected.get("delimiter"), marks)
+    settled = settle_decimals(forms, delimiter, marks)
 
     def respell(field: Field) -> Field:
         name = quoted(field.name)

@@ -122,11 +122,9 @@ def test_stored_spellings_rule_a_small_batch(server):
     assert server.predict(ref, spelled) == clean
     either = {"model": ref, "rows": [["2024-02-01", "1.234", "10"]]}
     problem(server.post("/predict", json=either), 422, "'sum'", "thousands mark")
-    problem(
-        server.upload("/predict/file", "on,sum,code\n01/02/2024,1.234,10\n", model=ref),
-        422,
-        "decimal",
-    )
+    for cell in ("1.234", '"1,234"'):
+        text = f"on,sum,code\n01/02/2024,{cell},10\n"
+        problem(server.upload("/predict/file", text, model=ref), 422, "decimal")
     rows = score(server, ref, "on;sum;code\n01/02/2024;1.234;10\n01/02/2024;-1;10\n")
     assert [float(row["prediction"]) for row in rows] == pytest.approx(clean["predictions"])
     problem(
@@ -237,4 +235,7 @@ def test_commas_are_found_behind_quotes_and_doubted_among_semicolons(server):
     for text in ("x,z\n1.5,1\n", 'x,z\n"1,5",1\n', "x;z\n1,5;1\n"):
         reply = server.upload("/predict/file", text, model=ref)
         assert float(reply.text.splitlines()[1].split(",")[-2]) == pytest.approx(3)
-    problem(server.upload("/predict/file", "x;z\n1,500;1\n", model=ref), 422, "Set decimal")
+    for text in ("x;z\n1,500;1\n", "x;z\n950;1\n1.500;1\n"):
+        problem(server.upload("/predict/file", text, model=ref), 422, "Set decimal")
+    rows = score(server, ref, "x;z\n1.500;1\n2.5;1\n")
+    assert [float(row["prediction"]) for row in rows] == pytest.approx([3, 5])

@@ -23,8 +23,8 @@ PATTERNS: dict[Form, str] = {
     "1,234": r"^[^\d.,]*[1-9]\d{0,2},\d{3}[^\d.,]*$",
 }
 _OPEN = frozenset(("1.234", "1,234"))
-_RESAVED: dict[tuple[str, str | None], Form] = {(",", ","): "1.234", (".", ";"): "1,234"}
-"""By a model's mark and a delimiter that goes with the other, the form that is then in doubt."""
+_RESAVED = ((",", ","), (".", ";"))
+"""A model's mark, and a delimiter that goes with the other mark."""
 
 
 def _has_form(texts: pl.Series, form: Form) -> bool:
@@ -65,7 +65,7 @@ def settle_decimals(
             return None if is_unclear else "."
         if not is_as_stored:
             return "." if proven == {"."} else None
-        was_saved_again = _RESAVED.get((usual, delimiter)) in open_forms and not proven
+        was_saved_again = (usual, delimiter) in _RESAVED and not proven
         return None if was_saved_again else usual
 
     return {name: settle(name) for name in forms}
