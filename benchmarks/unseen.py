@@ -12,9 +12,9 @@ def run():
         from_r(
             "hotel rates", "modeldata/hotel_rates", "avg_price_per_room", False, ["arrival_date"]
         ),
-        from_r("nassCDS", "DAAG/nassCDS", "dead", True, ["injSeverity", "caseid"]),
-        from_r("VietNamI", "Ecdat/VietNamI", "lnhhexp", False),
-        from_r("k401ksubs", "wooldridge/k401ksubs", "e401k", True, ["p401k"]),
+        from_r("TV16", "stevedata/TV16", "votetrump", True, ["uid"]),
+        from_r("yrbss", "openintro/yrbss", "weight", False, ["grade"]),
+        from_r("Fertility2", "AER/Fertility2", "morekids", True),
     )
     with fitserve(core=None) as ours:
         for table in tables:
