@@ -23,7 +23,7 @@ from app.tables.formats.number_columns import (
     Kinds,
     exact_in,
     likely_kinds,
-    with_kinds,
+    schema_of,
     without_codes,
 )
 from app.tables.formats.regular_blocks import Regular, length_of_rows, parse_regular
@@ -74,9 +74,10 @@ def read_delimited(
                     found = regular(whole_rows, ALL_TEXT)
                     # Each change costs a second parse, and in a large table cuts a partition.
                     kinds = exact_in(kinds, found.cells) if found and may_narrow else ALL_TEXT
-                    may_narrow = False
+                    may_narrow, schema = False, pl.Schema(schema_of(kinds))
+                    found = found and found._replace(cells=found.cells.cast(schema))
                 if found:
-                    yield Batch(with_kinds(found.cells, kinds), lines.number + found.starts[:-1])
+                    yield Batch(found.cells, lines.number + found.starts[:-1])
                     lines.number += int(found.starts[-1])
                     lines.put_back_block(block[len(whole_rows) :])
                 else:

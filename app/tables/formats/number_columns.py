@@ -56,12 +56,6 @@ def schema_of(kinds: Kinds) -> dict[str, pl.DataType]:
     return {str(place): _TYPES[kind] for place, kind in kinds.items()}
 
 
-def with_kinds(cells: pl.DataFrame, kinds: Kinds) -> pl.DataFrame:
-    """Of cells that may have been parsed as text."""
-    is_text = kinds and cells.dtypes[min(kinds)] == pl.String
-    return cells.cast(pl.Schema(schema_of(kinds))) if is_text else cells
-
-
 def without_codes(kinds: Kinds, block: bytes, delimiter: str) -> Kinds:
     """Only fractions, if a whole number in the block might not give its spelling back."""
     fractions = {place: kind for place, kind in kinds.items() if kind == "fractions"}
