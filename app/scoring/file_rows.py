@@ -21,14 +21,14 @@ from app.serving.traffic import id_text
 from app.settings import Limits
 from app.tables.columns.calendars import count_orders, settle_order
 from app.tables.columns.cells import BatchCells, as_text_cells
-from app.tables.columns.decimals import Form, find_forms, settle_decimals
+from app.tables.columns.decimals import Form, find_forms, points_may_matter, settle_decimals
 from app.tables.formats.opening import open_source
 from app.tables.options import ReadOptions
 from app.tables.source import Batch, Source
 from app.tables.table import declared_types, find_name
 
 _MOST_ROWS = 2**17
-"""Scored at a time. More gain no speed, and several blocks are under way at once."""
+"""Scored at a time. Several blocks are under way at once, and each holds its outputs."""
 
 
 @dataclass(frozen=True)
@@ -214,7 +214,7 @@ def _as_proven(
             marks[field.name] = mark
     forms: dict[str, set[Form]] = {name: set() for name in marks}
     delimiter = source.detected.get("delimiter")
-    may_differ = "," in marks.values() or delimiter == ";" or source.may_have_commas()
+    may_differ = points_may_matter(marks.values(), delimiter) or source.may_have_commas()
     unsettled = list(marks) if may_differ else []
     batches = source.batches()
     while unsettled and (batch := next(batches, None)):

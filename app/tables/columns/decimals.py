@@ -1,6 +1,6 @@
 """Tells a decimal mark from a thousands mark, in a file to train on or to score."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
 import polars as pl
@@ -36,6 +36,11 @@ def find_forms(texts: pl.Series) -> set[Form]:
     others = texts.filter(texts.cast(pl.Int64, strict=False).is_null())  # that is the quicker test
     marked = others.filter(others.str.contains("[.,]"))
     return {form for form in PATTERNS if len(marked) and _has_form(marked, form)}
+
+
+def points_may_matter(stored: Iterable[str], delimiter: str | None) -> bool:
+    """Whether a file with no commas in its cells could still put a model's marks in doubt."""
+    return any(mark == "," or (mark, delimiter) in _RESAVED for mark in stored)
 
 
 def settle_decimals(
