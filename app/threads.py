@@ -83,8 +83,8 @@ def ahead(items: Iterator[T]) -> Iterator[Iterator[T]]:
             items.close()
 
 
-def one_blas_thread() -> AbstractContextManager[Any]:
-    limited: AbstractContextManager[Any] = _blas().limit(limits=1)
+def one_blas_thread(if_: bool = True) -> AbstractContextManager[Any]:
+    limited: AbstractContextManager[Any] = _blas().limit(limits=1 if if_ else None)
     return limited
 
 
@@ -115,6 +115,15 @@ def take_columns(columns: Sequence[Floats], rows: NDArray[Any]) -> Floats:
 
     parallel_map(fill, np.array_split(np.arange(len(columns)), _SHARES), taken.size)
     return taken
+
+
+def even_slices(rows: int, step: int) -> list[slice]:
+    """Of about `step` rows, and so many that no thread of `total` waits for another's last."""
+    count = -(-rows // step)
+    if count > 1:
+        multiple = 2 if count < _SHARES else _SHARES
+        count = multiple * ((count + multiple // 2) // multiple)
+    return [slice(rows * i // count, rows * (i + 1) // count) for i in range(count)]
 
 
 def total(term: Callable[[T], Floats], items: Sequence[T]) -> Floats:

@@ -11,8 +11,8 @@ from app.model.arrays import Floats, Ints, Truth
 
 _SIGNS = np.array([[1.0, -1.0]])
 _AGAINST_AND_FOR, _SUMS = -_SIGNS, np.ones((2, 2))
-_LARGEST_EXPONENT = 700
 _LARGEST_LOG = 300
+_FACTORS = 16
 
 
 def sigmoid(scores: Floats) -> Floats:
@@ -31,6 +31,18 @@ def softmax(scores: Floats, axis: int = 1) -> Floats:
 def as_goals(truth: Truth, outputs: int) -> Truth:
     """The truth as [output, row]: itself for one output, and one-hot for several."""
     return truth[None] if outputs == 1 else truth == np.arange(outputs)[:, None]
+
+
+def _weighted(values: Floats, weights: Floats | None) -> Floats:
+    """In place."""
+    return values if weights is None else np.multiply(values, weights, out=values)
+
+
+def _sum_of_logs(values: Floats, weights: Floats | None) -> float:
+    """A logarithm costs as much as many products. Values that are far above 1 may give infinity."""
+    if weights is None:
+        values = np.multiply.reduceat(values, np.arange(0, len(values), _FACTORS))
+    return float(_weighted(np.log(values), weights).sum())
 
 
 class Family(ABC):
@@ -73,9 +85,15 @@ class Family(ABC):
     def curvature(self, scores: Floats, truth: Truth) -> Floats:
         """The loss's second derivative in each score."""
 
-    def loss_and_gradient(self, scores: Floats, truth: Truth) -> tuple[Floats, Floats]:
-        """An exact solver's inner loop, so a family may share work, and overwrite `scores`."""
-        return self.loss(scores, truth), self.gradient(scores, as_goals(truth, len(scores)))
+    def total_and_gradient(
+        self, scores: Floats, truth: Truth, weights: Floats | None
+    ) -> tuple[float, Floats]:
+        """The loss of all rows, and its slope in each score.
+
+        It is an exact solver's inner loop, so a family may share work, and overwrite `scores`.
+        """
+        slopes = self.gradient(scores, as_goals(truth, len(scores)))
+        return _weighted(self.loss(scores, truth), weights).sum(), _weighted(slopes, weights)
 
     def among_more_classes(self, seen: Ints) -> tuple["Family", Ints]:
         """The family once other classes join those `seen`, and the class that each score is of."""
@@ -217,18 +235,18 @@ class Sigmoid(OneVersusRest):
         share = np.average(truth, weights=weights)
         return np.array([np.log(share / (1 - share))])
 
-    def loss_and_gradient(self, scores: Floats, truth: Truth) -> tuple[Floats, Floats]:
-        against = _SIGNS.take(truth)
-        wrongness = np.multiply(scores[0], against, out=scores[0])
-        if wrongness.max() < _LARGEST_EXPONENT:
-            odds = np.exp(wrongness, out=wrongness)
-            losses = np.log(whole := 1 + odds)  # a sum can't show what the slower `log1p` gains
-        else:
-            odds = np.exp(np.minimum(wrongness, _LARGEST_EXPONENT))
-            losses, whole = np.logaddexp(0, wrongness), 1 + odds
-        against *= odds
-        against /= whole
-        return losses, against[None]
+    def total_and_gradient(
+        self, scores: Floats, truth: Truth, weights: Floats | None
+    ) -> tuple[float, Floats]:
+        slopes = _SIGNS.take(truth)
+        with np.errstate(over="ignore", invalid="ignore"):
+            odds = np.exp(scores[0] * slopes)  # against the truth
+            total = _sum_of_logs(whole := 1 + odds, weights)
+        if not np.isfinite(total):
+            return super().total_and_gradient(scores, truth, weights)
+        slopes *= odds
+        slopes /= whole
+        return total, _weighted(slopes, weights)[None]
 
     def among_more_classes(self, seen: Ints) -> tuple[Family, Ints]:
         return SOFTMAX, seen[1:]
@@ -262,14 +280,17 @@ class Softmax(Family):
         chances = softmax(scores, axis=0)
         return chances * (1 - chances)
 
-    def loss_and_gradient(self, scores: Floats, truth: Truth) -> tuple[Floats, Floats]:
+    def total_and_gradient(
+        self, scores: Floats, truth: Truth, weights: Floats | None
+    ) -> tuple[float, Floats]:
         true_cells = truth * len(truth) + np.arange(len(truth))
         scores -= scores.max(axis=0)
         slopes = np.exp(scores, order="C")
         sums = slopes.sum(axis=0)
         slopes *= 1 / sums
         slopes.ravel()[true_cells] -= 1
-        return np.log(sums) - scores.take(true_cells), slopes
+        total = _sum_of_logs(sums, weights) - _weighted(scores.take(true_cells), weights).sum()
+        return total, _weighted(slopes, weights)
 
 
 SQUARED_ERROR = SquaredError()

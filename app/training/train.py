@@ -1,6 +1,5 @@
 """The one function from a plan to a model and all that is known about it."""
 
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -66,7 +65,7 @@ class _Finished:
 def train(plan: Plan, progress: Progress) -> TrainingResult:
     """On a small table, the threads of numpy's and SciPy's BLAS only get in each other's way."""
     is_small = len(plan.places) * len(plan.features) < _FEW_CELLS
-    with one_blas_thread() if is_small else nullcontext():
+    with one_blas_thread(if_=is_small):
         return _train(plan, progress)
 
 

@@ -28,9 +28,17 @@ def test_gradient_and_curvature_match_finite_differences(case):
     assert_allclose(family.gradient(scores, goals, 0.5), 0.5 * slopes, atol=1e-7)
     bends = (above - 2 * loss + below) / STEP**2
     assert_allclose(family.curvature(scores, truth), bends, atol=1e-6)
-    shared_loss, shared_slopes = family.loss_and_gradient(scores, truth)
-    assert_allclose(shared_loss, loss)
-    assert_allclose(shared_slopes, slopes, atol=1e-7)
+
+
+@pytest.mark.parametrize("weights", [None, np.arange(ROWS) / 3])
+@pytest.mark.parametrize("size", [1, 100, 2000])
+def test_the_total_is_that_of_the_rows_however_large_the_scores(case, weights, size):
+    family, scores, truth = case
+    scores, each = scores * (size if family.has_classes else 1), 1 if weights is None else weights
+    total, slopes = family.total_and_gradient(scores.copy(), truth, weights)
+    assert total == pytest.approx((family.loss(scores, truth) * each).sum(), rel=1e-12)
+    expected = family.gradient(scores, as_goals(truth, len(scores))) * each
+    assert_allclose(slopes, expected, atol=1e-14)
 
 
 def test_the_best_constant_has_no_slope(case):

@@ -15,7 +15,7 @@ from scipy import linalg, sparse
 from app.learners.base import TrainingSet, Whole
 from app.model.arrays import Floats, Ints, Matrix, Truth
 from app.model.scorers.layers import Layer
-from app.threads import take_columns, total
+from app.threads import even_slices, take_columns, total
 
 T = TypeVar("T")
 _NO_TARGET = np.empty(0)
@@ -204,7 +204,7 @@ class Design:
     def blocks(self) -> list[Block]:
         most = 2**15 if self.size <= 128 else 2**14  # it may be written out, or scored by class
         step = min(max(_BLOCK_CELLS // (self.split + 1), 2 * self.split), most)
-        rows = (slice(start, start + step) for start in range(0, len(self), step))
+        rows = even_slices(len(self), step)
         return [
             Block(self.matrix, each, self.first, self.centre, self.is_used_once) for each in rows
         ]
@@ -238,11 +238,14 @@ class Design:
         return gram
 
     def gram_diagonal(self, weights: Floats) -> Floats:
+        """[size, output] for [output, row] weights, or a vector for a vector."""
+
         def of_block(block: Block) -> Floats:
-            diagonal = block.sums(weights[block.rows])  # right for the columns of 0 and 1
-            diagonal[self.first : self.split] = weights[block.rows] @ block.dense**2
+            own = weights[..., block.rows]
+            diagonal = block.sums(own)  # right for the columns of 0 and 1
+            diagonal[self.first : self.split] = (own @ block.dense**2).T
             if block.matrix.words is not None:
-                diagonal[self.split :] = weights[block.rows] @ block.sparse.power(2)
+                diagonal[self.split :] = (own @ block.sparse.power(2)).T
             return diagonal
 
         return total(of_block, self.blocks)

@@ -15,6 +15,7 @@ from app.model.arrays import Floats
 from app.model.families import Family
 from app.model.scorers.base import Scorer
 from app.model.scorers.layers import Layers, coefficients
+from app.threads import one_blas_thread
 
 _CHEAP_HESSIAN = 5e7
 _RUN = 16
@@ -36,7 +37,10 @@ def fit(
     else:
         start = None if learner.max_iter or learner.tol else _near(objective, data.near)
         most_iter = learner.max_iter or 2000
-        optimum = minimise(objective, most_iter, learner.tol, start, is_guess=start is not None)
+        # Where our own threads share the rows, BLAS's would only spin on their cores.
+        is_tall = len(design) * design.size > 2**20 and design.size * data.outputs < 1000
+        with one_blas_thread(if_=is_tall):
+            optimum = minimise(objective, most_iter, learner.tol, start, start is not None)
     layer = design.layer(optimum.parameters)
     if data.outputs > 1:
         layer = layer._replace(bias=layer.bias - layer.bias.mean())
@@ -70,7 +74,7 @@ def minimise(
     patience, inverse = min(max(count // 15, 8), 30), None
     if start is None and objective.has_full_hessian and (sample := _sample(objective)):
         # The sample's optimum is off by about `count` in log-likelihood: no use going closer.
-        gap = 0.05 * count / len(sample.design)
+        gap = 0.25 * count / len(sample.design)
         start = sample.start()
         diagonal = sample.hessian_diagonal(start)  # often enough, and far cheaper than a Hessian
         start = descend(sample, start, lambda slope: slope / diagonal, 6, 50, gap, None).parameters
@@ -116,7 +120,10 @@ def _centred(point: Floats, outputs: int) -> Floats:
 def _sample(objective: Objective) -> Objective | None:
     """A random sample, whatever the rows' order, with more of rare classes and levels."""
     design, random = objective.design, np.random.default_rng(0)
-    wanted = min(max(48_000, 50 * design.size * objective.outputs), len(design) / 6)
+    count = design.size * objective.outputs
+    # A Hessian that takes longer than two passes over all the rows doesn't save as many.
+    affordable = max(35 * len(design) / (design.split * objective.outputs), 25 * count)
+    wanted = min(max(48_000, 50 * count), affordable, len(design) / 6)
     chances: Any = np.float32(wanted / len(design))
     kinds = [(codes + 1, _ROWS_OF_A_LEVEL) for codes in design.matrix.codes.T]
     if objective.family.has_classes:

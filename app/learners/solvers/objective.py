@@ -91,12 +91,10 @@ class Objective:
         parameters = flat.reshape(-1, self.outputs)
 
         def of_block(block: Block) -> Floats:
-            scores = _scores(block, parameters)
-            losses, errors = self.family.loss_and_gradient(scores, self.target[block.rows])
-            if self.weights is not None:
-                losses *= self.weights[block.rows]
-                errors *= self.weights[block.rows]
-            return np.append(block.sums(errors), losses.sum())
+            scores, truth = _scores(block, parameters), self.target[block.rows]
+            weights = None if self.weights is None else self.weights[block.rows]
+            loss, slopes = self.family.total_and_gradient(scores, truth, weights)
+            return np.append(block.sums(slopes), loss)
 
         return total(of_block, self.design.blocks)
 
@@ -166,7 +164,7 @@ class Objective:
         return np.maximum(self._total(Objective._own_diagonal, flat) + self._ridges, 1e-300)
 
     def _own_diagonal(self, flat: Floats) -> Floats:
-        return np.column_stack(list(map(self.design.gram_diagonal, self._curvatures(flat)))).ravel()
+        return self.design.gram_diagonal(self._curvatures(flat)).ravel()
 
     def _own_dense_grams(self, flat: Floats) -> Floats:
         return np.array([self.design.gram(x, dense_only=True) for x in self._curvatures(flat)])

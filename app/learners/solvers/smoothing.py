@@ -38,8 +38,9 @@ def _sums(
 
     def of_block(number: int) -> Floats:
         block, rows = blocks[number], slice(number * _BLOCK_ROWS, (number + 1) * _BLOCK_ROWS)
-        losses, slopes = family.loss_and_gradient((block @ parameters).T.copy(), target[rows])
-        return np.append(block.T @ (slopes * weights[rows]).T, losses @ weights[rows])
+        scores = (block @ parameters).T.copy()
+        loss, slopes = family.total_and_gradient(scores, target[rows], weights[rows])
+        return np.append(block.T @ slopes.T, loss)
 
     return total(of_block, range(len(blocks)))
 
