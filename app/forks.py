@@ -18,6 +18,8 @@ from app.threads import POOL_NAME, one_blas_thread
 
 T = TypeVar("T")
 R = TypeVar("R")
+_MOST_BYTES = 2**28
+"""In all the copies, which a worker's limit doesn't count."""
 _is_allowed = False
 _work: Callable[[Any], Any]
 
@@ -33,12 +35,15 @@ def can_fork() -> bool:
     return _is_allowed and threading.current_thread() is threading.main_thread()
 
 
-def forked_map(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
-    """The first item is worked on here. Only the other items and their results are pickled."""
-    context = multiprocessing.get_context("fork")
-    with one_blas_thread(), ProcessPoolExecutor(len(items) - 1, context, _begin, (work,)) as copies:
-        others = copies.map(_do, items[1:])
-        return [work(items[0]), *others]
+def forked_map(work: Callable[[T], R], items: Sequence[T], bytes_each: int = 1) -> list[R]:
+    """The first item is worked on here. Only the items and their results are pickled."""
+    at_once = min(len(items), 1 + _MOST_BYTES // bytes_each)
+    if at_once < 2:
+        return list(map(work, items))
+    own, context = len(items) // at_once, multiprocessing.get_context("fork")
+    with one_blas_thread(), ProcessPoolExecutor(at_once - 1, context, _begin, (work,)) as copies:
+        others = copies.map(_do, items[own:])
+        return [*map(work, items[:own]), *others]
 
 
 def _begin(work: Callable[[Any], Any]) -> None:

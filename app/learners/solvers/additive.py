@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from app.forks import can_fork, forked_map
 from app.learners.base import OutOfFold, Solution, TrainingSet
 from app.learners.solvers.axes import knots_of
 from app.learners.solvers.folds import Fold, by_fold, folds_of, sample_of
@@ -18,6 +19,7 @@ from app.threads import one_blas_thread, parallel_map
 _MOST_ROWS = 60_000
 """That knots, pairs and penalties are chosen on. The last step uses every row."""
 _ROWS_THAT_HIDE_A_CHOICE = 300
+_WORK_OF_A_FORK = 100_000
 
 
 def fit(data: TrainingSet, family: Family, knots: int, most_pairs: int) -> Solution:
@@ -26,23 +28,30 @@ def fit(data: TrainingSet, family: Family, knots: int, most_pairs: int) -> Solut
     matrix, folds = sample.matrix, folds_of(sample)
     curves = (knots_of(matrix, column, knots) for column in range(matrix.dense.shape[1]))
     smoother = Smoother(matrix, target.values[rows], target.weights[rows], family, data.outputs)
-    with one_blas_thread():
-        smoother.add([(axis,) for axis in curves if axis.size > 1], rounds=6)
-        data.on_progress(0.3)
-        if pairs := choose_pairs(smoother, min(most_pairs, len(rows) // 100)):
-            smoother.add(pairs, rounds=4)
-        if matrix.words is not None and folds:
+    smoother.add([(axis,) for axis in curves if axis.size > 1], rounds=6)
+    data.on_progress(0.3)
+    if pairs := choose_pairs(smoother, min(most_pairs, len(rows) // 100)):
+        smoother.add(pairs, rounds=4)
+    if matrix.words is not None and folds:
+        with one_blas_thread():
             smoother.tune_words(*folds[0])
     data.on_progress(0.8)
 
-    def scores_without(fold: Fold) -> Floats:
-        """Penalties and pairs that were chosen on all rows flatter a fit, unless rows are many."""
-        if len(rows) > _ROWS_THAT_HIDE_A_CHOICE * (len(smoother.grids) + matrix.codes.shape[1]):
-            return smoother.scores_without(*fold) * target.scale + target.shift
+    def under_the_same_penalties(fold: Fold) -> Floats:
+        return smoother.scores_without(*fold) * target.scale + target.shift
+
+    def fitted_anew(fold: Fold) -> Floats:
         return fit(sample.take(fold[0]), family, knots, most_pairs).scorer.scores(matrix[fold[1]])
 
     def out_of_fold() -> OutOfFold | None:
-        found = by_fold(folds, parallel_map(scores_without, folds, 3 * smoother.work))
+        """Penalties and pairs that were chosen on all rows flatter a fit, unless rows are many."""
+        if len(rows) > _ROWS_THAT_HIDE_A_CHOICE * (len(smoother.grids) + matrix.codes.shape[1]):
+            scores = parallel_map(under_the_same_penalties, folds, 3 * smoother.work)
+        elif can_fork() and smoother.work > _WORK_OF_A_FORK:  # LAPACK keeps other threads waiting
+            scores = forked_map(fitted_anew, folds, smoother.peak_bytes)
+        else:
+            scores = parallel_map(fitted_anew, folds, 3 * smoother.work)
+        found = by_fold(folds, scores)
         return found and OutOfFold(rows[found.rows], found.scores)
 
     parameters = smoother.fitted_to(data, target)

@@ -220,6 +220,15 @@ class Design:
     def transposed_dot(self, values: Floats) -> Floats:
         return total(lambda block: block.sums(values[block.rows]), self.blocks)
 
+    def gram_times(self, vector: Floats) -> Floats:
+        """With the rows' own weights. A block is used twice while it is in cache."""
+
+        def of_block(block: Block) -> Floats:
+            scores = block.scores(vector)
+            return block.sums(scores if self.weights is None else scores * self.weights[block.rows])
+
+        return total(of_block, self.blocks)
+
     def gram(self, weights: Floats | None = None, dense_only: bool = False) -> Floats:
         """Xᵀ diag(weights) X, for weights that are not negative."""
         size = self.split if dense_only else self.size

@@ -41,7 +41,7 @@ def _pull(level: float, parameters: Floats, design: Design) -> Floats:
 
 
 def _times_gram(vector: Floats, design: Design) -> Floats:
-    return design.transposed_dot(design.weighted(design.dot(vector)))
+    return design.gram_times(vector)
 
 
 def _gram_diagonal(design: Design) -> Floats:

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import cholesky
 from scipy.linalg.blas import dtrsv
+from scipy.linalg.lapack import dtrtri
 
 from app.model.arrays import Floats, Ints
 
@@ -13,7 +15,7 @@ class Posterior:
     joint: Ints
     """The parameters that have a covariance. The others have only a variance."""
     factors: list[Floats]
-    """For each output, the lower Cholesky factor of their Hessian."""
+    """For each output, `factor_of` their Hessian."""
     variances: Floats
     """[parameter, output], were each alone."""
 
@@ -21,24 +23,23 @@ class Posterior:
         slopes = flat.reshape(self.variances.shape)
         steps: Floats = slopes * self.variances
         for output, lower in enumerate(self.factors):
-            halfway = dtrsv(lower.T, slopes[self.joint, output], trans=1)
-            steps[self.joint, output] = dtrsv(lower.T, halfway)
+            halfway = dtrsv(lower, slopes[self.joint, output], lower=1)
+            steps[self.joint, output] = dtrsv(lower, halfway, lower=1, trans=1)
         return steps.ravel()
 
     def spreads(self, blocks: list[slice]) -> tuple[list[Floats], Floats]:
-        """Summed over the outputs: the covariance of each block of `joint`, and every variance."""
-        roots = [_inverse_of_triangle(lower.copy()) for lower in self.factors]
+        """Summed over the outputs: the covariance of each block of `joint`, and every variance.
+
+        It inverts the factors where they lie, so nothing can be solved after it.
+        """
+        roots = [dtrtri(lower, lower=1, overwrite_c=1)[0] for lower in self.factors]
         variances = self.variances.sum(axis=1)
         variances[self.joint] = sum(np.einsum("ij,ij->j", root, root) for root in roots)
         below = (np.vstack([root[own.start :, own] for root in roots]) for own in blocks)
         return [columns.T @ columns for columns in below], variances
 
 
-def _inverse_of_triangle(lower: Floats) -> Floats:
-    """In place. SciPy's would keep the other folds' threads waiting."""
-    if (half := len(lower) // 2) < 24:
-        lower[:] = np.tril(np.linalg.inv(lower))
-        return lower
-    first, second = (_inverse_of_triangle(x) for x in (lower[:half, :half], lower[half:, half:]))
-    lower[half:, :half] = -second @ (lower[half:, :half] @ first)
-    return lower
+def factor_of(hessian: Floats) -> Floats:
+    """The lower Cholesky factor, in its place."""
+    # Transposed, it is the same matrix in the order that LAPACK takes.
+    return np.asarray(cholesky(hessian.T, lower=True, overwrite_a=True, check_finite=False))

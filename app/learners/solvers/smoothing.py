@@ -14,17 +14,18 @@ from scipy import sparse
 from app.learners.base import TrainingSet
 from app.learners.solvers.design import indicators
 from app.learners.solvers.penalties import Penalties
-from app.learners.solvers.posterior import Posterior
+from app.learners.solvers.posterior import Posterior, factor_of
 from app.learners.solvers.quasi_newton import descend
 from app.learners.solvers.standard_target import StandardTarget, standard_target
 from app.model.arrays import Floats, Ints, Matrix, Truth
 from app.model.families import Family, as_goals
 from app.model.scorers.basis import Basis, Grid
-from app.threads import parallel_map, total
+from app.threads import one_blas_thread, parallel_map, total
 
 _ROUNDS_WITH_NEW_CURVATURE = (0, 2)
-_MOST_GRAM_ROWS = 12_000
+_MOST_GRAM_ROWS, _GRAM_BLOCK_ROWS = 12_000, 2048
 _BLOCK_ROWS = 2**14
+_JOINT_FOR_THREADS = 1200
 
 
 Sums = Callable[[Floats], Floats]
@@ -116,8 +117,8 @@ def _gram(rows: Any, weights: Floats) -> Floats:
     if rows.nnz < 0.09 * rows.shape[0] * rows.shape[1]:
         return np.asarray((rows.T @ (rows * weights[:, None])).toarray())
     rows, gram = (rows * np.sqrt(weights)[:, None]).tocsr(), np.zeros((rows.shape[1],) * 2)
-    for start in range(0, rows.shape[0], 2048):
-        block = rows[start : start + 2048].toarray()
+    for start in range(0, rows.shape[0], _GRAM_BLOCK_ROWS):
+        block = rows[start : start + _GRAM_BLOCK_ROWS].toarray()
         gram += block.T @ block
     return gram
 
@@ -141,6 +142,11 @@ class Smoother:
         self._blocks = _design(self.grids, self.matrix)
         added = penalties.size - len(self.parameters)
         self.parameters = np.pad(self.parameters, ((0, added), (0, 0)))
+        with one_blas_thread(if_=len(penalties.joint) < _JOINT_FOR_THREADS):
+            self._settle(rounds)
+
+    def _settle(self, rounds: int) -> None:
+        penalties = self._penalties
         for number in range(rounds):
             has_moved = self.family.link != "identity"
             if number == 0 or (number in _ROUNDS_WITH_NEW_CURVATURE and has_moved):
@@ -158,6 +164,13 @@ class Smoother:
     def work(self) -> int:
         """About how many cells a round touches."""
         return int(len(self._penalties.joint) ** 2 + sum(block.nnz for block in self._blocks))
+
+    @property
+    def peak_bytes(self) -> int:
+        """About what a fit like this one holds at once."""
+        joint, outputs = len(self._penalties.joint), self.parameters.shape[1]
+        rows = sum(block.nnz for block in self._blocks)
+        return int(8 * (3 * outputs + 2) * joint**2 + 8 * _GRAM_BLOCK_ROWS * joint + 50 * rows)
 
     def slopes_and_curvatures(self) -> tuple[Floats, Floats]:
         """Of the weighted loss: [output, row]."""
@@ -183,8 +196,7 @@ class Smoother:
         of_joint = penalty[joint][:, joint].toarray()
         posterior = Posterior(
             joint,
-            # Transposed, it is the same matrix in the order that LAPACK takes.
-            factors=[np.linalg.cholesky((rows * gram + of_joint).T) for gram in self._grams],
+            factors=[factor_of(rows * gram + of_joint) for gram in self._grams],
             variances=1 / (rows * self._diagonals + penalty.diagonal()).T,
         )
         sums = partial(_sums, self._blocks, self.target, self.weights, self.family)
