@@ -1,8 +1,8 @@
 """Reads JSON and multipart bodies into options, and describes them to OpenAPI."""
 
 import re
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from fastapi.routing import APIRoute
 
 from app.api.uploads import Upload, read_short, receive_form
 from app.inputs import Options, T, container_of, from_form, parse_options
+from app.storage.files import Store
 
 
 async def read_json(request: Request, kind: type[T]) -> T:
@@ -19,11 +20,22 @@ async def read_json(request: Request, kind: type[T]) -> T:
 
 @asynccontextmanager
 async def read_form(
-    request: Request, kind: type[T], path: Path, needs_file: bool = True
+    request: Request,
+    kind: type[T],
+    path: Path,
+    needs_file: bool = True,
+    sync: Callable[[Path], None] | None = None,
 ) -> AsyncIterator[tuple[Upload, T]]:
     """The form's `file`, written to `path`, and its other fields."""
-    async with receive_form(request, path, needs_file) as (upload, fields):
+    async with receive_form(request, path, needs_file, sync) as (upload, fields):
         yield upload, from_form(fields, kind)
+
+
+def read_form_to_store(
+    request: Request, kind: type[T], store: Store, needs_file: bool = True
+) -> AbstractAsyncContextManager[tuple[Upload, T]]:
+    """With the file where the store can adopt it as a dataset."""
+    return read_form(request, kind, store.staging_path("datasets"), needs_file, store.sync)
 
 
 def json_body(kind: type) -> dict[str, Any]:

@@ -3,9 +3,10 @@
 Starlette's own reader spools it elsewhere first, and the copy costs as much as the upload.
 """
 
+import asyncio
 import os
 from collections import defaultdict
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
@@ -107,9 +108,12 @@ def _without_file(fields: dict[str, list[str]]) -> dict[str, list[str]]:
 
 @asynccontextmanager
 async def receive_form(
-    request: Request, path: Path, needs_file: bool
+    request: Request, path: Path, needs_file: bool, sync: Callable[[Path], None] | None
 ) -> AsyncIterator[tuple[Upload, dict[str, list[str]]]]:
-    """Write the form's `file` to `path`, which goes afterwards unless it has been moved."""
+    """Write the form's `file` to `path`, which goes afterwards unless it has been moved.
+
+    A file that is to be stored gets a `sync` while it arrives, which leaves little for the last.
+    """
     kind, options = parse_options_header(request.headers.get("content-type"))
     if kind != b"multipart/form-data" and not needs_file:  # as clients send a form without files
         body = (await read_short(request)).decode(errors="replace")
@@ -119,6 +123,7 @@ async def receive_form(
         raise Invalid("invalid_field", _ONE_FILE)
     form = _Form(needs_file)
     callbacks: Any = {name: getattr(form, name) for name in vars(_Form) if name.startswith("on_")}
+    syncing: asyncio.Task[None] | None = None
     try:
         with open(path, "xb", opener=partial(os.open, mode=0o600)) as file:
             parser = MultipartParser(options[b"boundary"], callbacks)
@@ -126,7 +131,11 @@ async def receive_form(
                 parser.write(chunk)
                 if len(form.unwritten) > 32 or sum(map(len, form.unwritten)) > 2 * MB:
                     await threads.spooling(form.write_to, file)
+                    if sync and (not syncing or (syncing.done() and not syncing.exception())):
+                        syncing = asyncio.create_task(threads.storing(sync, path))
             await threads.spooling(form.write_to, file)
+        if syncing:
+            await syncing  # the system reports a failed write only once
         if (form.filename is None and needs_file) or not form.is_complete:
             raise Invalid(
                 "invalid_field", "The form is cut short. " * (not form.is_complete) + _ONE_FILE
@@ -145,4 +154,6 @@ async def receive_form(
     except FormParserError as error:
         raise Invalid("invalid_field", f"The form is broken: {quoted(str(error))}.") from None
     finally:
+        if syncing:
+            syncing.cancel()
         await clean_up(partial(path.unlink, missing_ok=True))

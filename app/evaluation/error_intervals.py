@@ -3,6 +3,8 @@
 Squared errors are skewed, so an interval of so many standard errors each way would be too low.
 """
 
+from functools import lru_cache
+
 import numpy as np
 
 from app.evaluation.uncertainty import standard_error, t_over_z
@@ -32,11 +34,11 @@ def ratio_interval(
     error = standard_error((tops - bottoms) / total, groups, weights)
     by_row = (x if weights is None else x * weights for x in (tops, bottoms))
     bundles = np.array([np.bincount(units % _MOST_BUNDLES, x) for x in by_row])
-    count = bundles.shape[1]
-    above, below = bundles[:, np.random.default_rng(0).integers(count, size=(_RESAMPLES, count))]
+    above, below = bundles.take(_resamples(bundles.shape[1]), axis=1)
     with np.errstate(all="ignore"):
-        ratios = above.sum(axis=1) / below.sum(axis=1)
-        errors = np.linalg.norm(above - ratios[:, None] * below, axis=1) / below.sum(axis=1)
+        ratios = above.sum(axis=1) / (totals := below.sum(axis=1))
+        above -= np.multiply(below, ratios[:, None], out=below)
+        errors = np.sqrt(np.einsum("ij,ij->i", above, above)) / totals
         distances = np.nan_to_num((ratios - 1) / errors, posinf=0, neginf=0)
     # Where a few rows make most of the spread, larger ones may well have been missed.
     squares = (bundles[0] - bundles[1]) ** 2
@@ -44,3 +46,8 @@ def ratio_interval(
     reach = error * np.quantile(distances, [0.975, 0.025]) * [1, widening]
     low, high = (1 - reach) * top / bottom
     return max(float(low), 0), float(high)
+
+
+@lru_cache(maxsize=1)
+def _resamples(count: int) -> Ints:
+    return np.random.default_rng(0).integers(count, size=(_RESAMPLES, count))

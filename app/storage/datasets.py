@@ -37,9 +37,6 @@ class Datasets:
     database: Database
     store: Store
 
-    def staging_path(self) -> Path:
-        return self.store.staging_path("datasets")
-
     @contextmanager
     def receiving(
         self, staged: Path, filename: str, options: dict[str, Any]

@@ -55,6 +55,11 @@ class Store:
         return Path(self.root, folder, f"{uuid.uuid4().hex}.part")
 
     @_explained()
+    def sync(self, staged: Path) -> None:
+        """Does, for what is written so far, the part of `adopt` that takes time."""
+        _sync(staged)
+
+    @_explained()
     def adopt(self, folder: Folder, name: str, staged: Path) -> None:
         if is_lasting := folder not in _OF_ONE_ATTEMPT:
             _sync(staged)

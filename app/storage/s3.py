@@ -51,6 +51,9 @@ class S3Store(Store):
     def staging_path(self, folder: Folder) -> Path:
         return scratch.folder() / uuid.uuid4().hex
 
+    def sync(self, staged: Path) -> None:
+        """The bucket gets it only once it is whole."""
+
     def adopt(self, folder: Folder, name: str, staged: Path) -> None:
         with _bucket() as bucket:
             bucket.put_file(staged, self.path(folder, name), **_PARTS)

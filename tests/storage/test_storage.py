@@ -40,7 +40,7 @@ def storage(tmp_path, database_url):
 
 
 def queue(storage, name="m"):
-    (staged := storage.datasets.staging_path()).write_text("a,b")
+    (staged := storage.store.staging_path("datasets")).write_text("a,b")
     with storage.datasets.receiving(staged, "t.csv", {}) as dataset:
         return storage.jobs.add(name, {"target": "b"}, [dataset])
 

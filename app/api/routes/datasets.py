@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request
 
 from app.api import threads
-from app.api.bodies import form_body, json_body, read_form, read_json
+from app.api.bodies import form_body, json_body, read_form_to_store, read_json
 from app.api.routes import Cursor, Limit
 from app.api.services import AppServices, Services
 from app.api.uploads import Upload
@@ -23,10 +23,12 @@ router = APIRouter(tags=["Datasets"])
 @router.post("/datasets", status_code=201, openapi_extra=form_body(ReadOptions))
 async def upload_dataset(request: Request, services: AppServices) -> Dataset:
     """Store a table and show how it was read, to check before training on it with POST /jobs."""
-    staged = services.storage.datasets.staging_path()
-    async with read_form(request, ReadOptions, staged) as (upload, options):
-        work, limits = work_of_unread(staged.stat().st_size), services.settings.limits
-        read = await services.workers.run(work, tasks.describe_upload, staged, options, limits)
+    async with read_form_to_store(request, ReadOptions, services.storage.store) as (
+        upload,
+        options,
+    ):
+        work, limits = work_of_unread(upload.path.stat().st_size), services.settings.limits
+        read = await services.workers.run(work, tasks.describe_upload, upload.path, options, limits)
         dataset = await threads.storing(_add, services, upload, options, read)
     return _described(dataset, dataset["description"])
 

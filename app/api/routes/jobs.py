@@ -12,7 +12,7 @@ from fastapi.responses import StreamingResponse
 from pydantic import ConfigDict, Field, model_validator
 
 from app.api import threads
-from app.api.bodies import form_body, json_body, read_form, read_json
+from app.api.bodies import form_body, json_body, read_form_to_store, read_json
 from app.api.events import job_events, job_reply
 from app.api.problems import problem_response
 from app.api.routes import Cursor, Limit
@@ -77,8 +77,7 @@ async def train(
     """Upload a table and train a model on it. Only `file` and `target` are required."""
     if not idempotency_key:  # refuse before the upload is read; a retry may need no room
         await threads.reading(services.storage.jobs.check_room)
-    staged = services.storage.datasets.staging_path()
-    async with read_form(request, TrainForm, staged) as (upload, form):
+    async with read_form_to_store(request, TrainForm, services.storage.store) as (upload, form):
         job = await threads.storing(_queue_upload, services, upload, form, idempotency_key)
     return await reply_with_job(job, form.wait, request, response, services)
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from fastapi import APIRouter, Request, Response
 
 from app.api import threads
-from app.api.bodies import form_body, read_form
+from app.api.bodies import form_body, read_form_to_store
 from app.api.routes.jobs import QUEUED, RetryKey, TrainForm, reply_with_job, retry_of
 from app.api.routes.models import Ref
 from app.api.services import AppServices, Services
@@ -50,8 +50,8 @@ async def retrain(
     """Train the name's next version with this one's settings. Its held-out rows stay held out."""
     storage = services.storage
     record = await threads.reading(storage.models.get, ref)
-    staged = storage.datasets.staging_path()
-    async with read_form(request, RetrainForm, staged, needs_file=False) as (upload, form):
+    receiving = read_form_to_store(request, RetrainForm, storage.store, needs_file=False)
+    async with receiving as (upload, form):
         file = upload if upload.filename else None
         retry = await threads.storing(retry_of, idempotency_key, form, file, ref)
         job = await threads.reading(storage.jobs.earlier, retry)
