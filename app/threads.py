@@ -88,6 +88,11 @@ def one_blas_thread(if_: bool = True) -> AbstractContextManager[Any]:
     return limited
 
 
+def blas_threads_for(size: int) -> AbstractContextManager[Any]:
+    """For work on a square matrix. A BLAS thread is slow to wake, and then spins on a core."""
+    return one_blas_thread(if_=size < 1000)
+
+
 @cache
 def _openmp() -> Any:
     return ThreadpoolController().select(user_api="openmp")

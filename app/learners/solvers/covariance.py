@@ -14,11 +14,13 @@ from app.model.arrays import Floats
 from app.model.families import Family, Tweedie
 from app.model.scorers.base import Scorer
 from app.model.scorers.layers import coefficients
+from app.threads import blas_threads_for
 
 
 def _root(design: Design, factor: Floats) -> Floats:
     """From R with RᵀR = the information matrix."""
-    inverse = linalg.solve_triangular(factor, np.eye(len(factor)))
+    with blas_threads_for(len(factor)):
+        inverse = linalg.solve_triangular(factor, np.eye(len(factor)))
     layer = design.layer(inverse)
     return np.vstack([layer.bias, layer.weights]).reshape(design.matrix.width + 1, -1, len(factor))
 

@@ -15,7 +15,7 @@ from app.model.arrays import Floats
 from app.model.families import Family
 from app.model.scorers.base import Scorer
 from app.model.scorers.layers import Layers, coefficients
-from app.threads import one_blas_thread
+from app.threads import blas_threads_for
 
 _CHEAP_HESSIAN = 5e7
 _RUN = 16
@@ -37,9 +37,7 @@ def fit(
     else:
         start = None if learner.max_iter or learner.tol else _near(objective, data.near)
         most_iter = learner.max_iter or 2000
-        # Where our own threads share the rows, BLAS's would only spin on their cores.
-        is_tall = len(design) * design.size > 2**20 and design.size * data.outputs < 1000
-        with one_blas_thread(if_=is_tall):
+        with blas_threads_for(design.size * data.outputs):
             optimum = minimise(objective, most_iter, learner.tol, start, start is not None)
     layer = design.layer(optimum.parameters)
     if data.outputs > 1:

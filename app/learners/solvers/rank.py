@@ -12,7 +12,7 @@ from app.learners.solvers.design import Block, Design
 from app.model.arrays import Floats, Ints
 from app.model.scorers.base import Scorer
 from app.model.scorers.layers import Layers, coefficients
-from app.threads import total
+from app.threads import blas_threads_for, total
 
 _CHEAP_QR, _AFFORDABLE_QR = 2e7, 2e11
 _POOR = 1e-10
@@ -31,7 +31,8 @@ def gram_factor(gram: Floats) -> tuple[Floats, float]:
     """R with RᵀR = gram, and the inverse condition number of the scaled gram (0 if singular)."""
     scaled, scale = unit_diagonal(gram)
     norm = linalg.norm(scaled, 1)
-    factor, failed = linalg.lapack.dpotrf(scaled.T, overwrite_a=True)
+    with blas_threads_for(len(gram)):
+        factor, failed = linalg.lapack.dpotrf(scaled.T, overwrite_a=True)
     conditioning = 0.0 if failed else linalg.lapack.dpocon(factor, norm)[0]
     factor *= scale
     return factor, conditioning
@@ -77,7 +78,8 @@ def _dependencies(design: Design) -> tuple[Ints, Ints]:
     else:
         scaled, scale = unit_diagonal(design.plain_gram)
         weighted = scaled * preference * preference[:, None]
-        factor, order, rank, _ = linalg.lapack.dpstrf(weighted, tol=1e-11)
+        with blas_threads_for(design.size):
+            factor, order, rank, _ = linalg.lapack.dpstrf(weighted, tol=1e-11)
         order = order - 1
         if needs_qr(design, 0) and not _are_exact(design, factor, order, rank, preference / scale):
             factor, order, rank = _pivoted_qr(design, preference)

@@ -20,12 +20,11 @@ from app.learners.solvers.standard_target import StandardTarget, standard_target
 from app.model.arrays import Floats, Ints, Matrix, Truth
 from app.model.families import Family, as_goals
 from app.model.scorers.basis import Basis, Grid
-from app.threads import one_blas_thread, parallel_map, total
+from app.threads import blas_threads_for, parallel_map, total
 
 _ROUNDS_WITH_NEW_CURVATURE = (0, 2)
 _MOST_GRAM_ROWS, _GRAM_BLOCK_ROWS = 12_000, 2048
 _BLOCK_ROWS = 2**14
-_JOINT_FOR_THREADS = 1200
 
 
 Sums = Callable[[Floats], Floats]
@@ -142,7 +141,7 @@ class Smoother:
         self._blocks = _design(self.grids, self.matrix)
         added = penalties.size - len(self.parameters)
         self.parameters = np.pad(self.parameters, ((0, added), (0, 0)))
-        with one_blas_thread(if_=len(penalties.joint) < _JOINT_FOR_THREADS):
+        with blas_threads_for(len(penalties.joint)):
             self._settle(rounds)
 
     def _settle(self, rounds: int) -> None:
