@@ -106,7 +106,7 @@ class ModelCache:
         model = Model.from_data(unpickled(content), record["card"])
         levels = sum(len(field.levels) for field in model.signature.categories)
         size = len(content) + 1000 * len(model.signature.features) + 400 * levels
-        return _Entry(Predictor(ref, model, INLINE_CELLS), size, next(self._clock))
+        return _Entry(Predictor(ref, model, INLINE_CELLS).with_reader(), size, next(self._clock))
 
     def _keep(self, entries: dict[str, _Entry]) -> None:
         """Keep the most recently used that fit, and at least one."""

@@ -5,9 +5,9 @@ import pickle
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from operator import itemgetter
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 import numpy as np
@@ -35,12 +35,21 @@ class Question(msgspec.Struct):
 class Predictor:
     def __init__(self, ref: str, model: Model, most_cells: float = math.inf) -> None:
         """`most_cells` is the reader's, and holds in this process alone."""
-        self.ref, self.model = ref, model
-        self.reader = RowReader(model.signature, most_cells)
+        self.ref, self.model, self._most_cells = ref, model, most_cells
         self._labels = np.array([*(model.classes or ()), None], object)  # ABSTAIN is the last
 
     def __reduce__(self) -> tuple[object, ...]:
         return _arrived, (self.ref, _pickled(self))
+
+    @cached_property
+    def reader(self) -> RowReader:
+        """It reads every level in advance, which a report or a file has no use for."""
+        return RowReader(self.model.signature, self._most_cells)
+
+    def with_reader(self) -> Self:
+        """So that its first request needn't wait."""
+        _ = self.reader
+        return self
 
     def labels(self, prediction: Prediction) -> Any:
         """Each row's class, or its number."""

@@ -170,5 +170,7 @@ def _sync(path: Path) -> None:
 
 
 def unpickled(verified: bytes) -> dict[str, Any]:
-    data: dict[str, Any] = joblib.load(io.BytesIO(verified))
+    """Format 1 has joblib's own arrays. Its reader is Python, and takes five times as long."""
+    is_plain = verified.startswith(pickle.PROTO) and b"joblib.numpy_pickle" not in verified
+    data: dict[str, Any] = pickle.loads(verified) if is_plain else joblib.load(io.BytesIO(verified))
     return data

@@ -32,7 +32,8 @@ def indicators(matrix: Matrix) -> Any:
     if used.all():
         columns, starts = codes.ravel(), np.arange(len(codes) + 1) * codes.shape[1]
     else:
-        columns, starts = codes[used], np.append(0, np.cumsum(used.sum(axis=1)))
+        columns, last = codes.compress(used.ravel()), codes.shape[1] - 1
+        starts = np.append(0, used.cumsum(dtype=np.int32)[last :: last + 1])
     parts = np.ones(len(columns)), (columns - offset).astype(np.int32), starts.astype(np.int32)
     shape = len(matrix), matrix.width - offset
     if (words := matrix.words) is None:
@@ -105,7 +106,9 @@ class Block:
         if first:
             gram[:split, 0] += np.append(roots @ roots, roots @ scaled)
         if split < len(gram):
-            weighted = self._sparse_by_column * (roots * roots)
+            weighted = self._sparse_by_column.tocsr()
+            if weights is not None:
+                weighted.data *= weights.take(weighted.indices)
             pairs = (weighted @ self.sparse).tocoo()
             gram[split + pairs.row, split + pairs.col] += pairs.data
             gram[split:, first:split] += weighted @ np.ascontiguousarray(self.dense)
