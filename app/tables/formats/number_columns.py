@@ -6,6 +6,8 @@ That takes half as long as reading them as text first.
 import math
 import re
 from collections.abc import Mapping, Sequence
+from functools import reduce
+from operator import ior
 from typing import Literal
 
 import numpy as np
@@ -30,7 +32,7 @@ _FORMS: dict[Kind, re.Pattern[str]] = {
     "whole": re.compile(r"-?\d+", re.ASCII),
 }
 _TYPES = {"fractions": pl.Float64(), "pointed": pl.Float64(), "whole": pl.Int64()}
-_BYTES_IN_CACHE = 2**17
+_BYTES_IN_CACHE = 2**18
 
 
 def likely_kinds(top: list[TextRow], layout: Layout) -> dict[int, Kind]:
@@ -67,13 +69,16 @@ def _may_be_padded(block: bytes, delimiter: str) -> bool:
     content, step = np.frombuffer(block, np.uint8), _BYTES_IN_CACHE
     pieces = (content[start : start + step + 3] for start in range(0, len(block), step))
     ends = b"\n" + block[:3], block[-3:] + b"\n\n"
+    marks = [ord("\n"), *(mark for mark in f'{delimiter}"'.encode() if mark in block)]
+    pads = [pad for pad in "+ \t".replace(delimiter, "").encode() if pad in block]
     for codes in (*(np.frombuffer(end, np.uint8) for end in ends), *pieces):
-        before, first, second, third = codes[:-3], codes[1:-2], codes[2:-1], codes[3:]
-        is_padding = (first == ord("0")) & (second - ord("0") < 10)
-        is_padding |= (first == ord("-")) & (second == ord("0")) & (third != ord("."))
-        for character in "+ \t".replace(delimiter, ""):
-            is_padding |= first == ord(character)
-        if any((is_padding & (before == mark)).any() for mark in f'{delimiter}\n"'.encode()):
+        first, is_zero = codes[1:-2], codes == ord("0")
+        is_padding = is_zero[1:-2] & (codes[2:-1] - ord("0") < 10)
+        is_padding |= (first == ord("-")) & is_zero[2:-1] & (codes[3:] != ord("."))
+        for pad in pads:
+            is_padding |= first == pad
+        is_padding &= reduce(ior, (codes[:-3] == mark for mark in marks))
+        if is_padding.any():
             return True
     return False
 
