@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 from joblib import cpu_count
 
-from app.threads import POOL_NAME, one_blas_thread
+from app.threads import has_one_core, on_one_core
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -32,7 +32,8 @@ def allow() -> None:
 
 
 def can_fork() -> bool:
-    return _is_allowed and threading.current_thread() is threading.main_thread()
+    is_main = threading.current_thread() is threading.main_thread()
+    return _is_allowed and is_main and not has_one_core()
 
 
 def forked_map(work: Callable[[T], R], items: Sequence[T], bytes_each: int = 1) -> list[R]:
@@ -41,7 +42,7 @@ def forked_map(work: Callable[[T], R], items: Sequence[T], bytes_each: int = 1) 
     if at_once < 2:
         return list(map(work, items))
     own, context = len(items) // at_once, multiprocessing.get_context("fork")
-    with one_blas_thread(), ProcessPoolExecutor(at_once - 1, context, _begin, (work,)) as copies:
+    with on_one_core(), ProcessPoolExecutor(at_once - 1, context, _begin, (work,)) as copies:
         others = copies.map(_do, items[own:])
         return [*map(work, items[:own]), *others]
 
@@ -49,7 +50,6 @@ def forked_map(work: Callable[[T], R], items: Sequence[T], bytes_each: int = 1) 
 def _begin(work: Callable[[Any], Any]) -> None:
     global _work
     _work = work
-    threading.current_thread().name = POOL_NAME  # so it starts no threads of its own
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 

@@ -19,7 +19,7 @@ from threadpoolctl import ThreadpoolController
 T = TypeVar("T")
 R = TypeVar("R")
 Floats = NDArray[Any]
-POOL_NAME = "numpy work"
+_POOL_NAME = "numpy work"
 _SHARES = 16
 """Fixed, so that a sum's rounding is the same on any number of cores."""
 
@@ -34,15 +34,32 @@ def _blas() -> Any:
 
 @cache
 def _pool(threads: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(threads, POOL_NAME)
+    return ThreadPoolExecutor(threads, _POOL_NAME)
 
 
 os.register_at_fork(after_in_child=_pool.cache_clear)  # its threads stay behind
 
 
+def has_one_core() -> bool:
+    """Whether this thread is one of several that share the cores already."""
+    return threading.current_thread().name.startswith(_POOL_NAME)
+
+
+@contextmanager
+def on_one_core() -> Iterator[None]:
+    """The calling thread sets no other to work, and nor does a forked copy of it."""
+    thread = threading.current_thread()
+    name, thread.name = thread.name, _POOL_NAME
+    try:
+        with one_blas_thread():
+            yield
+    finally:
+        thread.name = name
+
+
 def _in_parallel(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """A thread of the pool does the work itself, as it must never wait for the pool."""
-    if threading.current_thread().name.startswith(POOL_NAME):
+    if has_one_core():
         return list(map(work, items))
     with one_blas_thread():
         return list(_pool(_cores()).map(work, items))
@@ -90,7 +107,10 @@ def one_blas_thread(if_: bool = True) -> AbstractContextManager[Any]:
 
 def blas_threads_for(size: int) -> AbstractContextManager[Any]:
     """For work on a square matrix. A BLAS thread is slow to wake, and then spins on a core."""
-    return one_blas_thread(if_=size < 1000)
+    limited: AbstractContextManager[Any] = _blas().limit(
+        limits=1 if size < 1000 or has_one_core() else _cores()
+    )
+    return limited
 
 
 @cache

@@ -1,6 +1,7 @@
 """Notices a score that rests on knowing each shop or school, and gives that for new ones too."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from app.tables.columns.column import Column
 from app.tables.columns.names import named_as_key
 from app.training.fitting import FittedModel
 from app.training.plan import Plan
-from app.training.rescoring import clear_fall, headline, headline_name, score_on_new_groups
+from app.training.rescoring import Check, clear_fall, headline, headline_name, score_on_new_groups
 
 _MOST_CHECKED = 2
 _ROWS, _MOST_COLUMNS = 2000, 50
@@ -22,9 +23,9 @@ _FEWEST_TRAITS = 3
 _SLIPS = 0.2
 
 
-def entity_findings(
+def entity_checks(
     plan: Plan, fitted: FittedModel, diagnosis: Diagnosis, test: Scored | None
-) -> Iterator[Finding]:
+) -> Iterator[Check]:
     if test is None or (score := headline(test)) is None:
         return
     columns, least = {column.name: column for column in plan.features}, clear_fall(plan) / 2
@@ -36,16 +37,21 @@ def entity_findings(
     keys = [x for x in ranked if (x.name in leant_on or x in marking) and _is_key(x)]
     if not any(x in marking for x in keys):  # else that one is the entity's own name
         keys += [x for x in marking if x.name in leant_on][:1]
+
+    def check(name: str, groups: Ints) -> Finding | None:
+        unseen = score_on_new_groups(plan, fitted, groups)
+        if unseen is None or not unseen < score - least:
+            return None
+        return finding(
+            "repeated_entities",
+            f"{headline_name(plan)} is {score:.2f} for values of {quoted(name)} that the "
+            f"model has seen, but {unseen:.2f} for new ones. If it will meet new ones, train "
+            f"with group_by={name}.",
+            [name],
+        )
+
     for key in keys[:_MOST_CHECKED]:
-        unseen = score_on_new_groups(plan, fitted, key.groups)
-        if unseen is not None and unseen < score - least:
-            yield finding(
-                "repeated_entities",
-                f"{headline_name(plan)} is {score:.2f} for values of {quoted(key.name)} that the "
-                f"model has seen, but {unseen:.2f} for new ones. If it will meet new ones, train "
-                f"with group_by={key.name}.",
-                [key.name],
-            )
+        yield partial(check, key.name, key.groups)
 
 
 def _is_key(column: Column) -> bool:

@@ -1,16 +1,18 @@
 """Notices a time series that was split at random, and gives its score on later rows too."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from app.errors import Finding, finding, quoted
 from app.evaluation.metrics import Scored, ScoreName
+from app.model.arrays import Floats
 from app.tables.columns.column import Column
 from app.tables.columns.names import named_as_time
 from app.training.fitting import FittedModel
 from app.training.plan import Plan
-from app.training.rescoring import clear_fall, headline, later_rows
+from app.training.rescoring import Check, clear_fall, headline, later_rows
 
 _FEWEST_TIMES = 10
 _IN_ORDER = 0.9
@@ -18,23 +20,30 @@ _ROWS = 2000
 _LARGER_ERROR = 1.5
 
 
-def later_row_findings(plan: Plan, fitted: FittedModel, test: Scored | None) -> Iterator[Finding]:
+def later_row_checks(plan: Plan, fitted: FittedModel, test: Scored | None) -> Iterator[Check]:
     """Where the default can't be sure: a number that may be a time, or dates roughly in order."""
     if test is None or plan.times is not None or plan.spec.split_by:
         return
     time = next(filter(_is_time_in_order, plan.features), None)
-    if time is None:
-        return
-    later = later_rows(plan, fitted, np.where(time.missing, np.nanmin(time.values), time.values))
-    if later is not None and _is_clearly_worse(plan, later, test):
-        name: ScoreName = "auc" if test.classes else "rmse"  # R² falls with the target's spread
-        yield finding(
-            "later_rows",
-            f"{name.upper()} is {test.score(name, None):.3g} among rows of the same period, but "
-            f"{later.score(name, None):.3g} on later ones by {quoted(time.name)}. If it will be "
-            f"asked about later rows, train with split_by={time.name}.",
-            [time.name],
-        )
+    if time is not None:
+        times = np.where(time.missing, np.nanmin(time.values), time.values)
+        yield partial(_check, plan, fitted, test, time.name, times)
+
+
+def _check(
+    plan: Plan, fitted: FittedModel, test: Scored, column: str, times: Floats
+) -> Finding | None:
+    later = later_rows(plan, fitted, times)
+    if later is None or not _is_clearly_worse(plan, later, test):
+        return None
+    name: ScoreName = "auc" if test.classes else "rmse"  # R² falls with the target's spread
+    return finding(
+        "later_rows",
+        f"{name.upper()} is {test.score(name, None):.3g} among rows of the same period, but "
+        f"{later.score(name, None):.3g} on later ones by {quoted(column)}. If it will be "
+        f"asked about later rows, train with split_by={column}.",
+        [column],
+    )
 
 
 def _is_clearly_worse(plan: Plan, later: Scored, test: Scored) -> bool:

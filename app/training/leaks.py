@@ -14,7 +14,7 @@ from app.results.reports import Diagnosis, score_alone
 from app.tables.columns.column import Column
 from app.training.fitting import FittedModel
 from app.training.plan import Plan
-from app.training.rescoring import clear_fall, headline, headline_name, score_without
+from app.training.rescoring import Check, clear_fall, headline, headline_name, score_without
 
 _PERFECT, _NEARLY_PERFECT = 0.999, 0.99
 _EXACT = 0.9999
@@ -32,9 +32,9 @@ class _Suspects(NamedTuple):
     what_they_do: str
 
 
-def leak_findings(
+def leak_checks(
     plan: Plan, fitted: FittedModel, diagnosis: Diagnosis, test: Scored | None
-) -> Iterator[Finding]:
+) -> Iterator[Check]:
     train, has_classes = plan.split.train, plan.target.classes is not None
     rows = train[sample_rows(plan.target.values[train], _ROWS, has_classes, seed=0)]
     score = None if test is None else headline(test)
@@ -50,7 +50,7 @@ def leak_findings(
         said = f"{listed(certain[0].columns)} {certain[0].what_they_do}."
         if strong := [name for name in _strong_alone(plan, fitted, diagnosis) if name not in names]:
             names, said = names + strong, f"{said} Much is told by {listed(strong)} alone, too."
-        yield _finding("leakage", said, plan, names, score_without(plan, fitted, names))
+        yield lambda: _finding("leakage", said, plan, names, score_without(plan, fitted, names))
         return
     if test is None or score is None:
         return
@@ -59,10 +59,15 @@ def leak_findings(
     else:
         code, names = "dominant_column", _strong_alone(plan, fitted, diagnosis)
         what = "the target far better than all other columns do"
-    if 0 < len(names) <= _FEW_COLUMNS and len(test.truth) >= _ROWS_TO_BE_SURE / 2:
+
+    def check() -> Finding | None:
         without = score_without(plan, fitted, names)
-        if without is not None and without < score - clear_fall(plan):
-            yield _finding(code, f"{listed(names)} predicts {what}.", plan, names, without)
+        if without is None or not without < score - clear_fall(plan):
+            return None
+        return _finding(code, f"{listed(names)} predicts {what}.", plan, names, without)
+
+    if 0 < len(names) <= _FEW_COLUMNS and len(test.truth) >= _ROWS_TO_BE_SURE / 2:
+        yield check
 
 
 def _finding(code: str, said: str, plan: Plan, names: list[str], without: float | None) -> Finding:

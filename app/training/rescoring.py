@@ -1,10 +1,12 @@
 """What the same kind of model would score without some columns, or under another split."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
-from app.errors import Invalid
+from app.errors import Finding, Invalid
 from app.evaluation.metrics import Scored
 from app.features.fitting import encode
+from app.forks import can_fork, forked_map
 from app.learners.base import TrainingSet
 from app.learners.solvers.folds import folds_of, sample_of, sample_rows
 from app.model.arrays import Floats, Ints, Matrix
@@ -14,6 +16,18 @@ from app.training.fitting import FittedModel, as_scored, widened
 from app.training.plan import Plan
 
 _MOST_ROWS = 10_000
+Check = Callable[[], Finding | None]
+"""It fits a model of its own. It may run in a forked copy, so it uses arrays and never Polars."""
+
+
+def found_by(checks: list[Check], fitted: FittedModel) -> list[Finding]:
+    """Side by side where fits are slow, as each has too few rows to share among the cores."""
+    if len(checks) > 1 and fitted.learner.is_flexible and can_fork():
+        shape = fitted.data.shape._replace(rows=min(len(fitted.data), _MOST_ROWS))
+        found = forked_map(lambda i: checks[i](), range(len(checks)), fitted.learner.memory(shape))
+    else:
+        found = [check() for check in checks]
+    return [each for each in found if each]
 
 
 def headline(scored: Scored) -> float | None:

@@ -20,7 +20,7 @@ from app.threads import one_blas_thread
 from app.training.calibration import calibrated_errors
 from app.training.card import describe
 from app.training.diagnostics import diagnose, plot_sample, term_spreads
-from app.training.entities import entity_findings
+from app.training.entities import entity_checks
 from app.training.findings import fit_findings, overdispersion
 from app.training.fitting import (
     FittedModel,
@@ -31,11 +31,12 @@ from app.training.fitting import (
     score_rows,
 )
 from app.training.known_rows import known_rows
-from app.training.later_rows import later_row_findings
-from app.training.leaks import leak_findings
+from app.training.later_rows import later_row_checks
+from app.training.leaks import leak_checks
 from app.training.plan import Plan
 from app.training.progress import Progress
 from app.training.reference import make_reference
+from app.training.rescoring import found_by
 from app.training.search import Winner, find_winner
 from app.training.standard_errors import Statistics, statistics_of
 from app.training.trust import narrow_intervals, score_findings
@@ -63,7 +64,7 @@ class _Finished:
 
 
 def train(plan: Plan, progress: Progress) -> TrainingResult:
-    """On a small table, the threads of numpy's and SciPy's BLAS only get in each other's way."""
+    """On a small table, numpy's and SciPy's BLAS get threads only for their largest matrices."""
     is_small = len(plan.places) * len(plan.features) < _FEW_CELLS
     with one_blas_thread(if_=is_small):
         return _train(plan, progress)
@@ -92,10 +93,13 @@ def _train(plan: Plan, progress: Progress) -> TrainingResult:
     encoder, single_feature = fitted.model.encoder, diagnostics["single_feature"]
     totals = plan.whole.totals(scored_fit.model, fitted.prior) if plan.whole else None
     summed = Summed.of(held_out.scored, totals) if totals else None
+    checks = [
+        *leak_checks(plan, fitted, diagnostics, test_scores),
+        *entity_checks(plan, fitted, diagnostics, test_scores),
+        *later_row_checks(plan, fitted, test_scores),
+    ]
     findings = [
-        *leak_findings(plan, fitted, diagnostics, test_scores),
-        *entity_findings(plan, fitted, diagnostics, test_scores),
-        *later_row_findings(plan, fitted, test_scores),
+        *found_by(checks, fitted),
         *fit_findings(plan, served.fitted, served.statistics.separating),
         *overdispersion(plan.target.name, diagnostics),
         *score_findings(plan, fitted, training.scored, test, judged, summed if test else None),

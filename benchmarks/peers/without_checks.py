@@ -11,7 +11,7 @@ else:  # in a worker
     from app.tables.columns.inference import Inference
     from app.training import plan, train
 
-    checks = "leak_findings", "entity_findings", "later_row_findings"
+    checks = "leak_checks", "entity_checks", "later_row_checks"
     for check in (*checks, "outlying_rows", "known_rows"):
         assert hasattr(train, check)
         setattr(train, check, lambda *_: ())
