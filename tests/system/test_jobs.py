@@ -9,13 +9,15 @@ import polars
 import psutil
 import pytest
 from joblib import cpu_count
+from numpy.testing import assert_allclose
 from threadpoolctl import threadpool_info
 
 from app.jobs.engine import Worker
 from tests.support.flexible import predict
 from tests.support.machine import until
+from tests.support.r_tables import r_table
 from tests.support.server import Server, is_worker, problem, slow_job
-from tests.support.tables import churn_frame, fit
+from tests.support.tables import churn_frame, codes, fit
 
 ROWS = churn_frame(20).to_dict("records")
 
@@ -50,6 +52,17 @@ def test_forked_folds_give_the_trees_that_threads_do_and_end_with_their_job(serv
     copies = until(lambda: [copy for x in server.workers() for copy in x.children()])
     server.post(f"{job.headers['Location']}/cancel")
     until(lambda: not any(map(is_worker, copies)))
+
+
+def test_forked_refits_and_checks_give_what_one_process_does(server):
+    table = r_table("AER/Guns").sort_values("year", kind="stable")
+    ref = server.train(table, "violent", model_type="additive")["model"]
+    here = fit(table, "violent", model_type="additive")
+    assert server.json(f"/models/{ref}")["findings"] == here.card["findings"]
+    assert {"repeated_entities", "later_rows"} <= codes(here.card["findings"]).keys()
+    rows = table.head(20).to_dict("records")  # their intervals come from the refits
+    intervals = server.predict(ref, rows, interval=0.9)["intervals"]
+    assert_allclose(intervals, predict(here.model, table.head(20), interval=0.9)["intervals"], 1e-4)
 
 
 def test_the_time_limit(tmp_path):
