@@ -14,12 +14,13 @@ from typing import Any, TypeVar
 
 from joblib import cpu_count
 
-from app.threads import has_one_core, on_one_core
+from app.threads import is_sharing_cores, on_one_core
 
 T = TypeVar("T")
 R = TypeVar("R")
 _MOST_BYTES = 2**28
 """In all the copies, which a worker's limit doesn't count."""
+_BYTES_OF_A_COPY = 10 * 2**20
 _is_allowed = False
 _work: Callable[[Any], Any]
 
@@ -33,12 +34,15 @@ def allow() -> None:
 
 def can_fork() -> bool:
     is_main = threading.current_thread() is threading.main_thread()
-    return _is_allowed and is_main and not has_one_core()
+    return _is_allowed and is_main and not is_sharing_cores()
 
 
-def forked_map(work: Callable[[T], R], items: Sequence[T], bytes_each: int = 1) -> list[R]:
-    """The first item is worked on here. Only the items and their results are pickled."""
-    at_once = min(len(items), 1 + _MOST_BYTES // bytes_each)
+def forked_map(work: Callable[[T], R], items: Sequence[T], bytes_each: int = 0) -> list[R]:
+    """The first items are worked on here. Only the others and their results are pickled.
+
+    The more memory an item's work takes, `bytes_each`, the fewer copies there are.
+    """
+    at_once = min(len(items), 1 + _MOST_BYTES // (_BYTES_OF_A_COPY + bytes_each))
     if at_once < 2:
         return list(map(work, items))
     own, context = len(items) // at_once, multiprocessing.get_context("fork")

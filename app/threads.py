@@ -1,11 +1,12 @@
 """Spreads numpy work over the cores. BLAS gains little from threads on tall, thin matrices."""
 
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache, reduce
 from itertools import islice
 from operator import iadd
@@ -28,7 +29,8 @@ _cores = cache(cpu_count)
 
 
 @cache
-def _blas() -> Any:
+def _blas(has_scipy: bool) -> Any:
+    """The libraries that are loaded. SciPy brings one of its own."""
     return ThreadpoolController().select(user_api="blas")
 
 
@@ -40,8 +42,8 @@ def _pool(threads: int) -> ThreadPoolExecutor:
 os.register_at_fork(after_in_child=_pool.cache_clear)  # its threads stay behind
 
 
-def has_one_core() -> bool:
-    """Whether this thread is one of several that share the cores already."""
+def is_sharing_cores() -> bool:
+    """Whether this thread is one of several that are at work side by side."""
     return threading.current_thread().name.startswith(_POOL_NAME)
 
 
@@ -49,17 +51,17 @@ def has_one_core() -> bool:
 def on_one_core() -> Iterator[None]:
     """The calling thread sets no other to work, and nor does a forked copy of it."""
     thread = threading.current_thread()
-    name, thread.name = thread.name, _POOL_NAME
-    try:
-        with one_blas_thread():
+    with one_blas_thread():
+        name, thread.name = thread.name, _POOL_NAME
+        try:
             yield
-    finally:
-        thread.name = name
+        finally:
+            thread.name = name
 
 
 def _in_parallel(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """A thread of the pool does the work itself, as it must never wait for the pool."""
-    if has_one_core():
+    if is_sharing_cores():
         return list(map(work, items))
     with one_blas_thread():
         return list(_pool(_cores()).map(work, items))
@@ -100,17 +102,20 @@ def ahead(items: Iterator[T]) -> Iterator[Iterator[T]]:
             items.close()
 
 
-def one_blas_thread(if_: bool = True) -> AbstractContextManager[Any]:
-    limited: AbstractContextManager[Any] = _blas().limit(limits=1 if if_ else None)
+def _blas_threads(count: int) -> AbstractContextManager[Any]:
+    if is_sharing_cores():  # it has one already, and in a forked copy any limit starts idle threads
+        return nullcontext()
+    limited: AbstractContextManager[Any] = _blas("scipy.linalg" in sys.modules).limit(limits=count)
     return limited
+
+
+def one_blas_thread(if_: bool = True) -> AbstractContextManager[Any]:
+    return _blas_threads(1) if if_ else nullcontext()
 
 
 def blas_threads_for(size: int) -> AbstractContextManager[Any]:
     """For work on a square matrix. A BLAS thread is slow to wake, and then spins on a core."""
-    limited: AbstractContextManager[Any] = _blas().limit(
-        limits=1 if size < 1000 or has_one_core() else _cores()
-    )
-    return limited
+    return _blas_threads(1 if size < 1000 else _cores())
 
 
 @cache

@@ -83,7 +83,7 @@ class ScoredFile(Codec[Batch, list[pl.Series]]):
         """`typed` gives the model's number columns as numbers, not as the text that they were."""
         chances = [f"probability_{label_text(label)}" for label in predictor.model.classes or ()]
         ends = ["interval_low", "interval_high"] if self.interval else []
-        shares = ["baseline", *(f"contribution_{name}" for name in predictor.reader.names)]
+        shares = ["baseline", *(f"contribution_{name}" for name in predictor.model.signature.names)]
         added = ["prediction", *chances, *ends, *(shares if self.explain else ()), "warnings"]
         names = unique_names(added + self.rows.source.names, self.findings)[len(added) :] + added
         dropped, unscored, first_line = DroppedRows(), 0, None

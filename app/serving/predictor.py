@@ -97,8 +97,8 @@ class Predictor:
                 "warnings": warnings,
             }
         if prediction.explanation is not None:
-            shares = prediction.explanation.shares.tolist()
-            reply["contributions"] = [dict(zip(self.reader.names, x, strict=True)) for x in shares]
+            names, shares = self.model.signature.names, prediction.explanation.shares.tolist()
+            reply["contributions"] = [dict(zip(names, x, strict=True)) for x in shares]
             reply["baseline"] = prediction.explanation.baseline.tolist()
         if prediction.intervals is not None:
             reply["intervals"] = prediction.intervals.tolist()

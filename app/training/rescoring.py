@@ -24,7 +24,8 @@ def found_by(checks: list[Check], fitted: FittedModel) -> list[Finding]:
     """Side by side where fits are slow, as each has too few rows to share among the cores."""
     if len(checks) > 1 and fitted.learner.is_flexible and can_fork():
         shape = fitted.data.shape._replace(rows=min(len(fitted.data), _MOST_ROWS))
-        found = forked_map(lambda i: checks[i](), range(len(checks)), fitted.learner.memory(shape))
+        memory = 3 * shape.matrix_bytes + fitted.learner.memory(shape)  # sample, fold and fit
+        found = forked_map(lambda i: checks[i](), range(len(checks)), memory)
     else:
         found = [check() for check in checks]
     return [each for each in found if each]

@@ -346,3 +346,14 @@ def test_a_start_near_the_optimum_changes_no_fit(classes):
     some = fitted.data.take(np.arange(100))
     cold, warm = (fitted.learner.fit(replace(some, near=x)) for x in (None, fitted.model.scorer))
     np.testing.assert_allclose(*(x.scorer.scores(some.matrix) for x in (cold, warm)), atol=1e-7)
+
+
+def test_many_rows_of_levels_alone_without_an_intercept():
+    random = np.random.default_rng(0)
+    codes = random.integers(20, size=(30_000, 3), dtype=np.int32) + np.int32([0, 20, 40])
+    matrix = Matrix(np.empty((len(codes), 0)), codes, 60)
+    y = (random.normal(size=60)[codes].sum(axis=1) > random.logistic(size=len(codes))).astype(int)
+    learner = make_learner("logistic", {"fit_intercept": False}).settled(len(y), 0)
+    found = learner.fit(TrainingSet(matrix, y, 2)).scorer.layers[0].weights
+    expected = sk.LogisticRegression(fit_intercept=False, solver="newton-cholesky", tol=1e-10)
+    np.testing.assert_allclose(found.T, expected.fit(matrix.expanded(), y).coef_, atol=1e-5)

@@ -4,7 +4,7 @@ import numpy as np
 from joblib import cpu_count
 from threadpoolctl import threadpool_info
 
-from app.threads import blas_threads_for, even_slices, has_one_core, on_one_core
+from app.threads import blas_threads_for, even_slices, is_sharing_cores, on_one_core
 
 
 def blas_threads():
@@ -28,4 +28,4 @@ def test_a_large_matrix_gets_all_cores_unless_they_are_shared_already():
             assert blas_threads() == {cpu_count()}
     with on_one_core(), blas_threads_for(2000):
         assert blas_threads() == {1}
-    assert blas_threads() == before and not has_one_core()
+    assert blas_threads() == before and not is_sharing_cores()

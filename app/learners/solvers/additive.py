@@ -44,7 +44,7 @@ def fit(data: TrainingSet, family: Family, knots: int, most_pairs: int) -> Solut
         return fit(sample.take(fold[0]), family, knots, most_pairs).scorer.scores(matrix[fold[1]])
 
     def out_of_fold() -> OutOfFold | None:
-        """Penalties and pairs that were chosen on all rows flatter a fit, unless rows are many."""
+        # Penalties and pairs that were chosen on all rows flatter a fit, unless rows are many.
         if len(rows) > _ROWS_THAT_HIDE_A_CHOICE * (len(smoother.grids) + matrix.codes.shape[1]):
             scores = parallel_map(under_the_same_penalties, folds, 3 * smoother.work)
         elif can_fork() and smoother.work > _WORK_OF_A_FORK:  # LAPACK keeps other threads waiting

@@ -120,7 +120,8 @@ def _sample(objective: Objective) -> Objective | None:
     design, random = objective.design, np.random.default_rng(0)
     count = design.size * objective.outputs
     # A Hessian that takes longer than two passes over all the rows doesn't save as many.
-    affordable = max(35 * len(design) / (design.split * objective.outputs), 25 * count)
+    dense = max(design.split, 1) * objective.outputs
+    affordable = max(35 * len(design) / dense, 25 * count)
     wanted = min(max(48_000, 50 * count), affordable, len(design) / 6)
     chances: Any = np.float32(wanted / len(design))
     kinds = [(codes + 1, _ROWS_OF_A_LEVEL) for codes in design.matrix.codes.T]
