@@ -18,7 +18,15 @@ def visits(name, spell="c{}".format, count=100):
 @pytest.mark.parametrize("spell", ["c{}".format, int], ids=["text", "number"])
 @pytest.mark.parametrize(
     "name",
-    ["customer_id", "customer", "PatientNo", "user name", "ACCOUNT", "billing_account_number"],
+    [
+        "customer_id",
+        "customer",
+        "PatientNo",
+        "user name",
+        "ACCOUNT",
+        "billing_account_number",
+        "idcode",
+    ],
 )
 def test_people_and_accounts_group_the_split(name, spell):
     card = fit(visits(name, spell)).card

@@ -6,6 +6,7 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _ID_WORD = re.compile(
     r"(uu|gu|customer|cust|client|user|account|member|patient|subject|student|employee|person"
     r"|passenger|order|item|product|session|transaction|record|row|case|device|loan)?id"
+    r"|id(no|nr|num|number|code)"
 )
 _PERSON = (
     "(customer|cust|client|user|account|acct|member|patient|subject|student|pupil|employee|person"
