@@ -124,3 +124,16 @@ def test_a_row_ends_in_the_same_leaves_among_any_number_of_rows(leaves):
     alone = np.vstack([forest.sums(features[:, [row]], 3) for row in range(130)])
     for rows in (0, 3, 5, 64, 65, 130):
         np.testing.assert_allclose(forest.sums(features[:, :rows], 3), alone[:rows], atol=1e-9)
+
+
+@pytest.mark.parametrize("digits", ["%.15g", "%.12g"])
+def test_a_table_that_is_saved_with_fewer_digits_gets_the_same_answers(digits):
+    random = np.random.default_rng(0)
+    x = random.integers(600, size=(4000, 2)) / 12  # more values than bins, and each recurs
+    table = frame(x, np.sin(x).sum(axis=1) + random.normal(size=len(x)))
+    model = fit(table, model_type="trees", hyperparameters={"max_iter": 20}).model
+    saved = np.char.mod(digits, x).astype(float)
+    assert (saved != x).any()
+    assert (
+        predict(model, saved.tolist())["predictions"] == predict(model, x.tolist())["predictions"]
+    )

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,6 +14,8 @@ from app.model.scorers.forest import Forest
 Report = Callable[[Forest, Floats], None]
 """Takes the newest rounds' trees, and the scores that the first round started from."""
 _CHECKED_ROWS = 200
+_MARGIN = 1e-6
+"""Of the step to the next edge."""
 _REPORT_SECONDS = 0.25
 _MOST_BINNED_ROWS = 200_000
 """Of more, scikit-learn bins a sample that needs no weights."""
@@ -48,7 +51,18 @@ def fit(
     ours = forest.sums(checked.T, len(start)) + start
     if not np.allclose(ours, estimator._raw_predict(checked), rtol=1e-9, atol=1e-9):
         raise RuntimeError("scikit-learn's trees have changed their form")
-    return forest, start
+    return _clear_of_values(forest, estimator._bin_mapper.bin_thresholds_), start
+
+
+def _clear_of_values(forest: Forest, edges: list[Floats]) -> Forest:
+    """An edge may be a training value, which must go the same way when its last digit differs."""
+    thresholds = forest.thresholds.copy()
+    for feature, own in enumerate(map(np.unique, edges)):
+        if len(steps := np.diff(own)):
+            nodes = forest.features == feature
+            places = own.searchsorted(thresholds[nodes])
+            thresholds[nodes] += _MARGIN * steps.take(places, mode="clip")
+    return replace(forest, thresholds=thresholds)
 
 
 def _in_weighted_bins(estimator: Any, x: Floats, weights: Floats, is_training_data: bool) -> Any:
