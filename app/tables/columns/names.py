@@ -14,7 +14,7 @@ _PERSON = (
 )
 _KEY = "(id|no|nr|num|number|key|code|uuid|guid|ref)"
 _ENTITY_NAME = re.compile(
-    rf"id|e ?mail( address)?|{_PERSON}( ?name)?|(.* )?{_PERSON} ?{_KEY}|id {_PERSON}"
+    rf"id( ?{_KEY})?|e ?mail( address)?|{_PERSON}( ?name)?|(.* )?{_PERSON} ?{_KEY}|id {_PERSON}"
 )
 _PLACE_NAME = re.compile(
     r"(store|shop|site|branch|school|class|hospital|clinic|firm|company|plant|machine|device|sensor"
