@@ -8,13 +8,15 @@ from benchmarks.tables import from_r
 def run():
     tables = (
         from_r("Caravan", "ISLR/Caravan", "Purchase", True),
-        from_r("CPS1988", "AER/CPS1988", "wage", False),
         from_r(
             "hotel rates", "modeldata/hotel_rates", "avg_price_per_room", False, ["arrival_date"]
         ),
         from_r("TV16", "stevedata/TV16", "votetrump", True, ["uid"]),
-        from_r("yrbss", "openintro/yrbss", "weight", False, ["grade"]),
-        from_r("Fertility2", "AER/Fertility2", "morekids", True),
+        from_r("Chem97", "mlmRev/Chem97", "gcsescore", False, ["student", "gcsecnt"]),
+        from_r("NESARC", "stevedata/nesarc_drinkspd", "sex", True, ["idnum"]),
+        from_r(
+            "labsup", "wooldridge/labsup", "worked", True, ["weeks", "hours", "labinc", "faminc"]
+        ),
     )
     with fitserve(core=None) as ours:
         for table in tables:
