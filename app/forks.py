@@ -42,7 +42,7 @@ def forked_map(work: Callable[[T], R], items: Sequence[T], bytes_each: int = 0) 
 
     The more memory an item's work takes, `bytes_each`, the fewer copies there are.
     """
-    at_once = min(len(items), 1 + _MOST_BYTES // (_BYTES_OF_A_COPY + bytes_each))
+    at_once = 1 + min(len(items) - 1, cpu_count(), _MOST_BYTES // (_BYTES_OF_A_COPY + bytes_each))
     if at_once < 2:
         return list(map(work, items))
     own, context = len(items) // at_once, multiprocessing.get_context("fork")

@@ -38,9 +38,10 @@ def fingerprints(columns: Iterable[NDArray[Any]]) -> Prints:
 
 def _mix(prints: Prints, columns: Iterable[NDArray[Any]]) -> None:
     for column in columns:
-        # fmin gives every NaN one form, and adding 0 does so for -0.
-        values = np.fmin(column, np.inf, dtype=np.float64)
-        values += 0.0
+        # Adding 0 gives -0 the form of 0, and fmin gives every NaN one form.
+        values = np.add(column, 0.0, dtype=np.float64)
+        if column.dtype.kind == "f" and np.isnan(values.max()):
+            np.fmin(values, np.inf, out=values)
         prints ^= (bits := values.view(np.uint64))
         prints ^= np.right_shift(prints, np.uint64(32), out=bits)
         prints *= np.uint64(0x9E3779B97F4A7C15)
