@@ -23,10 +23,8 @@ router = APIRouter(tags=["Datasets"])
 @router.post("/datasets", status_code=201, openapi_extra=form_body(ReadOptions))
 async def upload_dataset(request: Request, services: AppServices) -> Dataset:
     """Store a table and show how it was read, to check before training on it with POST /jobs."""
-    async with read_form_to_store(request, ReadOptions, services.storage.store) as (
-        upload,
-        options,
-    ):
+    store = services.storage.store
+    async with read_form_to_store(request, ReadOptions, store) as (upload, options):
         work, limits = work_of_unread(upload.path.stat().st_size), services.settings.limits
         read = await services.workers.run(work, tasks.describe_upload, upload.path, options, limits)
         dataset = await threads.storing(_add, services, upload, options, read)

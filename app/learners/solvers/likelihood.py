@@ -38,7 +38,8 @@ def fit(
         start = None if learner.max_iter or learner.tol else _near(objective, data.near)
         most_iter = learner.max_iter or 2000
         with blas_threads_for(design.size * data.outputs):
-            optimum = minimise(objective, most_iter, learner.tol, start, start is not None)
+            is_guess = start is not None
+            optimum = minimise(objective, most_iter, learner.tol, start, is_guess=is_guess)
     layer = design.layer(optimum.parameters)
     if data.outputs > 1:
         layer = layer._replace(bias=layer.bias - layer.bias.mean())
